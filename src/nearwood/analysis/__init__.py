@@ -1,0 +1,1 @@
+"""Tuning, curves, metrics and summaries. Everything here returns data, never figures."""

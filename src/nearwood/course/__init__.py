@@ -1,0 +1,1 @@
+"""The four commands of the CS760 assignment. They run with NumPy alone."""

@@ -1,0 +1,1 @@
+"""The Python interface: thin scikit-learn estimators over the models."""

@@ -1,0 +1,79 @@
+"""What the estimators share: turning users' data into tables, and a model's answers into labels."""
+
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from nearwood.data.frames import CategoricalFeatures, as_queries, as_table
+from nearwood.data.labels import Labels, as_labels
+from nearwood.data.table import Table
+from nearwood.models.model import Model
+from nearwood.runtime.errors import InputError
+
+FittedModel = TypeVar("FittedModel", bound=Model)
+
+
+class TableClassifier(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
+    """A subclass's `fit` passes `_training_data` to its model and the fitted model to `_adopt`."""
+
+    categorical_features: CategoricalFeatures
+    n_jobs: int | None
+    model_: FittedModel
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class of each row of `X`."""
+        queries = self._queries(X)
+        return self.classes_[self.model_.predict(queries, self.n_jobs)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Rows by classes, in the order of `classes_`."""
+        queries = self._queries(X)
+        return self.model_.predict_with_probabilities(queries, self.n_jobs)[1]
+
+    def _training_data(self, X: Any, y: Any) -> tuple[Table, Labels]:
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        return as_table(X, self.categorical_features), checked_labels(y)
+
+    def _model_settings(self) -> dict[str, Any]:
+        """The constructor's parameters, which the model's `fit` takes under the same names."""
+        return {name: value for name, value in self.get_params().items() if name != "categorical_features"}
+
+    def _adopt(self, model: FittedModel) -> Self:
+        self.model_ = model
+        self.classes_ = model.classes
+        self.n_features_in_ = len(model.schema.columns)
+        if model.schema.named:
+            self.feature_names_in_ = np.array(model.schema.names, object)
+        else:
+            self.__dict__.pop("feature_names_in_", None)
+        return self
+
+    def _fitted_model(self) -> FittedModel:
+        if "model_" not in vars(self):
+            check_is_fitted(self)
+        return self.model_
+
+    def _queries(self, X: Any) -> Table:
+        return as_queries(X, self._fitted_model().schema, type(self).__name__)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def checked_labels(y: Any) -> Labels:
+    if isinstance(y, Labels):
+        return y
+    values = np.asarray(y)
+    if values.dtype.kind == "U" and not isinstance(y, np.ndarray) and any(label != label for label in y):
+        values = np.asarray(y, object)  # or a NaN among text would become the class "nan"
+    if values.ndim != 1 or values.dtype.kind == "c":
+        values = column_or_1d(values, warn=True)
+    labels = as_labels(values)
+    if any(isinstance(label, float) and not label.is_integer() for label in labels.classes.tolist()):
+        raise InputError("Unknown label type: y is continuous or infinite, and this is a classifier; give it classes")
+    return labels

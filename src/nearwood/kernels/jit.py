@@ -1,0 +1,72 @@
+"""The decorators that compile kernels, with a disk cache that is never stale and never fatal."""
+
+import hashlib
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core.caching import FunctionCache
+
+from nearwood.runtime.progress import in_terminal
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without reference counting, arrays pass between functions for free, but a kernel cannot allocate.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It runs without the GIL and fills the caller's buffers."""
+    dispatcher: Any = numba.njit(**_OPTIONS)(function)  # type: ignore[call-overload]
+    # Numba raises where no folder is writable; the kernel then compiles in each process.
+    with suppress(RuntimeError, OSError):
+        dispatcher._cache = _FolderCache(function)
+    return dispatcher
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call, to be inlined into them."""
+    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)  # type: ignore[call-overload]
+
+
+class _FolderCache(FunctionCache):
+    """Numba watches only a kernel's own file. This watches every file of its folder."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _digest(Path(function.__code__.co_filename).parent)
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return super()._index_key(signature, codegen), numba.config.BOUNDSCHECK  # type: ignore[attr-defined]
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        compiled = None
+        try:
+            compiled = super().load_overload(signature, context)
+        except (OSError, EOFError, ImportError, AttributeError, pickle.UnpicklingError):
+            with suppress(OSError):
+                self.flush()
+        if compiled is None:
+            _announce_compiling()
+        return compiled
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            super().save_overload(signature, compiled)
+
+
+@cache
+def _digest(folder: Path) -> str:
+    sources = [Path(__file__), *sorted(folder.glob("*.py"))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+@cache
+def _announce_compiling() -> None:
+    if in_terminal():
+        print("nearwood: compiling for this processor; this takes a few seconds, once.", file=sys.stderr)

@@ -1,0 +1,148 @@
+"""Lower bounds on the distance to a box, to a row, and to the rounded rows of a leaf.
+
+All are in the units of the metric's sum: squared for Euclidean. docs/exactness.md derives them.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwood.kernels.jit import step
+from nearwood.kernels.neighbors.grid import EUCLIDEAN_EDGE, MANHATTAN_EDGE
+from nearwood.kernels.neighbors.layout import Index, Rows, Workspace
+from nearwood.kernels.neighbors.scalars import larger, loose_add, smaller
+
+HIGHEST_SCORE = 2**31 - 2
+# Keeps a dot product times its factor within 30 bits. Tables wider than this are not screened.
+WIDEST = 50_000
+
+
+class Placement(NamedTuple):
+    """A query as rounded onto one leaf's grid."""
+
+    outside: float  # what is certain to be added on the way to the grid
+    error: float  # how far rounding moved the query, in steps
+    factor: int  # Euclidean: one unit of the query's bytes is this many steps
+    rounded_offset: float  # Euclidean: add this to a score for the squared distance from the rounded query
+    exact_offset: float  # and this for the squared distance from the query itself, give or take a cross term
+
+
+@step
+def reach_of(euclidean: bool, distance: float) -> float:
+    """No row whose bound is above this can be as near as `distance`. The margins cover rounding and underflow."""
+    return (distance * distance if euclidean else distance) * (1 + 1e-9) + 1e-300
+
+
+@step
+def _term(euclidean: bool, gap: float) -> float:
+    return gap * gap if euclidean else abs(gap)
+
+
+@step
+def column_bound(index: Index, node: int, column: int, value: float) -> float:
+    """What one column adds, at least, for any row of the node."""
+    low, high, numeric = index.nodes.lows[node, column], index.nodes.highs[node, column], index.rows.numbers.shape[1]
+    gap = value - smaller(larger(value, low), high)
+    if column < numeric:
+        return _term(index.metric.euclidean, gap * index.estimator.reciprocals[column])
+    return (gap != 0) * index.metric.mismatch_costs[column - numeric]
+
+
+@step
+def box_bound(index: Index, node: int, queries: Rows, query: int) -> float:
+    low, high, wanted, levels = (
+        index.nodes.lows[node],
+        index.nodes.highs[node],
+        queries.numbers[query],
+        queries.codes[query],
+    )
+    total = 0.0
+    for column in range(len(wanted)):
+        gap = wanted[column] - smaller(larger(wanted[column], low[column]), high[column])
+        total = loose_add(total, _term(index.metric.euclidean, gap * index.estimator.reciprocals[column]))
+    for column in range(len(levels)):
+        absent = (levels[column] < low[len(wanted) + column]) | (levels[column] > high[len(wanted) + column])
+        total += absent * index.metric.mismatch_costs[column]
+    return total
+
+
+@step
+def row_bound(index: Index, row: int, queries: Rows, query: int) -> float:
+    """The numeric part of the distance, without its divisions and its fixed order."""
+    total, values, wanted = 0.0, index.rows.numbers[row], queries.numbers[query]
+    for column in range(len(values)):
+        gap = (values[column] - wanted[column]) * index.estimator.reciprocals[column]
+        total = loose_add(total, _term(index.metric.euclidean, gap))
+    return total
+
+
+@step
+def place_manhattan(index: Index, leaf: int, wanted: np.ndarray, workspace: Workspace) -> Placement:
+    low, high, centre = index.nodes.lows[leaf], index.nodes.highs[leaf], index.grids.centres[leaf]
+    reciprocals, steps, edge = index.estimator.reciprocals, index.grids.steps[leaf], MANHATTAN_EDGE
+    outside = error = 0.0
+    for column in range(len(wanted)):
+        inside = smaller(larger(wanted[column], low[column]), high[column])
+        position = smaller(larger((inside - centre[column]) * reciprocals[column] * steps, -edge), edge)
+        rounded = np.rint(position)
+        outside = loose_add(outside, abs(wanted[column] - inside) * reciprocals[column])
+        error = loose_add(error, abs(position - rounded))
+        workspace.query_bytes[column] = np.int32(rounded + edge + 1)
+    return Placement(outside, error, 1, 0.0, 0.0)
+
+
+@step
+def place_euclidean(index: Index, leaf: int, wanted: np.ndarray, workspace: Workspace) -> Placement:
+    """Clipping a far query would lose most of what tells the rows apart, so its bytes take longer steps instead."""
+    low, high, centre = index.nodes.lows[leaf], index.nodes.highs[leaf], index.grids.centres[leaf]
+    reciprocals, steps, edge = index.estimator.reciprocals, index.grids.steps[leaf], EUCLIDEAN_EDGE
+    far = edge * (WIDEST // max(1, len(wanted)))
+    outside, furthest = 0.0, np.int32(0)
+    for column in range(len(wanted)):
+        value, middle, reciprocal = wanted[column], centre[column], reciprocals[column]
+        # On a side where rows were clipped to the grid, the query must be too.
+        clipped_below = (low[column] - middle) * reciprocal * steps < -edge
+        clipped_above = (high[column] - middle) * reciprocal * steps > edge
+        gap = larger(larger((low[column] - value) * clipped_below, (value - high[column]) * clipped_above), 0.0)
+        outside = loose_add(outside, (gap * reciprocal) * (gap * reciprocal))
+        position = larger((value - middle) * reciprocal * steps, -edge if clipped_below else -far)
+        position = smaller(position, edge if clipped_above else far)
+        workspace.positions[column] = position
+        furthest = max(furthest, np.int32(abs(position)))
+    factor = furthest // 64 + 1
+    shrink = 1 / factor
+    error = rounded_offset = exact_offset = 0.0
+    for column in range(len(wanted)):
+        position = workspace.positions[column]
+        units = np.rint(position * shrink)
+        rounded = units * factor
+        shift = 2 * (edge + 1) * rounded  # the rows' bytes count from the grid's edge, not its centre
+        error = loose_add(error, (position - rounded) * (position - rounded))
+        rounded_offset = loose_add(rounded_offset, rounded * rounded + shift)
+        exact_offset = loose_add(exact_offset, position * position + shift)
+        workspace.query_bytes[column] = np.int32(units)
+    return Placement(outside, math.sqrt(error), factor, rounded_offset, exact_offset)
+
+
+@step
+def mismatch_penalty(index: Index, leaf: int) -> int:
+    """One category unit in score, rounded down, and held low enough that all units together fit in 30 bits."""
+    penalty = _term(index.metric.euclidean, index.grids.steps[leaf]) * index.estimator.unit_cost
+    return int(smaller(penalty, 2**27 / max(1, len(index.metric.mismatch_costs))))
+
+
+@step
+def score_limit(index: Index, leaf: int, placement: Placement, reach: float) -> int:
+    """No row of the leaf that scores above this is within `reach`."""
+    steps, row_error, left = index.grids.steps[leaf], index.grids.errors[leaf], reach - placement.outside
+    if left < 0:
+        return -HIGHEST_SCORE
+    if index.metric.euclidean:
+        radius = math.sqrt(left) * steps + row_error
+        by_triangle = (radius + placement.error) * (radius + placement.error) - placement.rounded_offset
+        by_cross_term = radius * radius + 2 * placement.error * index.grids.radii[leaf] - placement.exact_offset
+        limit = smaller(by_triangle, by_cross_term)
+    else:
+        limit = left * steps + row_error + placement.error
+    return int(smaller(limit + 1, HIGHEST_SCORE))  # NaN, from two infinities, also lets every row through

@@ -1,0 +1,104 @@
+"""The arrays that the neighbour kernels share. docs/exactness.md explains the index that they make up."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+BLOCK_ROWS = 32  # rows screened at once
+GROUP_COLUMNS = 8  # numeric columns are padded to a multiple of this
+GROUP_BYTES = BLOCK_ROWS * GROUP_COLUMNS
+HEAVIEST_CATEGORY = 8  # the screen rounds each mismatch down to a whole number of units, at most this many
+MOST_QUERIES_TOGETHER = 64  # one bit each
+DEEPEST = 2048  # no side of a split is under 1/32 of its node, so 2**31 rows stay within this depth
+NO_ROW = np.iinfo(np.int64).max
+
+
+class Rows(NamedTuple):
+    numbers: np.ndarray
+    codes: np.ndarray
+
+
+class Metric(NamedTuple):
+    euclidean: bool
+    scales: np.ndarray
+    mismatch_costs: np.ndarray
+
+
+class Estimator(NamedTuple):
+    """Cheaper stand-ins for a metric's terms, which never overstate them by more than rounding."""
+
+    reciprocals: np.ndarray  # of the scales
+    category_units: np.ndarray  # uint8
+    unit_cost: float
+
+
+class Repeats(NamedTuple):
+    """Equal rows with equal labels are indexed once and chained in row order. Empty where that is not worth it."""
+
+    following: np.ndarray  # the next row of the chain, or -1
+    remaining: np.ndarray  # how long the chain is from this row on
+
+
+class Splits(NamedTuple):
+    """One slot for each place where the rows could be divided; unused ones have `ends` 0."""
+
+    starts: np.ndarray
+    middles: np.ndarray
+    ends: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+
+class Nodes(NamedTuple):
+    """A binary tree in preorder: a left child follows its parent. Columns count the numeric ones first."""
+
+    order: np.ndarray  # row numbers; each node owns order[start:end]
+    starts: np.ndarray
+    ends: np.ndarray
+    rights: np.ndarray  # 0 at a leaf
+    columns: np.ndarray
+    values: np.ndarray
+    lows: np.ndarray  # nodes by columns: the box around the node's rows
+    highs: np.ndarray
+
+
+class Grids(NamedTuple):
+    """Each leaf's rows, rounded to one byte a column on a grid of its own. Indexed by node."""
+
+    centres: np.ndarray
+    steps: np.ndarray  # per unit of distance
+    errors: np.ndarray  # the furthest that rounding moved a row, in steps
+    radii: np.ndarray  # the furthest that a rounded row lies from the centre, in steps (Euclidean)
+    first_blocks: np.ndarray
+    blocks: np.ndarray  # uint8, blocks by bytes
+    norms: np.ndarray  # int32, each rounded row's squared distance from the centre (Euclidean)
+
+
+class Index(NamedTuple):
+    rows: Rows
+    labels: np.ndarray
+    repeats: Repeats
+    metric: Metric
+    estimator: Estimator
+    nodes: Nodes
+    grids: Grids
+
+
+class Ranking(NamedTuple):
+    """Each query's best rows so far, the worst of them first, and the rows that tie with that one."""
+
+    distances: np.ndarray
+    rows: np.ndarray
+    labels: np.ndarray
+    unlisted: np.ndarray
+    unlisted_distances: np.ndarray  # where `unlisted` was counted; -1 before any tie
+
+
+class Workspace(NamedTuple):
+    stack: np.ndarray  # int64 pairs of a node and the queries that visit it
+    reaches: np.ndarray  # per query of a group
+    positions: np.ndarray  # a query's place on a leaf's grid
+    query_bytes: np.ndarray
+    scores: np.ndarray  # int32, per row of a leaf
+    survivors: np.ndarray  # positions in a leaf
+    stop: np.ndarray  # another thread sets stop[0] to end the search

@@ -1,0 +1,59 @@
+"""Running the compiled search over batches of queries, on threads. Importing this module loads Numba."""
+
+import numpy as np
+
+from nearwood.kernels.neighbors import layout
+from nearwood.kernels.neighbors.layout import Index, Ranking, Rows, Workspace
+from nearwood.kernels.neighbors.partition import find_homes
+from nearwood.kernels.neighbors.search import search
+from nearwood.models.neighbors.distance import Points
+from nearwood.models.neighbors.found import Neighbors, Receiver
+from nearwood.models.neighbors.index import LARGEST_LEAF, padded_width
+from nearwood.runtime.threads import run_all, spans
+
+_RESULT_CELLS_PER_TASK = 1 << 16
+# In bytes screened if nothing is pruned. Less than this is not worth a thread.
+_SMALLEST_TASK = 1 << 23
+_LARGEST_TASK = 1 << 34
+
+
+def search_index(index: Index, queries: Points, k: int, classes: int, threads: int, receive: Receiver) -> None:
+    """Queries are taken in the order of their leaves, so that those of one task need the same rows."""
+    count, stop = len(queries.numbers), np.zeros(1, np.uint8)
+    homes = np.zeros(count, np.int64)
+    run_all(lambda at: find_homes(index.nodes, Rows(*queries.take(at)), homes[at]), spans(count, 1 << 16), threads)
+    order = np.sort(homes << 32 | np.arange(count)) & 0xFFFFFFFF if count > 1 else np.zeros(1, np.int64)
+
+    def run(span: slice) -> None:
+        chosen = order[span]
+        ranking = empty_ranking(len(chosen), k, classes)
+        batch = Rows(queries.numbers.take(chosen, axis=0), queries.codes.take(chosen, axis=0))
+        search(index, batch, homes[chosen], ranking, _workspace(index, stop))
+        if not stop[0]:
+            receive(chosen, Neighbors(*ranking[:4]))
+
+    work = index.grids.blocks.size + 2000 * k
+    size = max(-(-count // threads) if count < 256 * threads else count // (4 * threads), _SMALLEST_TASK // work)
+    size = min(size, _RESULT_CELLS_PER_TASK // (k + classes) + 16)
+    if len(index.nodes.starts) * LARGEST_LEAF // 8 < len(index.labels):
+        size = min(size, max(layout.MOST_QUERIES_TOGETHER, _LARGEST_TASK // work))
+    run_all(run, spans(count, size), threads, cancel=(lambda: stop.fill(1)) if count * work > 1 << 28 else None)
+
+
+def empty_ranking(queries: int, k: int, classes: int) -> Ranking:
+    shape, unlisted = (queries, k), np.zeros((queries, classes), np.int32)
+    return Ranking(np.empty(shape), np.empty(shape, np.int64), np.empty(shape, np.int32), unlisted, np.empty(queries))
+
+
+def _workspace(index: Index, stop: np.ndarray) -> Workspace:
+    numeric, categorical = index.rows.numbers.shape[1], index.rows.codes.shape[1]
+    together = 8 if numeric + categorical <= 12 else layout.MOST_QUERIES_TOGETHER
+    return Workspace(
+        stack=np.empty((layout.DEEPEST + together, 2), np.int64),
+        reaches=np.empty(together),
+        positions=np.empty(numeric),
+        query_bytes=np.zeros(padded_width(numeric) + categorical, np.uint8),
+        scores=np.empty(LARGEST_LEAF + layout.BLOCK_ROWS, np.int32),
+        survivors=np.empty(LARGEST_LEAF, np.int32),
+        stop=stop,
+    )

@@ -1,0 +1,24 @@
+"""The one error that means "the input is at fault", and the checks that raise it."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+
+
+class InputError(ValueError):
+    """A mistake in the user's data or settings. The message names the place and the remedy."""
+
+
+def require_choice(name: str, value: object, choices: Sequence[str | None]) -> None:
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def require_whole_number(name: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def listed(values: Iterable[object], most: int = 8) -> str:
+    """Quoted values for a message, cut short when there are many."""
+    shown = [repr(value) for value in values]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
