@@ -8,7 +8,9 @@ from nearwood.runtime.version import __version__
 
 # Loaded on first use, so that the command line never pays for scikit-learn or Matplotlib.
 _HOMES = {
+    "CondensedKNNClassifier": "estimators.condensed",
     "KNNClassifier": "estimators.knn",
+    "TreeClassifier": "estimators.tree",
 }
 
 __all__ = ["InputError", "__version__", *_HOMES]

@@ -10,11 +10,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
+from numba.extending import intrinsic
 
 from nearwood.runtime.progress import in_terminal
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# An unsigned index spares the test for a negative one. Numba turns a mix of the two kinds into a float.
+unsigned: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 # Without reference counting, arrays pass between functions for free, but a kernel cannot allocate.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
@@ -32,6 +38,11 @@ def kernel(function: Function) -> Function:
 def step(function: Function) -> Function:
     """Compile a function that only kernels call, to be inlined into them."""
     return numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)  # type: ignore[call-overload]
+
+
+def instruction(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A Numba intrinsic: `function` takes the arguments' types, and returns a signature and a writer of LLVM code."""
+    return intrinsic(function)
 
 
 class _FolderCache(FunctionCache):

@@ -13,9 +13,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from nearwood.kernels.jit import step
+from nearwood.kernels.jit import instruction, step
 from nearwood.kernels.neighbors.layout import BLOCK_ROWS, GROUP_BYTES, HEAVIEST_CATEGORY
 from nearwood.kernels.neighbors.vectors import (
     I8,
@@ -78,7 +77,7 @@ class _Emitter:
         self.builder.store(self.builder.add(self.builder.load(total), amount), total)
 
 
-@intrinsic
+@instruction
 def score_differences(_: Any, data: Any, query: Any, groups: Any, scores: Any, block: Any) -> Any:
     """scores[block] = the Manhattan distances between the query's bytes and those of the rows in `data`."""
 
@@ -98,7 +97,7 @@ def score_differences(_: Any, data: Any, query: Any, groups: Any, scores: Any, b
     return types.void(data, query, groups, scores, block), generate
 
 
-@intrinsic
+@instruction
 def score_products(_: Any, data: Any, query: Any, groups: Any, norms: Any, factor: Any, scores: Any, block: Any) -> Any:
     """scores[block] = norms - factor * the dot products of the query's signed bytes with the rows in `data`."""
 
@@ -118,7 +117,7 @@ def score_products(_: Any, data: Any, query: Any, groups: Any, norms: Any, facto
     return types.void(data, query, groups, norms, factor, scores, block), generate
 
 
-@intrinsic
+@instruction
 def add_mismatches(
     _: Any, data: Any, query: Any, start: Any, units: Any, columns: Any, penalty: Any, scores: Any, block: Any
 ) -> Any:
@@ -144,7 +143,7 @@ def add_mismatches(
     return types.void(data, query, start, units, columns, penalty, scores, block), generate
 
 
-@intrinsic
+@instruction
 def scores_within(_: Any, scores: Any, block: Any, limit: Any) -> Any:
     """Bit i is set where row i of the block scores at most `limit`."""
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwood.kernels.jit import step
+from nearwood.kernels.jit import signed, step
 from nearwood.kernels.neighbors.grid import EUCLIDEAN_EDGE, MANHATTAN_EDGE
 from nearwood.kernels.neighbors.layout import Index, Rows, Workspace
 from nearwood.kernels.neighbors.scalars import larger, loose_add, smaller
@@ -110,7 +110,7 @@ def place_euclidean(index: Index, leaf: int, wanted: np.ndarray, workspace: Work
         position = smaller(position, edge if clipped_above else far)
         workspace.positions[column] = position
         furthest = max(furthest, np.int32(abs(position)))
-    factor = furthest // 64 + 1
+    factor = signed(furthest) // 64 + 1
     shrink = 1 / factor
     error = rounded_offset = exact_offset = 0.0
     for column in range(len(wanted)):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from nearwood.kernels.jit import kernel, step
+from nearwood.kernels.jit import kernel, step, unsigned
 from nearwood.kernels.neighbors.blocks import row_offset
 from nearwood.kernels.neighbors.layout import BLOCK_ROWS, GROUP_BYTES, GROUP_COLUMNS, HEAVIEST_CATEGORY, Index
 from nearwood.kernels.neighbors.scalars import larger, loose_add, prefetch, smaller
@@ -91,11 +91,11 @@ def encode_leaves(index: Index, leaves: np.ndarray, row_bytes: np.ndarray) -> No
             worst_error, worst_norm = larger(error, worst_error), larger(norm, worst_norm)
 
             block, row = grids.first_blocks[leaf] + at // BLOCK_ROWS, at % BLOCK_ROWS
-            place = np.uint64(row_offset(euclidean, row) // 4)
+            place = unsigned(row_offset(euclidean, row) // 4)
             for group in range(groups):
                 block_quads[block, place] = quads[2 * group]
-                block_quads[block, place + np.uint64(second_quad)] = quads[2 * group + 1]
-                place += np.uint64(GROUP_BYTES // 4)
+                block_quads[block, place + unsigned(second_quad)] = quads[2 * group + 1]
+                place += unsigned(GROUP_BYTES // 4)
             for column in range(codes.shape[1]):
                 grids.blocks[block, groups * GROUP_BYTES + column * BLOCK_ROWS + row] = codes[members[at], column]
             if euclidean:

@@ -5,7 +5,7 @@ Nothing here decides a result: searches trust only the boxes measured afterwards
 
 import numpy as np
 
-from nearwood.kernels.jit import kernel, step
+from nearwood.kernels.jit import kernel, signed, step, unsigned
 from nearwood.kernels.neighbors.layout import Nodes, Rows, Splits
 
 LARGEST_SAMPLE = 64
@@ -77,18 +77,18 @@ def split_rows(
         column = _widest_column(rows, weights, spare[:count], floats)
         value = _threshold(rows, spare[:count], column, floats)
 
-        middle, above = np.uint64(start), np.uint64(0)
+        middle, above = unsigned(start), unsigned(0)
         for at in range(start, end):
-            row = order[np.uint64(at)]
-            goes_left = cell(rows, np.uint64(row), column) <= value
+            row = order[unsigned(at)]
+            goes_left = cell(rows, unsigned(row), column) <= value
             order[middle] = spare[above] = row
-            middle += np.uint64(goes_left)
-            above += np.uint64(not goes_left)
+            middle += unsigned(goes_left)
+            above += unsigned(not goes_left)
         for at in range(above):
-            order[middle + np.uint64(at)] = spare[at]
+            order[middle + unsigned(at)] = spare[at]
 
         margin = max(least, (end - start) // 32)
-        boundary = min(max(np.int64(middle), start + margin), end - margin)
+        boundary = min(max(signed(middle), start + margin), end - margin)
         if above == 0:
             boundary = (start + end) // 2
         slot = boundary // least

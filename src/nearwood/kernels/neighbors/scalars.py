@@ -4,12 +4,12 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
+from nearwood.kernels.jit import instruction
 from nearwood.kernels.neighbors.vectors import I8, I32, I64, call
 
 
-@intrinsic
+@instruction
 def loose_add(_: Any, total: Any, term: Any) -> Any:
     """An addition that may be reordered: for bounds with a margin, never for a deciding distance."""
     return types.float64(types.float64, types.float64), lambda _, builder, __, values: builder.fadd(
@@ -17,21 +17,21 @@ def loose_add(_: Any, total: Any, term: Any) -> Any:
     )
 
 
-@intrinsic
+@instruction
 def larger(_: Any, a: Any, b: Any) -> Any:
     return types.float64(types.float64, types.float64), lambda _, builder, __, values: builder.select(
         builder.fcmp_ordered(">", *values), *values
     )
 
 
-@intrinsic
+@instruction
 def smaller(_: Any, a: Any, b: Any) -> Any:
     return types.float64(types.float64, types.float64), lambda _, builder, __, values: builder.select(
         builder.fcmp_ordered("<", *values), *values
     )
 
 
-@intrinsic
+@instruction
 def lowest_bit(_: Any, bits: Any) -> Any:
     """The position of the lowest set bit."""
     return types.int64(types.int64), lambda context, builder, _, values: builder.cttz(
@@ -39,12 +39,12 @@ def lowest_bit(_: Any, bits: Any) -> Any:
     )
 
 
-@intrinsic
+@instruction
 def bit_count(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, values: call(builder, "llvm.ctpop.i64", I64, *values)
 
 
-@intrinsic
+@instruction
 def prefetch(_: Any, row: Any) -> Any:
     """Start loading the beginning of an array into the cache."""
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nearwood.kernels.jit import kernel, step
+from nearwood.kernels.jit import kernel, signed, step, unsigned
 from nearwood.kernels.neighbors.blocks import add_mismatches, score_differences, score_products, scores_within
 from nearwood.kernels.neighbors.bounds import (
     HIGHEST_SCORE,
@@ -25,10 +25,10 @@ from nearwood.kernels.neighbors.scalars import bit_count, lowest_bit, prefetch
 @step
 def _score_leaf(index: Index, leaf: int, size: int, queries: Rows, query: int, workspace: Workspace) -> Placement:
     grids, query_bytes, scores = index.grids, workspace.query_bytes, workspace.scores
-    wanted, levels, first = queries.numbers[query], queries.codes[query], np.uint64(grids.first_blocks[leaf])
+    wanted, levels, first = queries.numbers[query], queries.codes[query], unsigned(grids.first_blocks[leaf])
     groups, blocks = (
         (len(wanted) + GROUP_COLUMNS - 1) // GROUP_COLUMNS,
-        np.uint64((size + BLOCK_ROWS - 1) // BLOCK_ROWS),
+        unsigned((size + BLOCK_ROWS - 1) // BLOCK_ROWS),
     )
     if index.metric.euclidean:
         placement = place_euclidean(index, leaf, wanted, workspace)
@@ -46,7 +46,7 @@ def _score_leaf(index: Index, leaf: int, size: int, queries: Rows, query: int, w
         for block in range(blocks):
             add_mismatches(grids.blocks[first + block], query_bytes, start, units, len(levels), penalty, scores, block)
     for padding in range(size, size + BLOCK_ROWS):
-        scores[np.uint64(padding)] = HIGHEST_SCORE + 1
+        scores[unsigned(padding)] = HIGHEST_SCORE + 1
     return placement
 
 
@@ -56,7 +56,7 @@ def _score_of_best(scores: np.ndarray, size: int, k: int) -> int:
     low = high = scores[0]
     for at in range(size):
         low, high = min(low, scores[at]), max(high, scores[at])
-    below, above = np.int64(low) - 1, np.int64(high)
+    below, above = signed(low) - 1, signed(high)
     while above - below > 1:
         middle, count = below + (above - below + 3) // 4, 0
         for block in range((size + BLOCK_ROWS - 1) // BLOCK_ROWS):
@@ -93,7 +93,7 @@ def _scan_leaf(
                 count += 1
         for survivor in range(count):
             at = survivors[survivor]
-            row = np.int64(members[at])
+            row = signed(members[at])
             if scores[at] > limit or (queries.numbers.shape[1] > 8 and row_bound(index, row, queries, query) > reach):
                 continue
             distance = exact_distance(index.metric, index.rows, row, queries, query)

@@ -1,0 +1,1 @@
+"""Reading and writing files. File libraries are imported on use."""

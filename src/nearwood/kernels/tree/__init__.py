@@ -1,0 +1,1 @@
+"""Growing a decision tree over sorted columns, and walking it."""

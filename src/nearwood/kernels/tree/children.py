@@ -1,0 +1,79 @@
+"""Turning one depth's best splits into the nodes of the next."""
+
+import numpy as np
+
+from nearwood.kernels.jit import kernel, step
+from nearwood.kernels.tree.entries import label_of, rank_of, row_of
+from nearwood.kernels.tree.impurity import tolerance, weight_of
+from nearwood.kernels.tree.layout import Candidates, Growth, Packing, Rules
+from nearwood.kernels.tree.thresholds import propose
+
+
+@kernel
+def merge_candidates(rules: Rules, growth: Growth, first_node: int, best: Candidates, other: Candidates) -> None:
+    for slot in range(len(best.scores)):
+        rows = growth.ends[first_node + slot] - growth.starts[first_node + slot]
+        margin = tolerance(rules, rows, growth.class_weights.shape[1])
+        cut = other.scores[slot], other.firsts[slot], other.lasts[slot]
+        propose(best, slot, margin, other.columns[slot], cut, other.gaps_left[slot])
+
+
+@step
+def _open_node(rules: Rules, growth: Growth, node: int, start: int, end: int) -> int:
+    """Returns the node's weight."""
+    whole = classes = 0
+    for weight in growth.class_weights[node]:
+        whole, classes = whole + weight, classes + (weight > 0)
+    growth.starts[node], growth.ends[node] = start, end
+    growth.splittable[node] = classes > 1 and end - start >= 2 * rules.least_rows
+    return whole
+
+
+@kernel
+def make_children(
+    rules: Rules,
+    packing: Packing,
+    table: np.ndarray,
+    is_categorical: np.ndarray,
+    growth: Growth,
+    first_node: int,
+    best: Candidates,
+    goes_left: np.ndarray,
+    level_rows: np.ndarray,
+) -> tuple[int, int, int]:
+    """Returns the number of nodes now, of listed levels, and of rows in children that may split again.
+
+    `level_rows` gets one row of each level that goes against its node's default side.
+    """
+    child, listed, open_rows = first_node + len(best.scores), 0, 0
+    for slot in range(len(best.scores)):
+        node, column, first, last = first_node + slot, best.columns[slot], best.firsts[slot], best.lasts[slot]
+        if column < 0:
+            continue
+        start, end = growth.starts[node], growth.ends[node]
+        entries, lefts = table[column, start:end], 0
+        for at in range(len(entries)):
+            entry = entries[at]
+            is_left = first <= at < last or (best.gaps_left[slot] and rank_of(packing, entry) == packing.gap_rank)
+            goes_left[row_of(packing, entry)] = is_left
+            growth.class_weights[child + 1 - is_left, label_of(packing, entry)] += weight_of(rules, packing, entry)
+            lefts += is_left
+        left_weight = _open_node(rules, growth, child, start, start + lefts)
+        default_left = left_weight >= _open_node(rules, growth, child + 1, start + lefts, end)
+        open_rows += growth.splittable[child] * lefts + growth.splittable[child + 1] * (end - start - lefts)
+
+        if is_categorical[column]:
+            for at in range(len(entries)):
+                is_new_level = at == 0 or rank_of(packing, entries[at] ^ entries[at - 1]) != 0
+                if is_new_level and goes_left[row_of(packing, entries[at])] != default_left:
+                    level_rows[listed] = row_of(packing, entries[at])
+                    listed += 1
+                    growth.level_counts[node] += 1
+        else:
+            if rank_of(packing, entries[-1]) == packing.gap_rank:
+                default_left = best.gaps_left[slot]
+            growth.edge_rows[node, 0] = row_of(packing, entries[last - 1])
+            growth.edge_rows[node, 1] = row_of(packing, entries[last - 1 if rules.equality else last])
+        growth.lefts[node], growth.columns[node], growth.default_left[node] = child, column, default_left
+        child += 2
+    return child, listed, open_rows

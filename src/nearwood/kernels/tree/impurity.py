@@ -1,0 +1,108 @@
+"""Scoring a split as weight moves between its sides.
+
+Entropy and Gini need only the sum of one term per class. Terms are fixed-point integers, so a running sum of them
+never drifts, and a split's score does not depend on the order in which its rows arrived.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwood.kernels.jit import step, unsigned
+from nearwood.kernels.tree.entries import label_of, row_of
+from nearwood.kernels.tree.layout import ENTROPY, ERROR, GINI, Packing, Rules, Workspace
+
+_WEIGHTED_UNITS = 2.0**57
+
+
+class Sides(NamedTuple):
+    """The totals of the two sides. Their weights per class are in the workspace."""
+
+    left_rows: int
+    right_rows: int
+    left_weight: int
+    right_weight: int
+    left_terms: int
+    right_terms: int
+
+
+@step
+def weight_of(rules: Rules, packing: Packing, entry: int) -> int:
+    return rules.weights[row_of(packing, entry)] if len(rules.weights) else 1
+
+
+@step
+def _term(rules: Rules, weight: int, whole: int) -> int:
+    """Weighted terms are relative to the `whole` node, so that small nodes keep their precision."""
+    if not len(rules.weights):
+        return rules.terms[unsigned(weight)]
+    share = weight / whole
+    return int(_WEIGHTED_UNITS * share * (share if rules.criterion == GINI else math.log(share + 1e-300)))
+
+
+@step
+def tolerance(rules: Rules, rows: int, classes: int) -> float:
+    """Scores closer than this differ only by rounding: their splits are equal."""
+    if rules.criterion == ERROR:
+        return 0.5
+    if len(rules.weights):
+        return _WEIGHTED_UNITS * 1e-13
+    return 1e-14 * rules.terms[rows] + 2 * min(rows, classes) + 2 if rules.criterion == ENTROPY else 2e-15 * rows
+
+
+@step
+def all_on_the_right(
+    rules: Rules, packing: Packing, entries: np.ndarray, totals: np.ndarray, workspace: Workspace
+) -> Sides:
+    """Start a node, whose `totals` are its weights per class. A small one touches only the classes that it has."""
+    whole = terms = 0
+    if len(entries) * 4 < len(totals) and rules.criterion != ERROR:
+        for entry in entries:
+            whole += weight_of(rules, packing, entry)
+            workspace.left[label_of(packing, entry)] = -1
+        for entry in entries:
+            label = label_of(packing, entry)
+            if workspace.left[label]:
+                workspace.left[label], workspace.right[label] = 0, totals[label]
+                terms += _term(rules, totals[label], whole)
+    else:
+        for weight in totals:
+            whole += weight
+        for each in range(len(totals)):
+            workspace.left[each], workspace.right[each] = 0, totals[each]
+            terms += _term(rules, totals[each], whole)
+    return Sides(0, len(entries), 0, whole, 0, terms)
+
+
+@step
+def moved_left(rules: Rules, sides: Sides, workspace: Workspace, label: int, rows: int, weight: int) -> Sides:
+    """Negative amounts move to the right."""
+    left, right, whole = workspace.left[label], workspace.right[label], sides.left_weight + sides.right_weight
+    workspace.left[label], workspace.right[label] = left + weight, right - weight
+    return Sides(
+        sides.left_rows + rows,
+        sides.right_rows - rows,
+        sides.left_weight + weight,
+        sides.right_weight - weight,
+        sides.left_terms + _term(rules, left + weight, whole) - _term(rules, left, whole),
+        sides.right_terms + _term(rules, right - weight, whole) - _term(rules, right, whole),
+    )
+
+
+@step
+def score(rules: Rules, sides: Sides, workspace: Workspace) -> float:
+    """The sides' weighted impurity, up to a constant of the node. Infinite where a side is too small."""
+    left, right = sides.left_weight, sides.right_weight
+    if min(sides.left_rows, sides.right_rows) < rules.least_rows or min(left, right) < rules.least_weight:
+        return np.inf
+    if rules.criterion == ENTROPY:
+        whole = left + right
+        return float(_term(rules, left, whole) + _term(rules, right, whole) - sides.left_terms - sides.right_terms)
+    if rules.criterion == GINI:
+        return -(sides.left_terms / left + sides.right_terms / right) * (left + right if len(rules.weights) else 1)
+    left_most = right_most = most = 0
+    for label in range(len(workspace.left)):
+        left_most, right_most = max(left_most, workspace.left[label]), max(right_most, workspace.right[label])
+        most = max(most, workspace.left[label] + workspace.right[label])
+    return float(most - left_most - right_most) if left_most + right_most > most else np.inf

@@ -1,0 +1,150 @@
+"""The best set of a category's levels. A level's entries are one run, and the chosen runs are moved to the front."""
+
+import numpy as np
+
+from nearwood.kernels.jit import kernel, signed, step, unsigned
+from nearwood.kernels.tree.entries import label_of, rank_of
+from nearwood.kernels.tree.impurity import all_on_the_right, moved_left, score, tolerance, weight_of
+from nearwood.kernels.tree.layout import MOST_LEVELS_TRIED_EXHAUSTIVELY, Candidates, Growth, Packing, Rules, Workspace
+from nearwood.kernels.tree.thresholds import best_cut, propose
+
+MOST_CLASSES_TO_ORDER_BY = 8
+
+
+@step
+def _sort_by_key(order: np.ndarray, keys: np.ndarray) -> None:
+    """Shell's sort, since kernels cannot allocate. Equal keys go by position."""
+    stride = len(order)
+    while stride > 1:
+        stride = max(1, stride * 5 // 11)
+        for at in range(stride, len(order)):
+            item = order[at]
+            while at >= stride and (keys[order[at - stride]], order[at - stride]) > (keys[item], item):
+                order[at] = order[at - stride]
+                at -= stride
+            order[at] = item
+
+
+@step
+def _find_runs(packing: Packing, entries: np.ndarray, starts: np.ndarray) -> int:
+    runs = 0
+    for at in range(len(entries)):
+        starts[runs] = at
+        runs += at == 0 or rank_of(packing, entries[at] ^ entries[at - 1]) != 0
+    starts[runs] = len(entries)
+    return runs
+
+
+@step
+def _arrange(entries: np.ndarray, runs: int, workspace: Workspace) -> None:
+    """Copy the entries to the spare buffer, with their runs in order of key."""
+    order, filled = workspace.run_order[:runs], 0
+    for run in range(runs):
+        order[run] = run
+    _sort_by_key(order, workspace.run_keys)
+    for run in order:
+        for entry in entries[workspace.run_starts[run] : workspace.run_starts[run + 1]]:
+            workspace.spare[filled] = entry
+            filled += 1
+
+
+@step
+def _key_by_share(
+    rules: Rules, packing: Packing, entries: np.ndarray, runs: int, label: int, workspace: Workspace
+) -> None:
+    for run in range(runs):
+        part = whole = 0
+        for entry in entries[workspace.run_starts[run] : workspace.run_starts[run + 1]]:
+            weight = weight_of(rules, packing, entry)
+            part, whole = part + weight * (signed(label_of(packing, entry)) == label), whole + weight
+        workspace.run_keys[run] = -part / whole
+
+
+@step
+def _key_by_best_subset(
+    rules: Rules, packing: Packing, entries: np.ndarray, runs: int, totals: np.ndarray, workspace: Workspace
+) -> None:
+    """Key 0 for the runs of the best subset and 1 for the rest. A Gray code moves one run at each trial."""
+    weights, starts = workspace.run_weights, workspace.run_starts
+    for run in range(runs):
+        for label in range(len(totals)):
+            weights[run, label] = 0
+        for entry in entries[starts[run] : starts[run + 1]]:
+            weights[run, label_of(packing, entry)] += weight_of(rules, packing, entry)
+    sides = all_on_the_right(rules, packing, entries, totals, workspace)
+    best, best_subset, subset, margin = np.inf, 0, 0, tolerance(rules, len(entries), len(totals))
+    for trial in range(1, 1 << (runs - 1)):
+        run = 0
+        while not trial >> run & 1:
+            run += 1
+        subset ^= 1 << run
+        sign = 1 if subset >> run & 1 else -1
+        rows = starts[run + 1] - starts[run]
+        for label in range(len(totals)):
+            if weights[run, label]:
+                sides = moved_left(rules, sides, workspace, unsigned(label), sign * rows, sign * weights[run, label])
+                rows = 0
+        found = score(rules, sides, workspace)
+        if found < best - margin:
+            best, best_subset = found, subset
+    for run in range(runs):
+        workspace.run_keys[run] = 1 - (best_subset >> run & 1)
+
+
+@step
+def _next_heaviest(totals: np.ndarray, after: int) -> int:
+    """Classes by falling weight, then by position. -1 comes before the first and after the last."""
+    found = -1
+    for label in range(len(totals)):
+        is_later = after < 0 or (-totals[label], label) > (-totals[after], after)
+        if is_later and totals[label] > (totals[found] if found >= 0 else 0):
+            found = label
+    return found
+
+
+@kernel
+def search_subsets(
+    rules: Rules,
+    packing: Packing,
+    table: np.ndarray,
+    columns: np.ndarray,
+    growth: Growth,
+    first_node: int,
+    best: Candidates,
+    workspace: Workspace,
+) -> None:
+    """With two classes the best subset is a prefix of the levels ordered by one class's share (Breiman, 1984).
+
+    With more, or with a least leaf size, few levels are tried exhaustively; many are ordered by each heavy class.
+    """
+    for column in columns:
+        for slot in range(len(best.scores)):
+            node = first_node + slot
+            entries, totals = table[column, growth.starts[node] : growth.ends[node]], growth.class_weights[node]
+            if not growth.splittable[node] or rank_of(packing, entries[0] ^ entries[-1]) == 0:
+                continue
+            classes = 0
+            for weight in totals:
+                classes += weight > 0
+            runs, margin = (
+                _find_runs(packing, entries, workspace.run_starts),
+                tolerance(rules, len(entries), len(totals)),
+            )
+            is_ordered = classes == 2 and rules.least_rows == 1 and rules.least_weight <= 1
+            is_exhaustive = runs <= MOST_LEVELS_TRIED_EXHAUSTIVELY and not is_ordered
+            best_score, label = np.inf, -1
+            for _ in range(1 if is_exhaustive or classes == 2 else min(classes, MOST_CLASSES_TO_ORDER_BY)):
+                if is_exhaustive:
+                    _key_by_best_subset(rules, packing, entries, runs, totals, workspace)
+                else:
+                    label = _next_heaviest(totals, label)
+                    _key_by_share(rules, packing, entries, runs, label, workspace)
+                _arrange(entries, runs, workspace)
+                arranged = workspace.spare[: len(entries)]
+                cut = best_cut(rules, packing, arranged, totals, signed(0), workspace)
+                if cut[0] < best_score - margin:
+                    best_score = cut[0]
+                    for at in range(len(entries)):
+                        entries[at] = arranged[at]
+                    _find_runs(packing, entries, workspace.run_starts)
+                    propose(best, slot, margin, column, cut, False)

@@ -1,0 +1,78 @@
+"""The best threshold, or the best single value, of a column in order."""
+
+import numpy as np
+
+from nearwood.kernels.jit import kernel, step
+from nearwood.kernels.tree.entries import label_of, rank_of
+from nearwood.kernels.tree.impurity import all_on_the_right, moved_left, score, tolerance, weight_of
+from nearwood.kernels.tree.layout import Candidates, Growth, Packing, Rules, Workspace
+
+
+@step
+def count_present(packing: Packing, entries: np.ndarray) -> int:
+    present = len(entries)
+    while present and rank_of(packing, entries[present - 1]) == packing.gap_rank:
+        present -= 1
+    return present
+
+
+@step
+def best_cut(
+    rules: Rules, packing: Packing, entries: np.ndarray, totals: np.ndarray, gaps: int, workspace: Workspace
+) -> tuple[float, int, int]:
+    """The first best (score, first, last) for entries[first:last] going left along with the final `gaps` entries."""
+    sides = all_on_the_right(rules, packing, entries, totals, workspace)
+    margin, end = tolerance(rules, len(entries), len(totals)), len(entries) - gaps
+    for entry in entries[end:]:
+        sides = moved_left(rules, sides, workspace, label_of(packing, entry), 1, weight_of(rules, packing, entry))
+    best, best_first, best_last, first = np.inf, 0, 0, 0
+    for at in range(end if rules.equality else end - 1):
+        entry = entries[at]
+        sides = moved_left(rules, sides, workspace, label_of(packing, entry), 1, weight_of(rules, packing, entry))
+        if at + 1 < end and rank_of(packing, entries[at + 1] ^ entry) == 0:
+            continue
+        found = score(rules, sides, workspace)
+        if found < best - margin and not (rules.equality and rank_of(packing, entry) == packing.gap_rank):
+            best, best_first, best_last = found, first, at + 1
+        if rules.equality:
+            for entry in entries[first : at + 1]:
+                sides = moved_left(
+                    rules, sides, workspace, label_of(packing, entry), -1, -weight_of(rules, packing, entry)
+                )
+            first = at + 1
+    return best, best_first, best_last
+
+
+@step
+def propose(
+    best: Candidates, slot: int, margin: float, column: int, cut: tuple[float, int, int], gaps_left: bool
+) -> None:
+    """Equal splits go to the first column, then to the lowest threshold."""
+    found, first, last = cut
+    earlier = column < best.columns[slot] or (column == best.columns[slot] and last < best.lasts[slot])
+    if found < best.scores[slot] + (margin if earlier else -margin):
+        best.scores[slot], best.columns[slot], best.gaps_left[slot] = found, column, gaps_left
+        best.firsts[slot], best.lasts[slot] = first, last
+
+
+@kernel
+def search_in_order(
+    rules: Rules,
+    packing: Packing,
+    table: np.ndarray,
+    columns: np.ndarray,
+    growth: Growth,
+    first_node: int,
+    best: Candidates,
+    workspace: Workspace,
+) -> None:
+    for column in columns:
+        for slot in range(len(best.scores)):
+            node = first_node + slot
+            entries, totals = table[column, growth.starts[node] : growth.ends[node]], growth.class_weights[node]
+            if not growth.splittable[node] or rank_of(packing, entries[0] ^ entries[-1]) == 0:
+                continue
+            margin, gaps = tolerance(rules, len(entries), len(totals)), len(entries) - count_present(packing, entries)
+            for gaps_left in range(2 if gaps else 1):
+                cut = best_cut(rules, packing, entries, totals, gaps * gaps_left, workspace)
+                propose(best, slot, margin, column, cut, gaps_left == 1)

@@ -1,0 +1,1 @@
+"""Exact decision trees: growing, pruning, choosing a depth and exporting."""
