@@ -1,0 +1,53 @@
+"""A folder or a glob of Parquet or CSV files as one table."""
+
+import glob
+import os
+import re
+from pathlib import Path
+
+from nearwood.data.atomic import StrPath
+from nearwood.runtime.errors import InputError
+
+PART_SUFFIXES = (".parquet", ".parq", ".pq", ".csv", ".tsv", ".csv.gz", ".tsv.gz")
+
+
+def names_parts(source: StrPath) -> bool:
+    """Whether `source` is a folder or a pattern. A file that exists is itself, whatever its name holds."""
+    return Path(source).is_dir() or (not Path(source).exists() and any(mark in str(source) for mark in "*?["))
+
+
+def part_paths(source: StrPath) -> list[Path]:
+    """The files that `source` names, in natural order: part-2 comes before part-10. One file is its own only part."""
+    if not names_parts(source):
+        return [Path(source)]
+    if Path(source).is_dir():
+        paths = _parts_under(Path(source))
+    else:
+        matches = map(Path, glob.glob(os.path.expanduser(source), recursive=True))  # noqa: PTH111, PTH207
+        wanted = [path for path in matches if not _is_bookkeeping(path.name)]
+        paths = [part for path in wanted for part in (_parts_under(path) if path.is_dir() else [path])]
+    if not paths:
+        raise InputError(f"{source}: found no Parquet or CSV files there")
+    return sorted(set(paths), key=_natural_order)
+
+
+def _parts_under(folder: Path) -> list[Path]:
+    paths: list[Path] = []
+    for path in folder.iterdir():
+        if _is_bookkeeping(path.name):
+            continue
+        if path.is_dir():
+            paths += _parts_under(path)
+        elif path.name.lower().endswith(PART_SUFFIXES):
+            paths.append(path)
+    return paths
+
+
+def _is_bookkeeping(name: str) -> bool:
+    """Spark, Dask and Hive keep _SUCCESS, _metadata, _temporary and .crc files beside the parts."""
+    return name.startswith(("_", "."))
+
+
+def _natural_order(path: Path) -> tuple[list[list[str | int]], str]:
+    pieces = [re.split(r"([0-9]+)", name.casefold()) for name in path.parts]
+    return [[int(run) if at % 2 else run for at, run in enumerate(name)] for name in pieces], str(path)
