@@ -1,6 +1,6 @@
 """Fit plus predict through `KNNClassifier`, beside the fastest other exact search."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import daal4py
@@ -19,11 +19,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.neighbor_jobs import Job, awkward_jobs, flight_rows, main_jobs
 from benchmarks.neighbor_peers import Fit, peers
 from benchmarks.tables import FLIGHT_CATEGORIES, FLIGHT_NUMBERS, clusters
-from benchmarks.timing import Result, race, seconds_of
+from benchmarks.timing import Result, Wanted, race, seconds_of
 from nearwood import KNNClassifier
 from nearwood.runtime.threads import thread_count
-
-Wanted = Callable[[str], bool]
 
 
 def main_results(wanted: Wanted) -> Iterator[Result]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 Run = Callable[[], object]
+Wanted = Callable[[str], bool]  # whether to run the job of this name
 OURS = "nearwood"
 
 

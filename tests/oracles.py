@@ -33,7 +33,7 @@ def distance(row, query, means, scales, metric):
         total += term * term if metric == "euclidean" else term
     for x, q in zip(row[1], query[1], strict=True):
         total += x != q
-    return math.sqrt(total) if metric == "euclidean" else total
+    return math.sqrt(total) if metric == "euclidean" else float(total)
 
 
 def ranked(rows, query, means, scales, metric):

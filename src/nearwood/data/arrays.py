@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nearwood.data.schema import MISSING, Column, Level, recoded, sorted_levels
-from nearwood.runtime.errors import InputError
+from nearwood.runtime.errors import RowError
 
 # A column before typing: an array, or the distinct values with each row's position among them.
 Cells = np.ndarray | tuple[list[Level], np.ndarray]
@@ -91,4 +91,4 @@ def _as_number(column: Column, row: int, value: Any) -> float:
             return value.timestamp() / 86_400
         return float((np.datetime64(value, "us") - np.datetime64("1970-01-01")) / _DAY)
     except (ValueError, TypeError, OverflowError):
-        raise InputError(f"row {row}, column {column.name!r}: {value!r} is not a {column.kind}") from None
+        raise RowError(row, f", column {column.name!r}: {value!r} is not a {column.kind}") from None

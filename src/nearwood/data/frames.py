@@ -9,9 +9,13 @@ import numpy as np
 from nearwood.data.arrays import Cells, inferred_column, typed_cells, without_gaps
 from nearwood.data.schema import Column, Schema
 from nearwood.data.table import Table, require_columns
-from nearwood.runtime.errors import InputError, listed
+from nearwood.runtime.errors import InputError, RowError, listed
+from nearwood.runtime.progress import Progress
+from nearwood.runtime.threads import spans
 
 CategoricalFeatures = Sequence[str | int | bool] | np.ndarray | None
+
+_BATCH_CELLS = 1 << 21
 
 
 def is_frame(data: object) -> bool:
@@ -52,6 +56,27 @@ def as_queries(data: Any, schema: Schema, model_name: str = "the model") -> Tabl
         return _numeric_table(schema, source.matrix)
     values = [typed_cells(column, source.cells(at)) for column, at in zip(schema.columns, positions, strict=True)]
     return _finite(Table.from_columns(schema, values))
+
+
+def for_each_batch(data: Any, schema: Schema, model_name: str, use: Callable[[slice, Table], None]) -> None:
+    """Convert and use a large input a slice at a time, so that no second copy of it is held."""
+    batches = spans(row_count(data), _BATCH_CELLS // len(schema.columns))
+    if len(batches) <= 1:
+        use(slice(None), as_queries(data, schema, model_name))
+        return
+    with Progress("Predicting", len(batches)) as progress:
+        for batch in batches:
+            try:
+                use(batch, as_queries(getattr(data, "iloc", data)[batch], schema, model_name))
+            except RowError as error:
+                error.row += batch.start
+                raise
+            progress.advance()
+
+
+def row_count(data: Any) -> int:
+    shape = data.shape if hasattr(data, "shape") else (len(data),) if isinstance(data, list) else np.asarray(data).shape
+    return shape[0] if shape else 0
 
 
 class _Source:
@@ -171,8 +196,9 @@ def _numeric_table(schema: Schema, matrix: np.ndarray) -> Table:
 
 
 def _finite(table: Table) -> Table:
-    if (infinite := np.isinf(table.numbers)).any():
-        row, at = np.argwhere(infinite)[0]
-        name = table.schema.numeric[at].name
-        raise InputError(f"row {row}, column {name!r} is infinity; use a finite number, or NaN for a gap")
+    for span in spans(len(table), _BATCH_CELLS // len(table.schema.columns)):
+        if (infinite := np.isinf(table.numbers[span])).any():
+            row, at = np.argwhere(infinite)[0]
+            name = table.schema.numeric[at].name
+            raise RowError(span.start + row, f", column {name!r} is infinity; use a finite number, or NaN for a gap")
     return table

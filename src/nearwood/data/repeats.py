@@ -55,13 +55,14 @@ def rank_within(groups: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def copy_groups(table: Table, labels: Labels) -> np.ndarray:
+def copy_groups(table: Table, labels: Labels, identical: np.ndarray | None = None) -> np.ndarray:
     """A group number from 0 for each row, shared by a row and its accidental copies.
 
     Rows with the same values and label are copies when chance does not explain them. Rows that chance does explain
     stay apart, unless every row's count has a common factor: then the whole file was pasted that many times.
+    A caller that already knows which rows are `identical`, labels included, may pass their groups.
     """
-    groups = identical_rows(table.numbers, table.codes, labels.codes[:, None])
+    groups = identical_rows(table.numbers, table.codes, labels.codes[:, None]) if identical is None else identical
     sizes = np.bincount(groups)
     if len(sizes) == len(groups):
         return groups

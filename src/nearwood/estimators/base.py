@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from nearwood.data.frames import CategoricalFeatures, as_queries, as_table
+from nearwood.data.frames import CategoricalFeatures, as_queries, as_table, for_each_batch, row_count
 from nearwood.data.labels import Labels, as_labels
 from nearwood.data.table import Table
 from nearwood.models.model import Model
@@ -24,13 +24,25 @@ class TableClassifier(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
 
     def predict(self, X: Any) -> np.ndarray:
         """The class of each row of `X`."""
-        queries = self._queries(X)
-        return self.classes_[self.model_.predict(queries, self.n_jobs)]
+        model = self._fitted_model()
+        predictions = np.empty(row_count(X), model.classes.dtype)
+
+        def fill(rows: slice, queries: Table) -> None:
+            predictions[rows] = model.classes[model.predict(queries, self.n_jobs)]
+
+        for_each_batch(X, model.schema, type(self).__name__, fill)
+        return predictions
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Rows by classes, in the order of `classes_`."""
-        queries = self._queries(X)
-        return self.model_.predict_with_probabilities(queries, self.n_jobs)[1]
+        model = self._fitted_model()
+        shares = np.empty((row_count(X), len(model.classes)))
+
+        def fill(rows: slice, queries: Table) -> None:
+            shares[rows] = model.predict_with_probabilities(queries, self.n_jobs)[1]
+
+        for_each_batch(X, model.schema, type(self).__name__, fill)
+        return shares
 
     def _training_data(self, X: Any, y: Any) -> tuple[Table, Labels]:
         if y is None:

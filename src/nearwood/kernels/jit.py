@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.extending import intrinsic
 
 from nearwood.runtime.progress import in_terminal
@@ -29,9 +29,10 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_n
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL and fills the caller's buffers."""
     dispatcher: Any = numba.njit(**_OPTIONS)(function)  # type: ignore[call-overload]
-    # Numba raises where no folder is writable; the kernel then compiles in each process.
-    with suppress(RuntimeError, OSError):
+    try:
         dispatcher._cache = _FolderCache(function)
+    except (RuntimeError, OSError):  # no folder is writable
+        dispatcher._cache = _NoCache()
     return dispatcher
 
 
@@ -43,6 +44,11 @@ def step(function: Function) -> Function:
 def instruction(function: Callable[..., Any]) -> Callable[..., Any]:
     """A Numba intrinsic: `function` takes the arguments' types, and returns a signature and a writer of LLVM code."""
     return intrinsic(function)
+
+
+class _NoCache(NullCache):
+    def load_overload(self, signature: Any, context: Any) -> None:
+        _announce_compiling("each time; set NUMBA_CACHE_DIR to a writable folder to keep the result")
 
 
 class _FolderCache(FunctionCache):
@@ -63,7 +69,7 @@ class _FolderCache(FunctionCache):
             with suppress(OSError):
                 self.flush()
         if compiled is None:
-            _announce_compiling()
+            _announce_compiling("the first time only")
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
@@ -78,6 +84,6 @@ def _digest(folder: Path) -> str:
 
 
 @cache
-def _announce_compiling() -> None:
+def _announce_compiling(how_often: str) -> None:
     if in_terminal():
-        print("nearwood: compiling for this processor; this takes a few seconds, once.", file=sys.stderr)
+        print(f"nearwood: compiling for this processor, which takes a few seconds {how_often}.", file=sys.stderr)

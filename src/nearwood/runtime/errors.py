@@ -8,6 +8,17 @@ class InputError(ValueError):
     """A mistake in the user's data or settings. The message names the place and the remedy."""
 
 
+class RowError(InputError):
+    """A mistake in one row. Code that passed on a slice of a table adds the slice's start to `row`."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        super().__init__(row, problem)
+        self.row = int(row)
+
+    def __str__(self) -> str:
+        return f"row {self.row}{self.args[1]}"
+
+
 def require_choice(name: str, value: object, choices: Sequence[str | None]) -> None:
     if not (value is None or isinstance(value, str)) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

@@ -1,7 +1,8 @@
 """The CS760 course's JSON: declared features, the last of which is the label, and rows of values."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,24 +14,34 @@ from nearwood.data.table import Table
 from nearwood.runtime.errors import InputError, listed
 
 
-def read_course_file(path: str) -> tuple[Table, Labels]:
-    """The features and the labels of one file. Messages count rows from 1."""
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    """Put the file's name in front of a message about its contents."""
     try:
-        everything = declared_table(json.loads(Path(path).read_bytes()))
-        *features, label = everything.schema.columns
-        codes = everything.column(label.name)
-        if not features or not label.is_categorical:
-            raise InputError("the metadata must list at least one feature, and then the label with its classes")
-        if (codes == MISSING).any():
-            raise InputError(f"row {np.argmax(codes == MISSING) + 1}, column {label.name!r}: the label is missing")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}: line {error.lineno}, column {error.colno}: malformed JSON: {error.msg}") from None
+        yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: malformed JSON: {error}") from None
+
+
+def read_declared(path: str) -> Table:
+    """Every column of a file, the label included. Messages count rows from 1."""
+    with naming(path):
+        try:
+            document = json.loads(Path(path).read_bytes())
+        except OSError as error:
+            raise InputError(f"cannot be read: {error.strerror}") from None
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"malformed JSON: {error}") from None
+        return declared_table(document)
+
+
+def split_label(everything: Table) -> tuple[Table, Labels]:
+    *features, label = everything.schema.columns
+    codes = everything.column(label.name)
+    if not features or not label.is_categorical:
+        raise InputError("the metadata must list at least one feature, and then the label with its classes")
+    if (codes == MISSING).any():
+        raise InputError(f"row {np.argmax(codes == MISSING) + 1}, column {label.name!r}: the label is missing")
     return everything.select([column.name for column in features]), Labels(np.array(label.levels, object), codes)
 
 

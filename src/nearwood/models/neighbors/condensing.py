@@ -14,8 +14,6 @@ from nearwood.models.neighbors.vote import Voting
 from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import spans
 
-_BLOCK_CELLS = 8192
-
 
 class _NearestKept:
     """Every row's k nearest among the rows kept so far. Empty places are infinitely far."""
@@ -52,7 +50,7 @@ def one_pass(schema: Schema, distance: Distance, points: Points, labels: Labels,
     from nearwood.models.neighbors.index import compiled_metric
 
     nearest, codes = _NearestKept(schema, distance, points, labels, k, threads), np.array(labels.codes, np.int32)
-    size, votes = max(256, _BLOCK_CELLS // (len(schema.columns) + 2)), np.empty(len(labels.classes), np.int64)
+    size, votes = _block_rows(len(schema.columns)), np.empty(len(labels.classes), np.int64)
     kept: list[np.ndarray] = []
     with Progress("Condensing", len(labels)) as progress:
         for block in spans(len(labels), size):
@@ -68,6 +66,11 @@ def one_pass(schema: Schema, distance: Distance, points: Points, labels: Labels,
                 nearest.admit(np.concatenate(kept[-run:]), slice(block.stop, block.stop + run * size))
             progress.advance(size)
     return np.concatenate(kept)
+
+
+def _block_rows(columns: int) -> int:
+    """Within a block every pair is measured in full, which costs more on wider tables."""
+    return max(256, 8192 // (columns + 2))
 
 
 def consistent(schema: Schema, distance: Distance, points: Points, labels: Labels, k: int, threads: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from nearwood.data.holdout import stratified_order
+from nearwood.data.labels import Labels
 from nearwood.data.repeats import copy_groups
 from nearwood.data.table import Table
 from nearwood.models.neighbors.found import Neighbors, Receiver
@@ -39,20 +40,30 @@ def search_leaving_out(
         searcher.search(table[rows[chosen]], k + size, threads, partial(narrow, chosen, size))
 
 
+def scored_rows(labels: Labels, groups: np.ndarray) -> np.ndarray:
+    """One row of each group of copies, or a stratified sample of those where there are many."""
+    order = stratified_order(labels, groups)
+    return order[np.diff(groups[order], prepend=-1) != 0][:MOST_SCORED_ROWS]
+
+
 def leave_one_out_accuracy(
-    searcher: Searcher, table: Table, votings: Sequence[Voting], largest_k: int, threads: int
+    searcher: Searcher,
+    table: Table,
+    votings: Sequence[Voting],
+    largest_k: int,
+    threads: int,
+    groups: np.ndarray | None = None,
 ) -> np.ndarray:
     """Votings by k = 1, 2, ...: the accuracy on rows left out with their copies, all from one search.
 
     It stops short of `largest_k` where there are too few rows. With class weights, each row counts as its class does.
     """
     labels = searcher.labels
-    groups = copy_groups(table, labels)
+    groups = copy_groups(table, labels) if groups is None else groups
     largest_k = min(largest_k, len(table) - int(np.bincount(groups).max()))
     if largest_k < 1:
         return np.zeros((len(votings), 0))
-    order = stratified_order(labels, groups)
-    rows = order[np.diff(groups[order], prepend=-1) != 0][:MOST_SCORED_ROWS]
+    rows = scored_rows(labels, groups)
     truth, classes = labels.codes[rows], len(labels.classes)
     right = np.empty((len(votings), largest_k, len(rows)), bool)
 

@@ -12,7 +12,7 @@ from nearwood.kernels.neighbors.layout import Index
 from nearwood.models.neighbors.distance import Distance, Points
 from nearwood.models.neighbors.found import Neighbors, Receiver
 from nearwood.models.neighbors.plain_search import plain_search
-from nearwood.runtime.errors import InputError
+from nearwood.runtime.errors import RowError
 from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import spans
 
@@ -20,6 +20,8 @@ from nearwood.runtime.threads import spans
 _QUERIES_WORTH_A_PARTITION = 128
 _QUERIES_PER_CALL = 8
 _BATCH_CELLS = 1 << 21
+# What ranking a pair of rows costs in NumPy, in columns.
+_TERMS_PER_PAIR = 4
 
 
 class PlainBudget:
@@ -28,8 +30,13 @@ class PlainBudget:
     def __init__(self) -> None:
         self.terms = 4e8
 
-    def affords(self, terms: float) -> bool:
-        self.terms -= terms
+    def expect(self, pairs: int, columns: int) -> None:
+        """Hear of several searches to come, so as not to begin in NumPy a job that would end in Numba."""
+        if pairs * (columns + _TERMS_PER_PAIR) > self.terms:
+            self.terms = 0
+
+    def affords(self, pairs: int, columns: int) -> bool:
+        self.terms -= pairs * (columns + _TERMS_PER_PAIR)
         return self.terms >= 0 or not _has_numba()
 
 
@@ -61,13 +68,13 @@ class Searcher:
         """Find each query's k nearest rows, a batch at a time, so that memory does not grow with the queries."""
         width, classes = len(queries.schema.columns), len(self.labels.classes)
         index = None
-        if not plain_budget.affords(len(queries) * len(self) * (width + 4)):
+        if not plain_budget.affords(len(queries) * len(self), width):
             index = self._index_for(len(queries), threads)
 
         def deliver(start: int, at: np.ndarray, found: Neighbors) -> None:
             if (worst := found.distances[:, -1]).max() == np.inf:
-                row = start + at[worst.argmax()]
-                raise InputError(f"row {row} is too far from the training rows for a float64; scale its values down")
+                problem = " is too far from the training rows for a float64; scale its values down"
+                raise RowError(start + at[worst.argmax()], problem)
             receive(start + at, found)
             progress.advance(len(at))
 

@@ -1,0 +1,86 @@
+"""The assignment's four computations, under the course's own rules."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwood.data.labels import Labels
+from nearwood.data.table import Table
+from nearwood.models.neighbors.knn import KNNModel
+from nearwood.models.neighbors.neighbor_model import fit_distance
+from nearwood.models.neighbors.search import plain_budget
+from nearwood.models.neighbors.vote import Voting
+
+
+class Examples(NamedTuple):
+    table: Table
+    labels: Labels
+
+
+class Tuning(NamedTuple):
+    validation_accuracies: list[float]  # for k = 1, 2, ...
+    best_k: int
+    test_accuracy: float
+
+
+def course_model(train: Examples, k: int, weights: str = "uniform") -> KNNModel:
+    """Standardised Manhattan plus Hamming. A constant column has scale 1, and the earlier of two rows is nearer."""
+    distance = fit_distance(*train, "manhattan", "standard", None)
+    distance = replace(distance, scales=np.where(np.isinf(distance.scales), 1.0, distance.scales))
+    return KNNModel.with_distance(*train, distance, k, Voting(weights, distance_ties="first"))
+
+
+def vote_counts(train: Examples, test: Examples, k: int) -> np.ndarray:
+    model = course_model(train, k)
+    return model.voting.votes(model.neighbors(test.table)).astype(np.int64)
+
+
+def accuracies(train: Examples, test: Examples, largest_k: int) -> list[float]:
+    """For k = 1, 2, ..., from one search. Where k exceeds the training rows, all of them vote."""
+    if len(train.table):
+        model = course_model(train, min(largest_k, len(train.table)))
+        predictions = [winners for winners, _ in model.voting.for_each_k(model.neighbors(test.table))]
+    else:
+        predictions = [np.zeros(len(test.table), np.int32)]  # no votes at all is a tie, for the first class
+    found = [int((winners == test.labels.codes).sum()) / len(winners) for winners in predictions]
+    return found + found[-1:] * (largest_k - len(found))
+
+
+def tuned(train: Examples, validation: Examples, test: Examples, largest_k: int) -> Tuning:
+    codes = np.concatenate([train.labels.codes, validation.labels.codes])
+    both = Examples(Table.concatenate([train.table, validation.table]), Labels(train.labels.classes, codes))
+    plain_budget.expect(len(train.table) * len(validation.table) + len(codes) * len(test.table), test.table.shape[1])
+    scores = accuracies(train, validation, largest_k)
+    best = scores.index(max(scores)) + 1
+    return Tuning(scores, best, accuracies(both, test, best)[-1])
+
+
+def prefix_sizes(rows: int) -> list[int]:
+    return [tenths * rows // 10 for tenths in range(1, 11)]
+
+
+def learning_curves(train: Examples, test: Examples, ks: Sequence[int]) -> dict[int, list[float]]:
+    """For each k, the test accuracy after training on each prefix."""
+    sizes = prefix_sizes(len(train.table))
+    plain_budget.expect(sum(sizes) * len(test.table), test.table.shape[1])
+    by_size = [accuracies(Examples(train.table[:size], train.labels[:size]), test, max(ks)) for size in sizes]
+    return {k: [scores[k - 1] for scores in by_size] for k in ks}
+
+
+def confidences(train: Examples, test: Examples, k: int) -> np.ndarray:
+    """In the first class, which is the positive one."""
+    return course_model(train, k, "inverse_square").predict_with_probabilities(test.table)[1][:, 0]
+
+
+def lecture_roc(is_positive: np.ndarray, confidence: np.ndarray) -> list[tuple[float, float]]:
+    """The points that the lectures' walk prints: a subset of the complete curve, without its origin."""
+    positives, negatives = int(is_positive.sum()), int((~is_positive).sum())
+    points, true, false, true_when_printed, previous = [], 0, 0, 0, None
+    for row in np.argsort(-confidence, kind="stable"):
+        if not is_positive[row] and confidence[row] != previous and true > true_when_printed:
+            points.append((false / negatives, true / positives))
+            true_when_printed = true
+        true, false, previous = true + bool(is_positive[row]), false + (not is_positive[row]), confidence[row]
+    return [*points, (1.0, 1.0)]

@@ -1,0 +1,46 @@
+import numpy as np
+
+from nearwood.data.frames import as_table
+from nearwood.data.holdout import stratified_folds, stratified_order
+from nearwood.data.labels import as_labels
+from nearwood.data.repeats import copy_groups, identical_rows
+
+
+def groups_of(X, y):
+    return copy_groups(as_table(X), as_labels(y))
+
+
+def test_identical_rows_ignore_the_sign_of_zero_and_match_gaps():
+    groups = identical_rows(np.array([[0.0, np.nan], [-0.0, -np.nan], [np.nan, 0.0], [0.0, 1.0]]))
+    assert groups[0] == groups[1]
+    assert len(set(groups)) == 3
+
+
+def test_copies_of_some_rows_share_their_groups():
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    rows = np.r_[0:100, 0:30, 0:10]
+    groups = groups_of(X[rows], rows % 2)
+    assert (groups == groups[rows]).all()
+    assert len(set(groups)) == 100
+
+
+def test_natural_repeats_are_not_copies_until_the_file_is_pasted_twice():
+    rng = np.random.default_rng(0)
+    X, y = rng.choice(["a", "b", "c"], (500, 2)), rng.integers(2, size=500)
+    assert len(set(groups_of(X, y))) == 500
+    assert set(np.bincount(groups_of(np.tile(X, (2, 1)), np.tile(y, 2)))) == {2}
+
+
+def test_a_file_sorted_by_class_gets_stratified_folds_and_prefixes():
+    y = np.repeat([0, 1, 2], [500, 400, 100])
+    labels, groups = as_labels(y), groups_of(np.arange(1000)[:, None], y)
+    folds, order = stratified_folds(labels, groups, 5), stratified_order(labels, groups)
+    assert [np.bincount(y[folds == fold]).tolist() for fold in range(5)] == [[100, 80, 20]] * 5
+    assert np.bincount(y[order[:100]]).tolist() == [50, 40, 10]
+
+
+def test_folds_follow_the_rows_values_not_their_order():
+    rng = np.random.default_rng(0)
+    X, y, order = rng.normal(size=(200, 2)), rng.integers(3, size=200), rng.permutation(200)
+    folds = [stratified_folds(as_labels(y[at]), groups_of(X[at], y[at]), 5) for at in (np.arange(200), order)]
+    assert (folds[0][order] == folds[1]).all()

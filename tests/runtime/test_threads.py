@@ -1,0 +1,89 @@
+import multiprocessing
+import os
+import pty
+import signal
+import subprocess
+import sys
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from nearwood import KNNClassifier
+from nearwood.runtime.threads import run_all
+
+
+@pytest.fixture
+def model_and_rows():
+    X = np.random.default_rng(0).normal(size=(20_000, 6))
+    return KNNClassifier(n_jobs=2).fit(X, X[:, 0] > X[:, 1]), X[:3000] + 0.1
+
+
+def test_an_error_cancels_the_tasks_under_way():
+    stopped = threading.Event()
+
+    def work(task):
+        if task == 0:
+            raise KeyError
+        stopped.wait(60)
+
+    with pytest.raises(KeyError):
+        run_all(work, range(100), 2, stopped.set)
+    assert stopped.is_set()
+
+
+def test_threads_may_share_a_model_while_its_index_is_built(model_and_rows):
+    model, rows = model_and_rows
+    with ThreadPoolExecutor(6) as pool:
+        parts = list(pool.map(model.predict_proba, np.split(rows, 100)))
+    np.testing.assert_array_equal(np.concatenate(parts), model.predict_proba(rows))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_can_search(model_and_rows):
+    model, rows = model_and_rows
+    expected = model.predict(rows)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(int((model.predict(rows) != expected).any()))
+    )
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_predicting_grows_only_by_its_output(dtype):
+    rows = np.random.default_rng(0).normal(size=(600_000, 20)).astype(dtype)
+    model, peaks = KNNClassifier().fit(rows[:100], np.arange(100) % 2), []
+    model.predict(rows[:200])
+    for count in (300_000, 600_000):
+        tracemalloc.start()
+        model.predict(rows[:count])
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] - peaks[0] < 300_000 * 16
+
+
+def test_a_long_search_shows_progress_and_stops_at_ctrl_c():
+    program = """
+import numpy as np, nearwood
+X = np.random.default_rng(0).normal(size=(400_000, 40))
+try:
+    nearwood.KNNClassifier().fit(X, X[:, 0] > 0).predict(X)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    screen, terminal = pty.openpty()
+    environment = os.environ | {"TERM": "xterm"}
+    process = subprocess.Popen(
+        [sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=terminal, env=environment
+    )
+    os.close(terminal)
+    shown = b""
+    while b"Finding neighbours" not in shown:
+        shown += os.read(screen, 1000)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate()[0] == b"interrupted\n"
+    os.close(screen)
