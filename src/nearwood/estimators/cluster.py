@@ -1,0 +1,102 @@
+"""The estimator that runs a neighbour classifier on a Dask cluster."""
+
+from collections.abc import Callable
+from functools import partial
+from operator import itemgetter
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from nearwood.data.frames import as_queries
+from nearwood.estimators.auto import AutoKNNClassifier
+from nearwood.estimators.base import checked_labels
+from nearwood.estimators.knn import KNNClassifier
+from nearwood.models.cluster.frames import FrameQueries, features_and_labels, frame_training, is_dask, share_right
+from nearwood.models.cluster.model import ClusterModel, classes_of
+from nearwood.models.cluster.search import Queries
+from nearwood.models.cluster.sharded import ShardedTable
+from nearwood.models.cluster.workers import Workers
+from nearwood.runtime.errors import InputError
+
+
+class ClusterClassifier(ClassifierMixin, BaseEstimator):
+    """A neighbour classifier whose training rows stay on a Dask cluster. It predicts what `estimator` would.
+
+    Rows may be a Dask dataframe, the path of a file, folder or glob that the workers can read, or a table in memory.
+
+    Parameters
+    ----------
+    estimator : KNNClassifier or AutoKNNClassifier
+        Gives the settings; it is not itself fitted. None is `KNNClassifier()`.
+    client : dask.distributed.Client or None
+        None is Dask's current client.
+    """
+
+    def __init__(self, estimator: KNNClassifier | AutoKNNClassifier | None = None, client: Any = None) -> None:
+        self.estimator = estimator
+        self.client = client
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """`y` holds the labels or, for files and Dask dataframes, may name the column that does."""
+        estimator = KNNClassifier() if self.estimator is None else self.estimator
+        if not isinstance(estimator, KNNClassifier | AutoKNNClassifier):
+            raise InputError(f"a cluster runs KNNClassifier or AutoKNNClassifier, not {type(estimator).__name__}")
+        workers = Workers(self.client)
+        if is_dask(X):
+            training = frame_training(workers, X, y, estimator.categorical_features)
+            checked_labels(training.classes)
+        else:
+            training = ShardedTable.sent(workers, *estimator._training_data(X, y))
+        kind = "knn" if isinstance(estimator, KNNClassifier) else "auto"
+        self.model_ = ClusterModel.fit(kind, training, **estimator._model_settings())
+        self.classes_, self.n_neighbors_ = training.classes, self.model_.k
+        self.n_features_in_ = len(training.schema.columns)
+        if training.schema.named:
+            self.feature_names_in_ = np.array(training.schema.names, object)
+        else:
+            self.__dict__.pop("feature_names_in_", None)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """The class of each row: a Dask series for a Dask dataframe, and otherwise an array."""
+        check_is_fitted(self)
+        return self._answers(X, False, partial(classes_of, self.classes_), self.classes_[:0], "prediction")
+
+    def predict_proba(self, X: Any) -> Any:
+        """Rows by classes, in the order of `classes_`: a Dask dataframe for a Dask dataframe."""
+        check_is_fitted(self)
+        return self._answers(X, True, itemgetter(1), np.empty((0, len(self.classes_))), self.classes_)
+
+    def kneighbors(self, X: Any, n_neighbors: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Arrays of the distances and numbers of each row's nearest training rows, counted across all parts."""
+        check_is_fitted(self)
+        workers, k = self.model_.training.workers, self.n_neighbors_ if n_neighbors is None else n_neighbors
+        batches = [workers.result(batch)[:2] for batch in self.model_.nearest(self._queries(X), k)]
+        distances, rows = zip((np.empty((0, k)), np.empty((0, k), np.int64)), *batches, strict=True)
+        return np.concatenate(distances), np.concatenate(rows)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that are predicted rightly."""
+        check_is_fitted(self)
+        if not is_dask(X):
+            return super().score(X, y, sample_weight)
+        if sample_weight is not None:
+            raise InputError("sample_weight is not supported with a Dask dataframe")
+        X, y = features_and_labels(X, y)
+        return share_right(self.model_.training.workers, self.predict(X), y)
+
+    def _queries(self, X: Any) -> Queries:
+        workers, schema = self.model_.training.workers, self.model_.training.schema
+        if is_dask(X):
+            return FrameQueries(workers, X, schema).queries
+        return Queries.sent(workers, as_queries(X, schema, type(self).__name__))
+
+    def _answers(self, X: Any, shares: bool, values: Callable[[Any], np.ndarray], empty: np.ndarray, names: Any) -> Any:
+        workers = self.model_.training.workers
+        if is_dask(X):
+            frame = FrameQueries(workers, X, self.model_.training.schema)
+            return frame.aligned(self.model_.predictions(frame.queries, shares), values, empty, names)
+        batches = self.model_.predictions(self._queries(X), shares)
+        return np.concatenate([empty, *(values(workers.result(batch)) for batch in batches)])

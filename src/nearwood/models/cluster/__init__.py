@@ -1,0 +1,8 @@
+"""Exact nearest neighbours on a Dask cluster: the local engine on each shard, and a merge."""
+
+from importlib.util import find_spec
+
+from nearwood.runtime.errors import InputError
+
+if not (find_spec("dask") and find_spec("distributed")):
+    raise InputError('running on a cluster needs Dask; install it with: pip install "nearwood[cluster]"')

@@ -1,0 +1,182 @@
+"""Dask dataframes as training rows and queries, and answers as Dask dataframes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import dask
+import numpy as np
+from distributed import Future
+
+from nearwood.data.frames import CategoricalFeatures, as_queries, as_table
+from nearwood.data.labels import Labels, as_labels
+from nearwood.data.schema import Column, Schema, sorted_levels
+from nearwood.data.table import Table
+from nearwood.models.cluster.plan import pieces
+from nearwood.models.cluster.search import Queries
+from nearwood.models.cluster.shard import Block
+from nearwood.models.cluster.sharded import ShardedTable
+from nearwood.models.cluster.workers import Workers
+from nearwood.runtime.errors import InputError, listed
+
+
+class _Survey(NamedTuple):
+    rows: int
+    schema: Schema
+    filled: set[str]  # the columns with more than gaps in them
+    classes: np.ndarray
+
+
+def is_dask(data: object) -> bool:
+    return dask.is_dask_collection(data)
+
+
+def features_and_labels(X: Any, y: Any) -> tuple[Any, Any]:
+    """`y` is a Dask series that is divided as `X` is, or the name of one of `X`'s columns."""
+    _require_frame(X)
+    if isinstance(y, str):
+        if y not in X.columns:
+            raise InputError(f"there is no column {y!r}; the columns are {listed(X.columns)}")
+        X, y = X.drop(columns=y), X[y]
+    if not is_dask(y) or y.ndim != 1 or y.npartitions != X.npartitions:
+        raise InputError("y must be the name of a column of X, or a Dask series with the same partitions as X")
+    return X, y
+
+
+def frame_training(workers: Workers, X: Any, y: Any, categorical_features: CategoricalFeatures) -> ShardedTable:
+    frames, labels = _partitions(workers, *features_and_labels(X, y))
+
+    def surveyed(categorical: CategoricalFeatures) -> list[_Survey]:
+        tasks = [
+            workers.submit(_survey, at, *pair, categorical) for at, pair in enumerate(zip(frames, labels, strict=True))
+        ]
+        surveys = workers.results("Reading the partitions", tasks)
+        return [survey for survey in surveys if survey.rows] or surveys
+
+    surveys = surveyed(categorical_features)
+    kinds = {name: _kinds(name, surveys) for name in surveys[0].schema.names}
+    if any(len(found) > 1 for found in kinds.values()):
+        # Numbers in one partition and text in another are all categories, so the numbers' levels are needed too.
+        surveys = surveyed([name for name, found in kinds.items() if len(found) > 1 or found == {"category"}])
+    schema = Schema(tuple(_merged_column(name, surveys) for name in kinds), surveys[0].schema.named)
+    classes = as_labels(np.concatenate([survey.classes for survey in surveys])).classes
+    blocks = [workers.submit(_block, *pair, schema, classes) for pair in zip(frames, labels, strict=True)]
+    lengths = workers.results("Reading the partitions", [workers.submit(_rows_of, block) for block in blocks])
+    return ShardedTable(workers, schema, classes, blocks, lengths)
+
+
+class FrameQueries:
+    """A Dask dataframe's rows as `queries`, with what it takes to line answers up with them."""
+
+    def __init__(self, workers: Workers, X: Any, schema: Schema) -> None:
+        _require_frame(X)
+        (frames,) = _partitions(workers, X)
+        tables = [workers.submit(_queries, at, frame, schema) for at, frame in enumerate(frames)]
+        self._workers, self._like = workers, X
+        self._indexes = [workers.submit(_index_of, frame) for frame in frames]
+        lengths = workers.results("Reading the queries", [workers.submit(len, table) for table in tables])
+        self.queries = Queries(tables, lengths)
+
+    def aligned(
+        self, batches: Iterator[Future], values: Callable[[Any], np.ndarray], empty: np.ndarray, names: Any
+    ) -> Any:
+        """`values(batch)`, arrays like `empty`, as a Dask series or dataframe with the queries' index and partitions."""
+        from dask.dataframe import from_delayed
+
+        workers, partitions, start = self._workers, [], 0
+        arrays = [workers.submit(_applied, values, batch) for batch in batches]
+        sizes = workers.results("Collecting the answers", [workers.submit(len, array) for array in arrays])
+        for index, length in zip(self._indexes, self.queries.lengths, strict=True):
+            chosen, cuts = pieces(sizes, slice(start, start + length))
+            partitions.append(workers.submit(_partition, empty, names, index, [arrays[at] for at in chosen], cuts))
+            start += length
+        meta = _partition(empty, names, self._like._meta.index, [], [])
+        divisions = self._like.divisions if self._like.known_divisions else None
+        return from_delayed(partitions, meta=meta, divisions=divisions, verify_meta=False)
+
+
+def share_right(workers: Workers, predictions: Any, y: Any) -> float:
+    pairs = zip(*_partitions(workers, predictions, y), strict=True)
+    right, rows = np.sum(workers.results("Scoring", [workers.submit(_right, *pair) for pair in pairs]), axis=0)
+    if not rows:
+        raise InputError("there are no rows to score")
+    return float(right / rows)
+
+
+def _require_frame(X: Any) -> None:
+    if not hasattr(X, "columns"):
+        raise InputError("of Dask's collections, X must be a dataframe; see dask.dataframe.from_dask_array")
+
+
+def _partitions(workers: Workers, *collections: Any) -> list[list[Future]]:
+    """Optimised apart, X and y could each repeat a shuffle that they share, and end in different orders."""
+    tasks = [task for collection in collections for task in collection.to_delayed(optimize_graph=False)]
+    futures, count = workers.client.compute(tasks), len(tasks) // len(collections)
+    return [futures[at : at + count] for at in range(0, len(tasks), count)]
+
+
+@contextmanager
+def _in_partition(number: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"partition {number}: {error}") from None
+
+
+def _survey(number: int, frame: Any, labels: Any, categorical: CategoricalFeatures) -> _Survey:
+    with _in_partition(number):
+        _require_same_rows(frame, labels)
+        table = as_table(frame, categorical)
+        filled = {column.name for column in table.schema.categorical if column.levels}
+        gaps = np.isnan(table.numbers).all(axis=0)
+        filled |= {column.name for column, empty in zip(table.schema.numeric, gaps, strict=True) if not empty}
+        return _Survey(len(table), table.schema, filled, as_labels(labels).classes)
+
+
+def _require_same_rows(frame: Any, labels: Any) -> None:
+    if not frame.index.equals(labels.index):
+        raise InputError("X and y hold different rows; take both from the same dataframe")
+
+
+def _right(predictions: Any, labels: Any) -> tuple[int, int]:
+    _require_same_rows(predictions, labels)
+    predicted = as_labels(predictions)
+    return int((as_labels(labels).codes_in(predicted.classes) == predicted.codes).sum()), len(labels)
+
+
+def _kinds(name: str, surveys: Sequence[_Survey]) -> set[str]:
+    """A partition with only gaps in a column has a say only if all are like it."""
+    return {survey.schema[name].kind for survey in [s for s in surveys if name in s.filled] or surveys[:1]}
+
+
+def _merged_column(name: str, surveys: Sequence[_Survey]) -> Column:
+    kind: Any = _kinds(name, surveys).pop()
+    return Column(name, kind, sorted_levels({level for survey in surveys for level in survey.schema[name].levels}))
+
+
+def _block(frame: Any, labels: Any, schema: Schema, classes: np.ndarray) -> Block:
+    return Block(as_queries(frame, schema), Labels(classes, as_labels(labels).codes_in(classes)))
+
+
+def _rows_of(block: Block) -> int:
+    return len(block.table)
+
+
+def _queries(number: int, frame: Any, schema: Schema) -> Table:
+    with _in_partition(number):
+        return as_queries(frame, schema)
+
+
+def _index_of(frame: Any) -> Any:
+    return frame.index
+
+
+def _applied(values: Callable[[Any], np.ndarray], batch: Any) -> np.ndarray:
+    return values(batch)
+
+
+def _partition(empty: np.ndarray, names: Any, index: Any, arrays: list[np.ndarray], cuts: list[slice]) -> Any:
+    import pandas
+
+    values = np.concatenate([empty, *(array[cut] for array, cut in zip(arrays, cuts, strict=True))])
+    return pandas.Series(values, index, name=names) if values.ndim == 1 else pandas.DataFrame(values, index, names)

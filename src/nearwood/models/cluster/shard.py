@@ -1,0 +1,107 @@
+"""A run of consecutive training rows, as a worker holds it."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from dask.sizeof import sizeof
+
+from nearwood.data.labels import Labels
+from nearwood.data.table import Table
+from nearwood.models.neighbors.distance import Distance, Points
+from nearwood.models.neighbors.found import Neighbors
+from nearwood.models.neighbors.search import Searcher, plain_budget
+
+
+class Block(NamedTuple):
+    """Some training rows, in the schema and classes of the whole table."""
+
+    table: Table
+    labels: Labels
+
+
+# A part's rows, or a function that reads them from its file.
+Part = Block | Callable[[], Block]
+
+
+class Ruler(NamedTuple):
+    """A distance with a name, by which a shard knows it again after each journey from the client."""
+
+    name: str
+    distance: Distance
+    encode: Callable[[Table], Table] | None = None  # what a learned distance does to rows before it measures them
+
+    def prepared(self, table: Table) -> Table:
+        return table if self.encode is None else self.encode(table)
+
+
+@sizeof.register(Table)
+def _table_bytes(table: Table) -> int:
+    return table.numbers.nbytes + table.codes.nbytes
+
+
+def block_of(part: Part, rows: slice | np.ndarray = slice(None)) -> Block:
+    table, labels = part if isinstance(part, Block) else part()
+    if isinstance(rows, slice) and len(chosen := range(len(table))[rows]) < len(table):
+        rows = np.arange(chosen.start, chosen.stop)  # a view would keep the whole part in memory
+    return Block(table[rows], labels[rows])
+
+
+class Shard:
+    """Reads its rows when first asked, and builds its index when first searched.
+
+    Its pickle is only the recipe. So when Dask spills or moves a shard, nothing large is written or sent, and the
+    rows are read again on next use. Until then Dask counts it as `weight` bytes, and so makes room before it loads.
+    """
+
+    def __init__(self, parts: list[Part], spans: list[slice], start: int, threads: int, weight: int) -> None:
+        self._parts = parts
+        self._spans = spans
+        self.start = start
+        self.threads = threads
+        self._weight = weight
+        self._lock = threading.Lock()
+        self._blocks: list[Block] = []
+        self._searcher: tuple[str, Searcher] | None = None
+
+    def __len__(self) -> int:
+        return sum(span.stop - span.start for span in self._spans)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shard, (self._parts, self._spans, self.start, self.threads, self._weight)
+
+    def __sizeof__(self) -> int:
+        return self._weight
+
+    def blocks(self) -> list[Block]:
+        """The rows as they were given, gaps included."""
+        with self._lock:
+            if not self._blocks:
+                self._searcher = None
+                self._blocks = list(map(block_of, self._parts, self._spans))
+            return list(self._blocks)
+
+    def neighbors(self, ruler: Ruler, queries: Table, k: int) -> Neighbors:
+        """Each query's k nearest rows here, or all of them, by their numbers in the whole table."""
+        plain_budget.terms = 0  # a worker lives long enough to repay loading Numba
+        with self._lock:
+            if self._searcher is None or self._searcher[0] != ruler.name:
+                self._searcher = None
+                self._searcher = ruler.name, self._gathered(ruler)
+            found = self._searcher[1].neighbors(queries, min(k, len(self)), self.threads)
+        found.rows[:] += self.start
+        return found
+
+    def _gathered(self, ruler: Ruler) -> Searcher:
+        """Each block is dropped once it is copied, so that the rows are never in memory twice."""
+        loaded, self._blocks, done = self._blocks, [], 0
+        for part, span in zip(self._parts, self._spans, strict=True):
+            table, labels = loaded.pop(0) if loaded else block_of(part, span)
+            arrays = (*ruler.distance.points(ruler.prepared(table)), labels.codes)
+            if not done:
+                wholes = [np.empty((len(self), *array.shape[1:]), array.dtype) for array in arrays]
+            for whole, array in zip(wholes, arrays, strict=True):
+                whole[done : done + len(table)] = array
+            done += len(table)
+        return Searcher(ruler.distance, Points(*wholes[:2]), Labels(labels.classes, wholes[2]))

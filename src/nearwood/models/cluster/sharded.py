@@ -1,0 +1,177 @@
+"""The client's handle on a training table whose rows are on the workers."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter
+from typing import Any, Self
+
+import numpy as np
+from distributed import Future
+
+from nearwood.data.labels import Labels
+from nearwood.data.moments import over_rows
+from nearwood.data.schema import Schema
+from nearwood.data.table import Table
+from nearwood.models.cluster.plan import message_spans, pieces, plan_shards, row_bytes
+from nearwood.models.cluster.shard import Block, Part, Shard, block_of
+from nearwood.models.cluster.workers import Workers
+from nearwood.models.model import require_training_rows
+from nearwood.runtime.errors import InputError
+
+
+@dataclass
+class Placed:
+    """A shard, and the worker that should run its tasks."""
+
+    shard: Future
+    home: str
+
+
+class ShardedTable:
+    """Offers what choosing rows to hold out needs of a `Table`: its length, its schema, a column and some rows."""
+
+    def __init__(
+        self, workers: Workers, schema: Schema, classes: np.ndarray, parts: Sequence[Part | Future], lengths: list[int]
+    ) -> None:
+        if not sum(lengths):
+            raise InputError("there are no training rows (0 samples)")
+        self.workers = workers
+        self.schema = schema
+        self.classes = classes
+        self.parts = parts
+        self.lengths = lengths
+        self._passes = 0
+        self.lay_out(schema)
+
+    @classmethod
+    def sent(cls, workers: Workers, table: Table, labels: Labels) -> Self:
+        """Rows from the client."""
+        require_training_rows(table, labels)
+        cuts = message_spans(table)
+        parts = [workers.send(Block(table[cut], labels[cut])) for cut in cuts]
+        return cls(workers, table.schema, labels.classes, parts, [cut.stop - cut.start for cut in cuts])
+
+    def __len__(self) -> int:
+        return sum(self.lengths)
+
+    def lay_out(self, searched: Schema) -> None:
+        """Divide the rows among the workers, with room for an index of the `searched` columns."""
+        own, indexed = row_bytes(self.schema), row_bytes(searched)
+        # A future's rows stay in memory beside the shard's own copy. A file's do not.
+        each = own + indexed if isinstance(self.parts[0], Future) else max(own, indexed)
+        present = self.workers.present()
+        self.plan = plan_shards(self.lengths, each, present)
+        homes = [present[at % len(present)].address for at in range(len(self.plan.spans))]
+        self.shards = list(map(self._placed, self.plan.spans, homes))
+        self._copies: list[Placed] = []
+
+    def copies(self) -> list[Placed]:
+        """The whole table, once for each worker."""
+        if not self._copies:
+            self._copies = [self._placed(slice(0, len(self)), worker.address) for worker in self.workers.present()]
+        return self._copies
+
+    def submit(self, shards: list[Placed], task: Callable[..., Any], *arguments: Any) -> list[Future]:
+        """`task(shard, *arguments)` for each of `shards`."""
+        self._rehome(shards)
+        self._passes += 1
+        # Shards that take turns go in the opposite order each time, so that those still in memory go first.
+        direction = 0 if self.plan.resident else (-1) ** self._passes
+        turns = sorted(range(len(shards)), key=lambda at: direction * at)
+        futures = {
+            at: self.workers.submit(task, shards[at].shard, *arguments, home=shards[at].home, priority=priority)
+            for priority, at in zip(range(0, -len(turns), -1), turns, strict=True)
+        }
+        return [futures[at] for at in range(len(shards))]
+
+    def over_blocks(self, description: str, function: Callable[[Block], Any]) -> list[Any]:
+        """The function's result for each block of rows, in order."""
+        return self._joined(description, _over_blocks, function)
+
+    def over_parts(self, function: Callable[[np.ndarray], Any]) -> list[Any]:
+        """An `OverParts` for the numeric columns."""
+        return self._joined("Measuring the columns", _over_numbers, function)
+
+    def column(self, name: str) -> np.ndarray:
+        return np.concatenate(self.over_blocks(f"Counting the values of {name}", partial(_column, name)))
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Any:
+        """Row numbers fetch a `Table`. A mask, or `[:]`, gives rows that stay on the workers."""
+        if isinstance(rows, slice):
+            assert rows == slice(None)
+            return self
+        if rows.dtype == bool:
+            masks = np.split(rows, np.cumsum(self.lengths)[:-1])
+            return self._narrowed(
+                [partial(_masked, np.packbits(mask)) for mask in masks], [int(m.sum()) for m in masks]
+            )
+        order = np.argsort(rows)
+        return Table.concatenate(self._joined("Fetching a sample", _rows_among, rows[order]))[np.argsort(order)]
+
+    def thinned(self, most: int) -> "ShardedTable":
+        """At most so many rows: a seeded sample of each part."""
+        if len(self) <= most:
+            return self
+        lengths = [length * most // len(self) for length in self.lengths]
+        return self._narrowed([partial(_sampled, seed, size) for seed, size in enumerate(lengths)], lengths)
+
+    def _narrowed(self, filters: Sequence[Callable[[Part], Block]], lengths: list[int]) -> "ShardedTable":
+        parts: list[Part | Future] = [
+            self.workers.submit(_filtered, keep, part) if isinstance(part, Future) else partial(keep, part)
+            for keep, part in zip(filters, self.parts, strict=True)
+        ]
+        return ShardedTable(self.workers, self.schema, self.classes, parts, lengths)
+
+    def _joined(self, description: str, task: Callable[..., list[Any]], argument: Any) -> list[Any]:
+        results = self.workers.results(description, self.submit(self.shards, task, argument))
+        return [each for result in results for each in result]
+
+    def _placed(self, span: slice, home: str) -> Placed:
+        chosen, spans = pieces(self.lengths, span)
+        weight = int((span.stop - span.start) * self.plan.row_weight)
+        parts = [self.parts[at] for at in chosen]
+        return Placed(self.workers.submit(Shard, parts, spans, span.start, self.plan.threads, weight, home=home), home)
+
+    def _rehome(self, shards: list[Placed]) -> None:
+        """Give the shards of a worker that has gone to the workers with the fewest."""
+        counts = Counter(placed.home for placed in shards)
+        loads = {worker.address: counts[worker.address] for worker in self.workers.present()}
+        for placed in shards:
+            if placed.home not in loads:
+                placed.home = min(loads.items(), key=itemgetter(1))[0]
+                loads[placed.home] += 1
+
+
+def _over_blocks(shard: Shard, function: Callable[[Block], Any]) -> list[Any]:
+    return [function(block) for block in shard.blocks()]
+
+
+def _over_numbers(shard: Shard, function: Callable[[np.ndarray], Any]) -> list[Any]:
+    return [each for table, _ in shard.blocks() for each in over_rows(table.numbers, shard.threads)(function)]
+
+
+def _filtered(keep: Callable[[Part], Block], part: Part) -> Block:
+    return keep(part)
+
+
+def _masked(bits: np.ndarray, part: Part) -> Block:
+    return block_of(part, np.flatnonzero(np.unpackbits(bits)))
+
+
+def _sampled(seed: int, size: int, part: Part) -> Block:
+    block = block_of(part)
+    return block_of(block, np.sort(np.random.default_rng(seed).choice(len(block.table), size, replace=False)))
+
+
+def _column(name: str, block: Block) -> np.ndarray:
+    return block.table.column(name)
+
+
+def _rows_among(shard: Shard, rows: np.ndarray) -> list[Table]:
+    tables, start = [], shard.start
+    for table, _ in shard.blocks():
+        tables.append(table[rows[(start <= rows) & (rows < start + len(table))] - start])
+        start += len(table)
+    return tables
