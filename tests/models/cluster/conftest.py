@@ -2,7 +2,7 @@ import pytest
 from clusters import WORKER_BYTES, running_cluster
 from distributed import Client
 
-from nearwood.models.cluster import plan
+from nearwood.models.cluster import plan, sharded
 
 
 @pytest.fixture(scope="session")
@@ -20,6 +20,7 @@ def client(address):
 
 @pytest.fixture
 def cramped(monkeypatch):
-    """Makes a row so large that a worker has room for about 100, so that shards take turns and Dask spills them."""
+    """Makes a row so large that a worker has room for 50, so that shards take turns and Dask spills them."""
     monkeypatch.setattr(plan, "PROCESS_BYTES", WORKER_BYTES)
-    monkeypatch.setattr("nearwood.models.cluster.sharded.row_bytes", lambda schema: WORKER_BYTES // 16 // 100)
+    for measure in ("row_bytes", "indexed_bytes"):
+        monkeypatch.setattr(sharded, measure, lambda schema: WORKER_BYTES // 16 // 50)

@@ -59,7 +59,7 @@ def test_neighbours_and_shared_votes_match_the_oracle(client, monkeypatch):
 
 def test_shards_that_take_turns_give_the_same_answers(client, cramped):
     spread = ClusterClassifier(KNNClassifier(30), client).fit(divided(TRAIN, [10, 160]), "label")
-    assert not spread.model_.training.plan.resident
+    assert spread.model_.training.plan.allowance.takes_turns
     assert len(spread.model_.training.shards) == 12
     assert_same(spread, KNNClassifier(30).fit(X, Y))
     assert any(client.run(lambda dask_worker: len(dask_worker.data.slow)).values())

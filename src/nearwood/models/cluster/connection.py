@@ -62,7 +62,7 @@ def _start_here(stack: ExitStack, threads: int) -> Client:
             TemporaryDirectory(prefix="nearwood-", dir=dask.config.get("temporary-directory"))
         )
         # Dask always opens its HTTP ports. These settings keep them on loopback, with nothing to serve.
-        settings = {f"distributed.{node}.http.routes": [] for node in ("scheduler", "worker")}
+        settings: dict[str, list[str]] = {f"distributed.{node}.http.routes": [] for node in ("scheduler", "worker")}
         stack.enter_context(dask.config.set({**settings, "temporary-directory": scratch}))
         cluster = LocalCluster(
             n_workers=processes,

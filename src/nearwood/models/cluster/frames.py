@@ -80,7 +80,7 @@ class FrameQueries:
     def aligned(
         self, batches: Iterator[Future], values: Callable[[Any], np.ndarray], empty: np.ndarray, names: Any
     ) -> Any:
-        """`values(batch)`, arrays like `empty`, as a Dask series or dataframe with the queries' index and partitions."""
+        """`values(batch)`, arrays like `empty`, as a Dask series or dataframe that lines up with the queries."""
         from dask.dataframe import from_delayed
 
         workers, partitions, start = self._workers, [], 0

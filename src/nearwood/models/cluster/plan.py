@@ -9,12 +9,15 @@ import numpy as np
 
 from nearwood.data.schema import Schema
 from nearwood.data.table import Table
+from nearwood.models.cluster.shard import Allowance
 from nearwood.models.cluster.workers import Worker
 from nearwood.runtime.threads import spans
 
-# By default Dask spills when its values reach 60% of a worker's limit or the process 70%, and pauses at 80%.
-_VALUES_SHARE = 0.55
-_PROCESS_SHARE = 0.7
+# Shares of a worker's memory limit. By default Dask spills when its values reach 60% or the process 70%, starts no
+# task above 80%, and kills the process at 95%. So a shard may pass the first marks, but only while it is searched.
+_VALUES_SHARE = 0.5
+_RESTING_SHARE = 0.7
+_SEARCHING_SHARE = 0.85
 # A worker that has loaded Dask, NumPy, Polars and Numba.
 PROCESS_BYTES = 350_000_000
 _MESSAGE_BYTES = 1 << 22
@@ -24,36 +27,53 @@ _MOST_SHARD_ROWS = 1 << 30
 
 class Plan(NamedTuple):
     spans: list[slice]  # each shard's rows
-    threads: int  # for each shard
-    row_weight: float  # what Dask should count for a row, so that its values reach their share as the room fills
-    resident: bool  # every shard can stay in memory; otherwise they take turns
-    copyable: bool  # each worker could hold the whole table
+    allowance: Allowance  # of each shard
+    copy_allowance: Allowance | None  # of a shard of every row, if each worker has room for one
 
 
 def row_bytes(schema: Schema) -> int:
-    """A row's values and label, and its share of the index."""
-    return 9 * len(schema.numeric) + 5 * len(schema.categorical) + 20
+    """A row's values and its label."""
+    return 8 * len(schema.numeric) + 4 * len(schema.categorical) + 4
+
+
+def indexed_bytes(schema: Schema) -> int:
+    """The same in an index, with the space that building it takes."""
+    return row_bytes(schema) + len(schema.columns) + 16
 
 
 def smallest_limit(workers: Sequence[Worker]) -> int:
     return min(worker.memory_limit or _UNLIMITED for worker in workers)
 
 
-def plan_shards(lengths: Sequence[int], bytes_per_row: int, workers: Sequence[Worker]) -> Plan:
+def plan_shards(lengths: Sequence[int], own: int, indexed: int, from_files: bool, workers: Sequence[Worker]) -> Plan:
+    """`own` and `indexed` are the bytes of a row as it is given and as it is searched."""
     rows, limit, threads = sum(lengths), smallest_limit(workers), min(worker.threads for worker in workers)
-    reading = 2 * max(lengths) * bytes_per_row  # a part's cells and its table
-    room = max(_PROCESS_SHARE * limit - PROCESS_BYTES - reading, limit / 16)
-    rows_that_fit = min(max(1, int(room / bytes_per_row)), _MOST_SHARD_ROWS)
-    count, resident = len(workers), rows <= rows_that_fit * len(workers)
-    if not resident:
-        # Each thread takes a shard at a time. With room for two each, some survive from one pass to the next.
-        lanes = sum(worker.threads for worker in workers)
-        largest = rows_that_fit / (2 * max(worker.threads for worker in workers))
-        count, threads = math.ceil(rows / largest / lanes) * lanes, 1
-    count = min(count, rows)
-    edges = [rows * at // count for at in range(count + 1)]
-    row_weight = bytes_per_row * _VALUES_SHARE * limit / room
-    return Plan([slice(*pair) for pair in pairwise(edges)], threads, row_weight, resident, rows <= rows_that_fit)
+
+    def room(share: float) -> float:
+        reading = max(lengths) * (own + indexed)  # a part's cells and its table
+        return max(share * limit - PROCESS_BYTES - reading, limit / 16)
+
+    # Rows that no file can give back stay in memory beside their index, until Dask itself spills them.
+    each = max(own, indexed) if from_files else own + indexed
+    resting, searching = (
+        min(max(1, int(room(share) / each)), _MOST_SHARD_ROWS)
+        for share in (_RESTING_SHARE, _SEARCHING_SHARE if from_files else _RESTING_SHARE)
+    )
+    per_worker = math.ceil(rows / len(workers) / searching)
+    count = min(per_worker * len(workers), rows)
+    takes_turns = rows > resting * len(workers)
+
+    def weight(shard_rows: float) -> int:
+        """So that Dask's values reach their share just as the room fills."""
+        return int(_VALUES_SHARE * limit * each * shard_rows / room(_RESTING_SHARE))
+
+    kept_rows = int(room(_RESTING_SHARE) / own / per_worker)
+    counted = min(rows / count, resting / per_worker) if from_files else rows / count
+    return Plan(
+        [slice(*pair) for pair in pairwise(rows * at // count for at in range(count + 1))],
+        Allowance(threads, kept_rows, takes_turns, weight(counted)),
+        Allowance(threads, 0, False, weight(rows)) if rows + rows / count <= resting else None,
+    )
 
 
 def message_spans(table: Table) -> list[slice]:

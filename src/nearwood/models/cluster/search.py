@@ -8,7 +8,7 @@ import numpy as np
 from distributed import Future
 
 from nearwood.data.table import Table
-from nearwood.models.cluster.plan import message_spans, pieces, smallest_limit
+from nearwood.models.cluster.plan import message_spans, pieces, row_bytes, smallest_limit
 from nearwood.models.cluster.shard import Ruler, Shard
 from nearwood.models.cluster.sharded import Placed, ShardedTable
 from nearwood.models.cluster.workers import Workers
@@ -45,10 +45,11 @@ def search(training: ShardedTable, ruler: Ruler, queries: Queries, k: int, answe
     """The finished answer for each batch of queries, in order. Only a few batches are under way at a time."""
     workers, count = training.workers, sum(queries.lengths)
     teams = [training.shards]
-    if training.plan.copyable and len(training.shards) > 1 and count >= QUERIES_WORTH_COPIES * len(training):
-        teams = [[copy] for copy in training.copies()]
+    if len(training.shards) > 1 and count >= QUERIES_WORTH_COPIES * len(training):
+        teams = [[copy] for copy in training.copies()] or teams
     size = min(_batch_rows(training, k), -(-count // len(teams)))
-    ahead = 2 * len(teams) if training.plan.resident else 1
+    takes_turns = training.plan.allowance.takes_turns
+    ahead = 1 if takes_turns else 2 * len(teams)
 
     def start(span: slice, team: list[Placed]) -> tuple[int, deque[Future], Future]:
         chosen, cuts = pieces(queries.lengths, span)
@@ -68,7 +69,9 @@ def search(training: ShardedTable, ruler: Ruler, queries: Queries, k: int, answe
     with Progress("Finding neighbours", count) as progress:
         under_way: deque[tuple[int, deque[Future], Future]] = deque()
         for number, span in enumerate(spans(count, size)):
-            under_way.append(start(span, teams[number % len(teams)]))
+            # Of shards that take turns, the last to be searched is still in memory, so it goes first next time.
+            turn = (-1) ** number if takes_turns else 1
+            under_way.append(start(span, teams[number % len(teams)][::turn]))
             if len(under_way) == ahead:
                 yield finish(*under_way.popleft())
         while under_way:
@@ -77,15 +80,14 @@ def search(training: ShardedTable, ruler: Ruler, queries: Queries, k: int, answe
 
 def bytes_per_query(training: ShardedTable, k: int) -> int:
     """What a shard receives and returns for one query."""
-    schema = training.schema
-    return 8 * len(schema.numeric) + 4 * len(schema.categorical) + 20 * k + 4 * len(training.classes)
+    return row_bytes(training.schema) + 20 * k + 4 * len(training.classes)
 
 
 def _batch_rows(training: ShardedTable, k: int) -> int:
     """Shards that take turns are read and indexed again for each batch, so theirs are as large as memory allows."""
     allowance = min(smallest_limit(training.workers.present()) // 32, _LARGEST_BATCH_BYTES)
     most = max(1, allowance // bytes_per_query(training, k))
-    return min(most, BATCH_ROWS) if training.plan.resident else most
+    return most if training.plan.allowance.takes_turns else min(most, BATCH_ROWS)
 
 
 def _batch(ruler: Ruler, tables: list[Table], cuts: list[slice]) -> Table:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle
 from operator import itemgetter
 from typing import Any, Self
 
@@ -14,9 +15,9 @@ from nearwood.data.labels import Labels
 from nearwood.data.moments import over_rows
 from nearwood.data.schema import Schema
 from nearwood.data.table import Table
-from nearwood.models.cluster.plan import message_spans, pieces, plan_shards, row_bytes
-from nearwood.models.cluster.shard import Block, Part, Shard, block_of
-from nearwood.models.cluster.workers import Workers
+from nearwood.models.cluster.plan import indexed_bytes, message_spans, pieces, plan_shards, row_bytes
+from nearwood.models.cluster.shard import Allowance, Block, Part, Shard, block_of
+from nearwood.models.cluster.workers import Worker, Workers
 from nearwood.models.model import require_training_rows
 from nearwood.runtime.errors import InputError
 
@@ -42,7 +43,7 @@ class ShardedTable:
         self.classes = classes
         self.parts = parts
         self.lengths = lengths
-        self._passes = 0
+        self.plan: Any = None
         self.lay_out(schema)
 
     @classmethod
@@ -58,33 +59,27 @@ class ShardedTable:
 
     def lay_out(self, searched: Schema) -> None:
         """Divide the rows among the workers, with room for an index of the `searched` columns."""
-        own, indexed = row_bytes(self.schema), row_bytes(searched)
-        # A future's rows stay in memory beside the shard's own copy. A file's do not.
-        each = own + indexed if isinstance(self.parts[0], Future) else max(own, indexed)
-        present = self.workers.present()
-        self.plan = plan_shards(self.lengths, each, present)
-        homes = [present[at % len(present)].address for at in range(len(self.plan.spans))]
-        self.shards = list(map(self._placed, self.plan.spans, homes))
+        present, from_files = self.workers.present(), not isinstance(self.parts[0], Future)
+        plan = plan_shards(self.lengths, row_bytes(self.schema), indexed_bytes(searched), from_files, present)
+        if plan == self.plan:
+            return
+        self.plan = plan
+        self.shards = [self._placed(span, plan.allowance, worker) for span, worker in zip(plan.spans, cycle(present))]
         self._copies: list[Placed] = []
 
     def copies(self) -> list[Placed]:
-        """The whole table, once for each worker."""
-        if not self._copies:
-            self._copies = [self._placed(slice(0, len(self)), worker.address) for worker in self.workers.present()]
+        """The whole table, once for each worker; or none, if it does not fit."""
+        if not self._copies and (allowance := self.plan.copy_allowance):
+            self._copies = [self._placed(slice(0, len(self)), allowance, worker) for worker in self.workers.present()]
         return self._copies
 
     def submit(self, shards: list[Placed], task: Callable[..., Any], *arguments: Any) -> list[Future]:
-        """`task(shard, *arguments)` for each of `shards`."""
+        """`task(shard, *arguments)` for each of `shards`. Those of one worker run in this order."""
         self._rehome(shards)
-        self._passes += 1
-        # Shards that take turns go in the opposite order each time, so that those still in memory go first.
-        direction = 0 if self.plan.resident else (-1) ** self._passes
-        turns = sorted(range(len(shards)), key=lambda at: direction * at)
-        futures = {
-            at: self.workers.submit(task, shards[at].shard, *arguments, home=shards[at].home, priority=priority)
-            for priority, at in zip(range(0, -len(turns), -1), turns, strict=True)
-        }
-        return [futures[at] for at in range(len(shards))]
+        return [
+            self.workers.submit(task, placed.shard, *arguments, home=placed.home, priority=-turn)
+            for turn, placed in enumerate(shards)
+        ]
 
     def over_blocks(self, description: str, function: Callable[[Block], Any]) -> list[Any]:
         """The function's result for each block of rows, in order."""
@@ -128,11 +123,10 @@ class ShardedTable:
         results = self.workers.results(description, self.submit(self.shards, task, argument))
         return [each for result in results for each in result]
 
-    def _placed(self, span: slice, home: str) -> Placed:
+    def _placed(self, span: slice, allowance: Allowance, home: Worker) -> Placed:
         chosen, spans = pieces(self.lengths, span)
-        weight = int((span.stop - span.start) * self.plan.row_weight)
         parts = [self.parts[at] for at in chosen]
-        return Placed(self.workers.submit(Shard, parts, spans, span.start, self.plan.threads, weight, home=home), home)
+        return Placed(self.workers.submit(Shard, parts, spans, span.start, allowance, home=home.address), home.address)
 
     def _rehome(self, shards: list[Placed]) -> None:
         """Give the shards of a worker that has gone to the workers with the fewest."""
@@ -145,11 +139,12 @@ class ShardedTable:
 
 
 def _over_blocks(shard: Shard, function: Callable[[Block], Any]) -> list[Any]:
-    return [function(block) for block in shard.blocks()]
+    return shard.over_blocks(lambda _, block: function(block))
 
 
 def _over_numbers(shard: Shard, function: Callable[[np.ndarray], Any]) -> list[Any]:
-    return [each for table, _ in shard.blocks() for each in over_rows(table.numbers, shard.threads)(function)]
+    results = shard.over_blocks(lambda _, block: over_rows(block.table.numbers, shard.allowance.threads)(function))
+    return [each for result in results for each in result]
 
 
 def _filtered(keep: Callable[[Part], Block], part: Part) -> Block:
@@ -170,8 +165,7 @@ def _column(name: str, block: Block) -> np.ndarray:
 
 
 def _rows_among(shard: Shard, rows: np.ndarray) -> list[Table]:
-    tables, start = [], shard.start
-    for table, _ in shard.blocks():
-        tables.append(table[rows[(start <= rows) & (rows < start + len(table))] - start])
-        start += len(table)
-    return tables
+    def chosen(start: int, block: Block) -> Table:
+        return block.table[rows[(start <= rows) & (rows < start + len(block.table))] - start]
+
+    return shard.over_blocks(chosen)

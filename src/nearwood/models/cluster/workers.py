@@ -24,7 +24,7 @@ class Worker(NamedTuple):
     address: str
     threads: int
     memory_limit: int  # bytes; 0 for none
-    paused: bool
+    stuck: bool  # paused for lack of memory, with no task whose end would free some
 
 
 class Workers:
@@ -45,10 +45,10 @@ class Workers:
             with self._explained():
                 found = self.client.sync(self._identity)["workers"]
             workers = [
-                Worker(address, info["nthreads"], info["memory_limit"] or 0, info["status"] == "paused")
+                Worker(address, info["nthreads"], info["memory_limit"] or 0, _is_stuck(info))
                 for address, info in sorted(found.items())
             ]
-            if not all(worker.paused for worker in workers):
+            if not all(worker.stuck for worker in workers):
                 return workers
             if time.monotonic() > deadline:
                 if workers:
@@ -135,6 +135,10 @@ class Workers:
 
 def unchanged(value: Any) -> Any:
     return value
+
+
+def _is_stuck(info: dict[str, Any]) -> bool:
+    return info["status"] == "paused" and not info["metrics"].get("task_counts", {}).get("executing")
 
 
 def _fresh_key(task: Callable[..., Any]) -> str:
