@@ -88,17 +88,39 @@ def learning_curves(
         raise InputError(f"k is {ks[-1]}, but only {most:,} rows are left to train on; use a smaller k")
     steps = min(steps, most)
     sizes = np.arange(1, steps + 1) * most // steps
-    scores = np.full((len(ks) or 1, steps, repeats), np.nan)
-    with Progress("Learning curves", repeats * int(sizes.sum())) as progress:
-        for draw, (order, held_out) in enumerate(draws):
-            for step, size in enumerate(sizes.tolist()):
-                rows = np.sort(order[:size])  # one-pass condensing and "first" ties follow the file's order
-                fit = partial(model_class(kind).fit, table[rows], labels[rows], **rules)
-                found = _accuracies(kind, fit, [k for k in ks if k <= size] if ks else None, held_out, n_jobs)
-                scores[: len(found), step, draw] = found
-                progress.advance(size)
+    fit, scores = partial(model_class(kind).fit, **rules), []
+    with Progress("Learning curves", repeats) as progress:
+        for order, held_out in draws:
+            scores.append(accuracies_by_size(fit, table, labels, order, sizes, held_out, ks, kind, n_jobs))
+            progress.advance()
     scored = round(sum(len(held_out[0]) for _, held_out in draws) / repeats)
-    return LearningCurves(tuple(f"k = {k}" for k in ks) or (kind,), sizes, scores, scored)
+    return LearningCurves(tuple(f"k = {k}" for k in ks) or (kind,), sizes, np.stack(scores, axis=2), scored)
+
+
+def accuracies_by_size(
+    fit: Callable[..., Any],
+    table: Table,
+    labels: Labels,
+    order: np.ndarray,
+    sizes: np.ndarray,
+    held_out: Rows,
+    ks: Sequence[int] = (),
+    kind: str = "knn",
+    n_jobs: int | None = None,
+) -> np.ndarray:
+    """Curves by sizes for one split: the accuracy on `held_out` of `fit(table, labels)` over each prefix of `order`.
+
+    There is one curve, or one for each of the ascending `ks` of this `kind` of model.
+    """
+    scores = np.full((len(ks) or 1, len(sizes)), np.nan)
+    with Progress("Fitting subsets", int(sum(sizes))) as progress:
+        for step, size in enumerate(sizes):
+            rows = np.sort(order[:size])  # one-pass condensing and "first" ties follow the file's order
+            possible = [k for k in ks if k <= size] if ks else None
+            found = _accuracies(kind, partial(fit, table[rows], labels[rows]), possible, held_out, n_jobs)
+            scores[: len(found), step] = found
+            progress.advance(size)
+    return scores
 
 
 def _checked_ks(kind: str, own_k: Any, ks: Sequence[int] | None) -> list[int]:

@@ -35,7 +35,7 @@ class ColumnSummary(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """`overall`, the extremes and the pairs cover the columns of kind "number". Each is None where there are too few."""
+    """`overall`, the extremes and the pairs cover the columns of kind "number". Each is None if those are too few."""
 
     rows: int
     columns: tuple[ColumnSummary, ...]

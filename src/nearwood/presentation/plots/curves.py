@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator, StrMethodFormatter
 from numpy.typing import ArrayLike
 
 from nearwood.analysis.roc import Roc
@@ -65,7 +65,7 @@ def draw_curves(
         margin = (min(high, 1) - max(low, 0)) * 0.04
         ax.set_ylim(max(low, -margin), min(high, 1 + margin))
         ax.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value * 100, 8):g}%"))
     add_legend(ax, handles, names, "best")
     return dress(ax, x_label, y_label, title, note)
 
@@ -86,13 +86,14 @@ def draw_tuning(tuning: "Tuning", ax: Axes | None = None) -> Axes:
 
 
 def draw_learning(curves: "LearningCurves", ax: Axes | None = None) -> Axes:
+    draws, rows = counted(curves.repeats, "stratified draw"), counted(curves.rows, "row")
     lines = zip(curves.names, curves.means, curves.lows, curves.highs, strict=True)
     return draw_curves(
         [Series(name, curves.sizes, mean, (low, high)) for name, mean, low, high in lines],
         "Training rows",
         "Held-out accuracy",
         title="Learning curve" + "s" * (len(curves.names) > 1),
-        note=f"Mean and range of {counted(curves.repeats, 'stratified draw')}, each scored on {counted(curves.rows, 'row')}",
+        note=f"Mean and range of {draws}, each scored on {rows}",
         ax=ax,
     )
 
