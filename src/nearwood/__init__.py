@@ -8,6 +8,11 @@ from nearwood.runtime.version import __version__
 
 # Loaded on first use, so that the command line never pays for scikit-learn or Matplotlib.
 _HOMES = {
+    "AutoKNNClassifier": "estimators.auto",
+    "ClusterClassifier": "estimators.cluster",
+    "evaluate": "estimators.scoring",
+    "read_table": "data.files.reading",
+    "tune": "estimators.scoring",
     "CondensedKNNClassifier": "estimators.condensed",
     "KNNClassifier": "estimators.knn",
     "TreeClassifier": "estimators.tree",

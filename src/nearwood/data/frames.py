@@ -133,6 +133,8 @@ class _Source:
     def _from_other_frame(self, data: Any) -> None:
         import narwhals
 
+        if not hasattr(data, "shape") or type(data).__module__.startswith("dask"):
+            raise InputError("this dataframe is lazy; collect it first, or give a Dask one to ClusterClassifier")
         frame = narwhals.from_native(data, eager_only=True)
         self._names = tuple(frame.columns)
         self.width = len(self._names)

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -25,6 +25,8 @@ class Column:
     name: str
     kind: Literal["number", "date", "category"] = "number"
     levels: tuple[Level, ...] = ()
+    # How the training file wrote it (a decimal mark, "dmy" or "mdy"), which a short test file may not reveal.
+    notation: str = field(default="", compare=False)
 
     @property
     def is_categorical(self) -> bool:
