@@ -1,4 +1,5 @@
 from fractions import Fraction
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -6,15 +7,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nearwood.data.moments import column_deviations, column_extremes, column_means
+from nearwood.kernels.budget import plain_budget
 
 
 def moments(*parts):
+    """The same from NumPy as from the kernels."""
+
     def over_parts(function):
         return [function(np.array(part, float).reshape(-1, 1)) for part in parts]
 
-    extremes = column_extremes(over_parts)
-    means = column_means(over_parts, extremes)
-    return means.item(), column_deviations(over_parts, extremes, means).item()
+    found = set()
+    for budget in (0, float("inf")):
+        with patch.object(plain_budget, "terms", budget):
+            extremes = column_extremes(over_parts)
+            means = column_means(over_parts, extremes)
+            found.add((means.item(), column_deviations(over_parts, extremes, means).item()))
+    assert len(found) == 1
+    return found.pop()
 
 
 @given(st.lists(st.floats(-1e300, 1e300) | st.just(float("nan")), min_size=1, max_size=30), st.randoms())

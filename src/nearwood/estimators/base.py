@@ -1,5 +1,6 @@
 """What the estimators share: turning users' data into tables, and a model's answers into labels."""
 
+from functools import cache
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -51,7 +52,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
 
     def _model_settings(self) -> dict[str, Any]:
         """The constructor's parameters, which the model's `fit` takes under the same names."""
-        return {name: value for name, value in self.get_params().items() if name != "categorical_features"}
+        return {name: getattr(self, name) for name in _parameter_names(type(self)) if name != "categorical_features"}
 
     def _adopt(self, model: FittedModel) -> Self:
         self.model_ = model
@@ -75,6 +76,12 @@ class TableClassifier(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+@cache
+def _parameter_names(estimator_class: Any) -> list[str]:
+    """scikit-learn inspects the signature at every call, which takes longer than fitting a small table."""
+    return estimator_class._get_param_names()
 
 
 def checked_labels(y: Any) -> Labels:

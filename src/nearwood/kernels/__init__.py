@@ -1,1 +1,1 @@
-"""Compiled loops over arrays. Importing any module here loads Numba, so callers import them on use."""
+"""Compiled loops over arrays. Importing most modules here loads Numba, so callers import them on use."""

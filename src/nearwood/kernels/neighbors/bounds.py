@@ -4,28 +4,17 @@ All are in the units of the metric's sum: squared for Euclidean. docs/exactness.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from nearwood.kernels.jit import signed, step
 from nearwood.kernels.neighbors.grid import EUCLIDEAN_EDGE, MANHATTAN_EDGE
-from nearwood.kernels.neighbors.layout import Index, Rows, Workspace
+from nearwood.kernels.neighbors.layout import Index, Lane, Rows
 from nearwood.kernels.neighbors.scalars import larger, loose_add, smaller
 
 HIGHEST_SCORE = 2**31 - 2
 # Keeps a dot product times its factor within 30 bits. Tables wider than this are not screened.
 WIDEST = 50_000
-
-
-class Placement(NamedTuple):
-    """A query as rounded onto one leaf's grid."""
-
-    outside: float  # what is certain to be added on the way to the grid
-    error: float  # how far rounding moved the query, in steps
-    factor: int  # Euclidean: one unit of the query's bytes is this many steps
-    rounded_offset: float  # Euclidean: add this to a score for the squared distance from the rounded query
-    exact_offset: float  # and this for the squared distance from the query itself, give or take a cross term
 
 
 @step
@@ -78,7 +67,7 @@ def row_bound(index: Index, row: int, queries: Rows, query: int) -> float:
 
 
 @step
-def place_manhattan(index: Index, leaf: int, wanted: np.ndarray, workspace: Workspace) -> Placement:
+def place_manhattan(index: Index, leaf: int, wanted: np.ndarray, lane: Lane, query_bytes: np.ndarray) -> None:
     low, high, centre = index.nodes.lows[leaf], index.nodes.highs[leaf], index.grids.centres[leaf]
     reciprocals, steps, edge = index.estimator.reciprocals, index.grids.steps[leaf], MANHATTAN_EDGE
     outside = error = 0.0
@@ -88,12 +77,14 @@ def place_manhattan(index: Index, leaf: int, wanted: np.ndarray, workspace: Work
         rounded = np.rint(position)
         outside = loose_add(outside, abs(wanted[column] - inside) * reciprocals[column])
         error = loose_add(error, abs(position - rounded))
-        workspace.query_bytes[column] = np.int32(rounded + edge + 1)
-    return Placement(outside, error, 1, 0.0, 0.0)
+        query_bytes[column] = np.int32(rounded + edge + 1)
+    lane.outside, lane.error = outside, error
 
 
 @step
-def place_euclidean(index: Index, leaf: int, wanted: np.ndarray, workspace: Workspace) -> Placement:
+def place_euclidean(
+    index: Index, leaf: int, wanted: np.ndarray, lane: Lane, query_bytes: np.ndarray, positions: np.ndarray
+) -> None:
     """Clipping a far query would lose most of what tells the rows apart, so its bytes take longer steps instead."""
     low, high, centre = index.nodes.lows[leaf], index.nodes.highs[leaf], index.grids.centres[leaf]
     reciprocals, steps, edge = index.estimator.reciprocals, index.grids.steps[leaf], EUCLIDEAN_EDGE
@@ -108,21 +99,22 @@ def place_euclidean(index: Index, leaf: int, wanted: np.ndarray, workspace: Work
         outside = loose_add(outside, (gap * reciprocal) * (gap * reciprocal))
         position = larger((value - middle) * reciprocal * steps, -edge if clipped_below else -far)
         position = smaller(position, edge if clipped_above else far)
-        workspace.positions[column] = position
+        positions[column] = position
         furthest = max(furthest, np.int32(abs(position)))
     factor = signed(furthest) // 64 + 1
     shrink = 1 / factor
     error = rounded_offset = exact_offset = 0.0
     for column in range(len(wanted)):
-        position = workspace.positions[column]
+        position = positions[column]
         units = np.rint(position * shrink)
         rounded = units * factor
         shift = 2 * (edge + 1) * rounded  # the rows' bytes count from the grid's edge, not its centre
         error = loose_add(error, (position - rounded) * (position - rounded))
         rounded_offset = loose_add(rounded_offset, rounded * rounded + shift)
         exact_offset = loose_add(exact_offset, position * position + shift)
-        workspace.query_bytes[column] = np.int32(units)
-    return Placement(outside, math.sqrt(error), factor, rounded_offset, exact_offset)
+        query_bytes[column] = np.int32(units)
+    lane.outside, lane.error, lane.factor = outside, math.sqrt(error), factor
+    lane.rounded_offset, lane.exact_offset = rounded_offset, exact_offset
 
 
 @step
@@ -133,16 +125,16 @@ def mismatch_penalty(index: Index, leaf: int) -> int:
 
 
 @step
-def score_limit(index: Index, leaf: int, placement: Placement, reach: float) -> int:
+def score_limit(index: Index, leaf: int, lane: Lane, reach: float) -> int:
     """No row of the leaf that scores above this is within `reach`."""
-    steps, row_error, left = index.grids.steps[leaf], index.grids.errors[leaf], reach - placement.outside
+    steps, row_error, left = index.grids.steps[leaf], index.grids.errors[leaf], reach - lane.outside
     if left < 0:
         return -HIGHEST_SCORE
     if index.metric.euclidean:
         radius = math.sqrt(left) * steps + row_error
-        by_triangle = (radius + placement.error) * (radius + placement.error) - placement.rounded_offset
-        by_cross_term = radius * radius + 2 * placement.error * index.grids.radii[leaf] - placement.exact_offset
+        by_triangle = (radius + lane.error) * (radius + lane.error) - lane.rounded_offset
+        by_cross_term = radius * radius + 2 * lane.error * index.grids.radii[leaf] - lane.exact_offset
         limit = smaller(by_triangle, by_cross_term)
     else:
-        limit = left * steps + row_error + placement.error
+        limit = left * steps + row_error + lane.error
     return int(smaller(limit + 1, HIGHEST_SCORE))  # NaN, from two infinities, also lets every row through

@@ -1,6 +1,6 @@
 """The arrays that the neighbour kernels share. docs/exactness.md explains the index that they make up."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ GROUP_COLUMNS = 8  # numeric columns are padded to a multiple of this
 GROUP_BYTES = BLOCK_ROWS * GROUP_COLUMNS
 HEAVIEST_CATEGORY = 8  # the screen rounds each mismatch down to a whole number of units, at most this many
 MOST_QUERIES_TOGETHER = 64  # one bit each
+LANES = 4  # queries that score a block while it is in the first-level cache
 DEEPEST = 2048  # no side of a split is under 1/32 of its node, so 2**31 rows stay within this depth
 NO_ROW = np.iinfo(np.int64).max
 
@@ -94,11 +95,30 @@ class Ranking(NamedTuple):
     unlisted_distances: np.ndarray  # where `unlisted` was counted; -1 before any tie
 
 
+# A query as rounded onto the grid of the leaf that it is scanning.
+LANE = np.dtype(
+    [
+        ("member", "i8"),  # of its group
+        ("outside", "f8"),  # what is certain to be added on the way to the grid
+        ("error", "f8"),  # how far rounding moved the query, in steps
+        ("factor", "i8"),  # Euclidean: one unit of the query's bytes is this many steps
+        ("rounded_offset", "f8"),  # Euclidean: a score plus this is the squared distance from the rounded query
+        ("exact_offset", "f8"),  # and plus this, from the query itself, give or take a cross term
+        ("limit", "i8"),  # no row that scores above this can be a neighbour
+        ("hits", "i8"),  # how many blocks have a row within the limit
+    ],
+    align=True,
+)
+Lane = Any  # one record of that type
+
+
 class Workspace(NamedTuple):
     stack: np.ndarray  # int64 pairs of a node and the queries that visit it
     reaches: np.ndarray  # per query of a group
     positions: np.ndarray  # a query's place on a leaf's grid
-    query_bytes: np.ndarray
-    scores: np.ndarray  # int32, per row of a leaf
+    lanes: np.ndarray
+    query_bytes: np.ndarray  # per lane
+    scores: np.ndarray  # int32, per lane and row of a leaf
+    hit_blocks: np.ndarray  # per lane
     survivors: np.ndarray  # positions in a leaf
     stop: np.ndarray  # another thread sets stop[0] to end the search

@@ -6,7 +6,6 @@ from nearwood.kernels.jit import kernel, signed, step, unsigned
 from nearwood.kernels.neighbors.blocks import add_mismatches, score_differences, score_products, scores_within
 from nearwood.kernels.neighbors.bounds import (
     HIGHEST_SCORE,
-    Placement,
     box_bound,
     column_bound,
     mismatch_penalty,
@@ -23,31 +22,26 @@ from nearwood.kernels.neighbors.scalars import bit_count, lowest_bit, prefetch
 
 
 @step
-def _score_leaf(index: Index, leaf: int, size: int, queries: Rows, query: int, workspace: Workspace) -> Placement:
-    grids, query_bytes, scores = index.grids, workspace.query_bytes, workspace.scores
-    wanted, levels, first = queries.numbers[query], queries.codes[query], unsigned(grids.first_blocks[leaf])
-    groups, blocks = (
-        (len(wanted) + GROUP_COLUMNS - 1) // GROUP_COLUMNS,
-        unsigned((size + BLOCK_ROWS - 1) // BLOCK_ROWS),
+def _score_leaf(index: Index, leaf: int, lanes: int, workspace: Workspace) -> None:
+    """Score the leaf's rows for each lane, and list the blocks that have one within the lane's limit."""
+    grids, units, first = index.grids, index.estimator.category_units, unsigned(index.grids.first_blocks[leaf])
+    groups = (index.rows.numbers.shape[1] + GROUP_COLUMNS - 1) // GROUP_COLUMNS
+    size, penalty = (
+        index.nodes.ends[leaf] - index.nodes.starts[leaf],
+        mismatch_penalty(index, leaf) if len(units) else 0,
     )
-    if index.metric.euclidean:
-        placement = place_euclidean(index, leaf, wanted, workspace)
-        for block in range(blocks):
-            data, norms = grids.blocks[first + block], grids.norms[first + block]
-            score_products(data, query_bytes, groups, norms, 2 * placement.factor, scores, block)
-    else:
-        placement = place_manhattan(index, leaf, wanted, workspace)
-        for block in range(blocks):
-            score_differences(grids.blocks[first + block], query_bytes, groups, scores, block)
-    if len(levels):
-        start, units, penalty = groups * GROUP_COLUMNS, index.estimator.category_units, mismatch_penalty(index, leaf)
-        for column in range(len(levels)):
-            query_bytes[start + column] = levels[column]
-        for block in range(blocks):
-            add_mismatches(grids.blocks[first + block], query_bytes, start, units, len(levels), penalty, scores, block)
-    for padding in range(size, size + BLOCK_ROWS):
-        scores[unsigned(padding)] = HIGHEST_SCORE + 1
-    return placement
+    for block in range(unsigned((size + BLOCK_ROWS - 1) // BLOCK_ROWS)):
+        data = grids.blocks[first + block]
+        for at in range(unsigned(lanes)):
+            lane, query_bytes, scores = workspace.lanes[at], workspace.query_bytes[at], workspace.scores[at]
+            if index.metric.euclidean:
+                score_products(data, query_bytes, groups, grids.norms[first + block], 2 * lane.factor, scores, block)
+            else:
+                score_differences(data, query_bytes, groups, scores, block)
+            if len(units):
+                add_mismatches(data, query_bytes, groups * GROUP_COLUMNS, units, len(units), penalty, scores, block)
+            workspace.hit_blocks[at, unsigned(lane.hits)] = block
+            lane.hits += scores_within(scores, block, lane.limit) != 0
 
 
 @step
@@ -68,33 +62,33 @@ def _score_of_best(scores: np.ndarray, size: int, k: int) -> int:
 
 
 @step
-def _scan_leaf(
-    index: Index, leaf: int, queries: Rows, query: int, reach: float, ranking: Ranking, workspace: Workspace
+def _measure_survivors(
+    index: Index, leaf: int, at: int, queries: Rows, query: int, reach: float, ranking: Ranking, workspace: Workspace
 ) -> float:
-    """Offer the leaf's rows that may be within `reach`, and return the query's new reach."""
+    """Offer the rows that scored within the limit of lane `at`, and return its query's new reach."""
     members = index.nodes.order[index.nodes.starts[leaf] : index.nodes.ends[leaf]]
-    scores, survivors, repeats = workspace.scores, workspace.survivors, index.repeats
-    placement = _score_leaf(index, leaf, len(members), queries, query, workspace)
-    limit, k = score_limit(index, leaf, placement, reach), ranking.rows.shape[1]
+    lane, scores, survivors, repeats = workspace.lanes[at], workspace.scores[at], workspace.survivors, index.repeats
+    for padding in range(BLOCK_ROWS):
+        scores[unsigned(len(members) + padding)] = HIGHEST_SCORE + 1
     # With no bound yet, the likeliest rows go first: they set one that spares most of the others.
-    done, cut = -HIGHEST_SCORE, limit
-    if limit == HIGHEST_SCORE and len(members) > k:
-        cut = _score_of_best(scores, len(members), k)
+    done, limit, k = -HIGHEST_SCORE, lane.limit, ranking.rows.shape[1]
+    cut = _score_of_best(scores, len(members), k) if limit == HIGHEST_SCORE and len(members) > k else limit
     while done < cut:
         count = 0
-        for block in range((len(members) + BLOCK_ROWS - 1) // BLOCK_ROWS):
-            within = scores_within(scores, block, cut)
-            if within:
-                within &= ~scores_within(scores, block, done)
+        for hit in range(lane.hits):
+            block = workspace.hit_blocks[at, hit]
+            within = scores_within(scores, block, cut) & ~scores_within(scores, block, done)
             while within:
-                survivors[count] = at = block * BLOCK_ROWS + lowest_bit(within)
-                prefetch(index.rows.numbers[members[at]])
+                survivors[unsigned(count)] = place = unsigned(block * BLOCK_ROWS + lowest_bit(within))
+                prefetch(index.rows.numbers[unsigned(members[place])])
                 within &= within - 1
                 count += 1
         for survivor in range(count):
-            at = survivors[survivor]
-            row = signed(members[at])
-            if scores[at] > limit or (queries.numbers.shape[1] > 8 and row_bound(index, row, queries, query) > reach):
+            place = unsigned(survivors[survivor])
+            row = signed(members[place])
+            if scores[place] > limit or (
+                queries.numbers.shape[1] > 8 and row_bound(index, row, queries, query) > reach
+            ):
                 continue
             distance = exact_distance(index.metric, index.rows, row, queries, query)
             while row >= 0:
@@ -103,9 +97,23 @@ def _scan_leaf(
                 row = repeats.following[row] if listed and remaining > 1 else -1
             tighter = reach_of(index.metric.euclidean, ranking.distances[query, 0])
             if tighter < reach:
-                reach, limit = tighter, score_limit(index, leaf, placement, tighter)
+                reach, limit = tighter, score_limit(index, leaf, lane, tighter)
         done, cut = cut, limit
     return reach
+
+
+@step
+def _enter_lane(
+    index: Index, leaf: int, at: int, queries: Rows, query: int, reach: float, workspace: Workspace
+) -> None:
+    lane, query_bytes, levels = workspace.lanes[at], workspace.query_bytes[at], queries.codes[query]
+    if index.metric.euclidean:
+        place_euclidean(index, leaf, queries.numbers[query], lane, query_bytes, workspace.positions)
+    else:
+        place_manhattan(index, leaf, queries.numbers[query], lane, query_bytes)
+    for column in range(len(levels)):
+        query_bytes[unsigned(len(query_bytes) - len(levels) + column)] = levels[column]
+    lane.limit, lane.hits = score_limit(index, leaf, lane, reach), 0
 
 
 @kernel
@@ -130,23 +138,34 @@ def search(index: Index, queries: Rows, homes: np.ndarray, ranking: Ranking, wor
             homes_left -= 1
             node, visitors = stack[pending, 0], stack[pending, 1]
             right, column = nodes.rights[node], nodes.columns[node]
-            to_left = to_right = leaning = 0
+            to_left = to_right = leaning = lanes = 0
             while visitors:
                 member = lowest_bit(visitors)
                 visitors &= visitors - 1
                 query, reach = first + member, reaches[member]
                 if nodes.starts[node] <= nodes.starts[homes[query]] < nodes.ends[node]:
-                    if not right and homes_left < 0:
-                        continue
-                elif box_bound(index, node, queries, query) > reach:
-                    continue
-                if not right:
-                    reaches[member] = _scan_leaf(index, node, queries, query, reach, ranking, workspace)
-                    continue
-                value = cell(queries, query, column)
-                to_left |= (column_bound(index, node + 1, column, value) <= reach) << member
-                to_right |= (column_bound(index, right, column, value) <= reach) << member
-                leaning += 1 if value <= nodes.values[node] else -1
+                    is_wanted = right != 0 or homes_left >= 0
+                else:
+                    is_wanted = not box_bound(index, node, queries, query) > reach
+                if is_wanted and right:
+                    value = cell(queries, query, column)
+                    to_left |= (column_bound(index, node + 1, column, value) <= reach) << member
+                    to_right |= (column_bound(index, right, column, value) <= reach) << member
+                    leaning += 1 if value <= nodes.values[node] else -1
+                elif is_wanted:
+                    _enter_lane(index, node, lanes, queries, query, reach, workspace)
+                    workspace.lanes[lanes].member = member
+                    lanes += 1
+                if lanes == len(workspace.lanes) or (lanes and not visitors):
+                    _score_leaf(index, node, lanes, workspace)
+                    for at in range(lanes):
+                        member = workspace.lanes[at].member
+                        if workspace.lanes[at].hits:
+                            reach = reaches[member]
+                            reaches[member] = _measure_survivors(
+                                index, node, at, queries, first + member, reach, ranking, workspace
+                            )
+                    lanes = 0
             near, far = (
                 ((node + 1, to_left), (right, to_right)) if leaning >= 0 else ((right, to_right), (node + 1, to_left))
             )

@@ -10,9 +10,12 @@ from nearwood.data.moments import OverParts, column_deviations, column_extremes,
 from nearwood.data.schema import Schema
 from nearwood.data.table import Table
 from nearwood.runtime.errors import InputError
+from nearwood.runtime.threads import run_all, spans
 
 METRICS = ("manhattan", "euclidean")
 SCALES = ("standard", "range", None)
+
+_CELLS_PER_TASK = 1 << 19
 
 
 class Points(NamedTuple):
@@ -49,12 +52,25 @@ class Distance:
             scales[extremes.low == extremes.high] = np.inf
         return cls(metric, means, scales, np.ones(len(schema.categorical)))
 
-    def points(self, table: Table) -> Points:
+    def points(self, table: Table, threads: int = 1) -> Points:
         """A copy of the table's rows, with the gaps filled."""
-        numbers = np.array(table.numbers, order="C")
-        if np.isnan(numbers.min(initial=0)):
-            np.copyto(numbers, self.means, where=np.isnan(numbers))
-        return Points(numbers, np.array(table.codes, order="C"))
+        return self.points_and_gaps(table, threads)[0]
+
+    def points_and_gaps(self, table: Table, threads: int) -> tuple[Points, np.ndarray | None]:
+        """Also where the gaps were, if anywhere, as a packed bit for each number."""
+        numbers = np.empty(table.numbers.shape)
+        bits = np.zeros((len(numbers), (len(self.means) + 7) // 8), np.uint8)
+
+        def copy(part: slice) -> bool:
+            rows = numbers[part]
+            rows[:] = table.numbers[part]
+            if has_gaps := (gaps := np.isnan(rows)).any():
+                np.copyto(rows, self.means, where=gaps)
+                bits[part] = np.packbits(gaps, axis=1)
+            return bool(has_gaps)
+
+        has_gaps = run_all(copy, spans(len(table), _CELLS_PER_TASK // max(1, len(self.means))), threads)
+        return Points(numbers, np.array(table.codes, order="C")), bits if any(has_gaps) else None
 
     def terms(self, a: Points, b: Points) -> Iterator[np.ndarray]:
         """What each column adds, numeric columns first. Columns lie along the last axis; the others broadcast."""

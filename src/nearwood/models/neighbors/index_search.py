@@ -52,8 +52,10 @@ def _workspace(index: Index, stop: np.ndarray) -> Workspace:
         stack=np.empty((layout.DEEPEST + together, 2), np.int64),
         reaches=np.empty(together),
         positions=np.empty(numeric),
-        query_bytes=np.zeros(padded_width(numeric) + categorical, np.uint8),
-        scores=np.empty(LARGEST_LEAF + layout.BLOCK_ROWS, np.int32),
+        lanes=np.empty(layout.LANES, layout.LANE),
+        query_bytes=np.zeros((layout.LANES, padded_width(numeric) + categorical), np.uint8),
+        scores=np.empty((layout.LANES, LARGEST_LEAF + layout.BLOCK_ROWS), np.int32),
+        hit_blocks=np.empty((layout.LANES, LARGEST_LEAF // layout.BLOCK_ROWS), np.int32),
         survivors=np.empty(LARGEST_LEAF, np.int32),
         stop=stop,
     )

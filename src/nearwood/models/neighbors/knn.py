@@ -35,8 +35,10 @@ class KNNModel(NeighborModel):
             require_whole_number("k (n_neighbors)", n_neighbors, 1)
         class_weights = None if class_weight is None else labels.class_weights(class_weight)
         voting = Voting(weights, distance_ties, vote_ties, class_weights)
-        model = cls.with_distance(table, labels, fit_distance(table, labels, metric, scale, n_jobs), 1, voting, scale)
+        distance, threads = fit_distance(table, labels, metric, scale, n_jobs), thread_count(n_jobs)
+        k = 1 if n_neighbors == "auto" else int(n_neighbors)
+        model = cls.with_distance(table, labels, distance, k, voting, scale, threads)
         if n_neighbors == "auto":
-            accuracy = leave_one_out_accuracy(model.searcher, table, [voting], LARGEST_AUTO_K, thread_count(n_jobs))
-            n_neighbors = best_k(accuracy[0])
-        return replace(model, k=int(n_neighbors))
+            accuracy = leave_one_out_accuracy(model.searcher, table, [voting], LARGEST_AUTO_K, threads)
+            return replace(model, k=best_k(accuracy[0]))
+        return model

@@ -34,12 +34,19 @@ class NeighborModel:
 
     @classmethod
     def with_distance(
-        cls, table: Table, labels: Labels, distance: Distance, k: int, voting: Voting, scale: str | None = None
+        cls,
+        table: Table,
+        labels: Labels,
+        distance: Distance,
+        k: int,
+        voting: Voting,
+        scale: str | None = None,
+        threads: int = 1,
     ) -> Self:
         """A model over these rows whose distance was measured or learned elsewhere."""
-        gaps = np.packbits(np.isnan(table.numbers), axis=1) if np.isnan(table.numbers.min(initial=0)) else None
+        points, gaps = distance.points_and_gaps(table, threads)
         own_labels = Labels(labels.classes, np.array(labels.codes, np.int32))
-        return cls(table.schema, Searcher(distance, distance.points(table), own_labels), gaps, k, voting, scale)
+        return cls(table.schema, Searcher(distance, points, own_labels), gaps, k, voting, scale)
 
     @property
     def distance(self) -> Distance:

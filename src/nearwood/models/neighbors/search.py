@@ -1,13 +1,13 @@
 """Exact search over a set of training rows, by whichever path suits the job."""
 
-from functools import cache, partial
-from importlib.util import find_spec
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from nearwood.data.labels import Labels
 from nearwood.data.table import Table
+from nearwood.kernels.budget import plain_budget
 from nearwood.kernels.neighbors.layout import Index
 from nearwood.models.neighbors.distance import Distance, Points
 from nearwood.models.neighbors.found import Neighbors, Receiver
@@ -20,32 +20,6 @@ from nearwood.runtime.threads import spans
 _QUERIES_WORTH_A_PARTITION = 128
 _QUERIES_PER_CALL = 8
 _BATCH_CELLS = 1 << 21
-# What ranking a pair of rows costs in NumPy, in columns.
-_TERMS_PER_PAIR = 4
-
-
-class PlainBudget:
-    """NumPy does a process's searches until they would have cost as much as loading Numba."""
-
-    def __init__(self) -> None:
-        self.terms = 4e8
-
-    def expect(self, pairs: int, columns: int) -> None:
-        """Hear of several searches to come, so as not to begin in NumPy a job that would end in Numba."""
-        if pairs * (columns + _TERMS_PER_PAIR) > self.terms:
-            self.terms = 0
-
-    def affords(self, pairs: int, columns: int) -> bool:
-        self.terms -= pairs * (columns + _TERMS_PER_PAIR)
-        return self.terms >= 0 or not _has_numba()
-
-
-plain_budget = PlainBudget()
-
-
-@cache
-def _has_numba() -> bool:
-    return find_spec("numba") is not None
 
 
 class Searcher:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nearwood.data.table import Table
+from nearwood.kernels.arguments import for_kernel
 from nearwood.kernels.tree.layout import Branches
 from nearwood.runtime.threads import run_all, spans
 
@@ -66,9 +67,7 @@ class Tree:
         node_places = np.array(places, np.int32).take(self.branches.columns)
 
         def walk(span: slice) -> None:
-            numbers, codes = (
-                np.require(array[span], requirements=["C", "W"]) for array in (table.numbers, table.codes)
-            )
+            numbers, codes = for_kernel(table.numbers[span]), for_kernel(table.codes[span])
             find_leaves(self.branches, node_places, self.equality, numbers, codes, leaves[span])
 
         run_all(walk, spans(len(table), _ROWS_PER_TASK), threads)
