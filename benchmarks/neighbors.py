@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
-from benchmarks.neighbor_jobs import Job, awkward_jobs, flight_rows, main_jobs
+from benchmarks.neighbor_jobs import Job, awkward_jobs, flight_rows, main_jobs, plain
 from benchmarks.neighbor_peers import Fit, peers
 from benchmarks.tables import FLIGHT_CATEGORIES, FLIGHT_NUMBERS, clusters
 from benchmarks.timing import Result, Wanted, race, seconds_of
@@ -125,3 +125,9 @@ def one_row() -> Iterator[Result]:
             model = KNeighborsClassifier(10, p=1, algorithm=algorithm)
             theirs[f"scikit-learn {algorithm}"] = each_row(make_pipeline(*steps, model) if steps else model)
         yield race(f"one row at a time from {name}, 200 calls", 5, each_row(KNNClassifier(10)), theirs)
+
+
+def avx2_results(wanted: Wanted) -> Iterator[Result]:
+    """The caller has told Numba to use nothing wider. The peers use all that the processor has."""
+    jobs = [Job("16 columns, AVX2 only", plain(16), metric) for metric in ("manhattan", "euclidean")]
+    return (compare(job) for job in jobs if wanted(title(job)))

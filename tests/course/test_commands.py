@@ -10,6 +10,7 @@ import oracles
 import pytest
 
 from nearwood.course import commands
+from nearwood.kernels.budget import plain_budget
 from nearwood.models.neighbors import search
 
 FEATURES = [["size", "numeric"], ["wood", ["oak", "elm"]], ["label", ["yes", "no"]]]
@@ -49,7 +50,7 @@ def reference(course_data, name, k, data):
 @pytest.mark.parametrize("budget", [0, float("inf")], ids=["compiled", "numpy"])
 @pytest.mark.parametrize(("name", "k", "data"), REFERENCES)
 def test_reference_outputs(run, course_data, monkeypatch, name, k, data, budget):
-    monkeypatch.setattr(search.plain_budget, "terms", budget)
+    monkeypatch.setattr(plain_budget, "terms", budget)
     files, expected = reference(course_data, name, k, data)
     assert run(name, k, *files) == (0, expected.decode(), "")
 
@@ -151,6 +152,13 @@ def test_a_plot_leaves_the_output_as_it_is(run, write, tmp_path, name, files):
     arguments = [name, 2, *[write("all.json", ROWS * 5)] * files]
     assert run(*arguments, "--plot", tmp_path / "curve.svg") == run(*arguments)
     assert "<svg" in (tmp_path / "curve.svg").read_text()
+
+
+def test_the_study_quotes_what_its_script_finds(project_root, course_data, tmp_path):
+    study = project_root / "studies" / "cs760"
+    printed = subprocess.check_output([sys.executable, study / "make_plots.py", "--out", tmp_path], text=True)
+    assert printed in (study / "README.md").read_text()
+    assert len(list(tmp_path.glob("*.pdf"))) == 3
 
 
 def test_a_closed_pipe_ends_quietly(project_root, write):

@@ -11,12 +11,12 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from nearwood import InputError, KNNClassifier
-from nearwood.models.neighbors import search
+from nearwood.kernels.budget import plain_budget
 
 
 @pytest.fixture(autouse=True, params=[0, float("inf")], ids=["compiled", "numpy"])
 def path(request, monkeypatch):
-    monkeypatch.setattr(search.plain_budget, "terms", request.param)
+    monkeypatch.setattr(plain_budget, "terms", request.param)
 
 
 def fitted(rows, labels, k=1, scale=None, **settings):

@@ -8,9 +8,9 @@ import numpy as np
 
 from nearwood.data.labels import Labels
 from nearwood.data.table import Table
+from nearwood.kernels.budget import plain_budget
 from nearwood.models.neighbors.knn import KNNModel
 from nearwood.models.neighbors.neighbor_model import fit_distance
-from nearwood.models.neighbors.search import plain_budget
 from nearwood.models.neighbors.vote import Voting
 
 

@@ -4,12 +4,16 @@ import argparse
 import json
 import sys
 from collections.abc import Callable, Iterable
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
 from typing import NoReturn
 
-from nearwood.course import assignment, figures
+from nearwood.course import assignment
 from nearwood.course.assignment import Examples
 from nearwood.course.inputs import read_examples
 from nearwood.data.atomic import refuse_overwriting
+from nearwood.presentation.plots.files import plot_format
 from nearwood.runtime.errors import InputError, listed
 from nearwood.runtime.exits import run_command
 
@@ -20,6 +24,12 @@ Program = Callable[[argparse.Namespace, list[Examples]], Lines]
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; {' '.join(self.format_usage().split())}")
+
+
+def _figures() -> ModuleType:
+    if not find_spec("matplotlib"):
+        raise InputError("--plot needs Matplotlib, which is not installed")
+    return import_module("nearwood.course.figures")
 
 
 def _command(*files: str, k: str = "K", plots: bool = True) -> Callable[[Program], Callable[[], int]]:
@@ -36,6 +46,7 @@ def _command(*files: str, k: str = "K", plots: bool = True) -> Callable[[Program
             arguments = parser.parse_args()
             paths = [getattr(arguments, name) for name in files]
             if plots and arguments.plot:
+                plot_format(arguments.plot)
                 refuse_overwriting(arguments.plot, paths)
             examples = read_examples(*paths)
             rows = len(examples[0].table)
@@ -63,7 +74,7 @@ def hyperparam_tune(arguments: argparse.Namespace, examples: list[Examples]) -> 
     train, validation, test = examples
     tuning = assignment.tuned(train, validation, test, arguments.k)
     if arguments.plot:
-        figures.save_tuning(tuning, arguments.plot)
+        _figures().save_tuning(tuning, arguments.plot)
     return [*enumerate(tuning.validation_accuracies, 1), [tuning.best_k], [tuning.test_accuracy]]
 
 
@@ -73,7 +84,7 @@ def learning_curve(arguments: argparse.Namespace, examples: list[Examples]) -> L
     train, test = examples
     sizes, curves = assignment.prefix_sizes(len(train.table)), assignment.learning_curves(train, test, [arguments.k])
     if arguments.plot:
-        figures.save_learning_curves(sizes, curves, arguments.plot)
+        _figures().save_learning_curves(sizes, curves, arguments.plot)
     if short := [size for size in sizes if size < arguments.k]:
         note = f"the prefixes of {listed(short, 10)} rows are shorter than k = {arguments.k}, so all their rows vote"
         print(f"learning_curve: {note}", file=sys.stderr)
@@ -93,5 +104,5 @@ def roc_curve(arguments: argparse.Namespace, examples: list[Examples]) -> Lines:
         )
     is_positive, confidence = test.labels.codes == 0, assignment.confidences(train, test, arguments.k)
     if arguments.plot:
-        figures.save_roc_curves(is_positive, {arguments.k: confidence}, classes[0], arguments.plot)
+        _figures().save_roc_curves(is_positive, {arguments.k: confidence}, classes[0], arguments.plot)
     return assignment.lecture_roc(is_positive, confidence)

@@ -16,13 +16,14 @@ ClassWeight = dict[Any, float] | str | None
 class Labels:
     classes: np.ndarray  # in the order that settles a tied vote: declared, else sorted
     codes: np.ndarray  # int32 positions in `classes`
+    name: str | None = None  # of the column that they came from
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: slice | np.ndarray | tuple) -> "Labels":
         """Some rows' labels. The classes stay, so codes mean the same in every subset."""
-        return Labels(self.classes, self.codes[rows])
+        return Labels(self.classes, self.codes[rows], self.name)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.classes[self.codes], dtype)

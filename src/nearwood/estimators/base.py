@@ -48,6 +48,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
     def _training_data(self, X: Any, y: Any) -> tuple[Table, Labels]:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        self._target_name = name if isinstance(name := getattr(y, "name", None), str) and name else None
         return as_table(X, self.categorical_features), checked_labels(y)
 
     def _model_settings(self) -> dict[str, Any]:

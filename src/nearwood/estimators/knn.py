@@ -7,8 +7,8 @@ import numpy as np
 from nearwood.data.frames import CategoricalFeatures
 from nearwood.data.labels import ClassWeight
 from nearwood.estimators.base import FittedModel, TableClassifier
+from nearwood.kernels.budget import plain_budget
 from nearwood.models.neighbors.knn import KNNModel
-from nearwood.models.neighbors.search import plain_budget
 
 # A program that has waited for scikit-learn will hardly notice Numba, and is likely to search again and again.
 plain_budget.terms = 0
