@@ -1,19 +1,20 @@
 """The training and held-out accuracy of every k or depth."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from nearwood.analysis.metrics import require_test_rows
-from nearwood.analysis.tuning_depth import scores_by_depth
-from nearwood.analysis.tuning_k import scores_by_k, scores_leaving_one_out
+from nearwood.analysis.tuning_depth import HeldOut, scores_by_depth
+from nearwood.analysis.tuning_k import NeighborJob, scores_by_k, scores_leaving_one_out
 from nearwood.data.holdout import stratified_folds
 from nearwood.data.labels import Labels
 from nearwood.data.repeats import copy_groups
 from nearwood.data.table import Table
-from nearwood.models.catalog import KINDS
+from nearwood.models.catalog import KINDS, model_class
 from nearwood.models.model import require_training_rows
 from nearwood.models.neighbors.leave_out import LARGEST_AUTO_K, scored_rows
 from nearwood.models.tree.depth import AUTO_FOLDS, best_depth
@@ -22,6 +23,7 @@ from nearwood.runtime.threads import thread_count
 
 # Each k keeps other rows, so each costs a condensing of its own.
 LARGEST_CONDENSED_K = 10
+_SET_HERE = ("n_neighbors", "max_depth", "n_jobs")
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +82,16 @@ def tune_model(
     validation: tuple[Table, Labels] | None = None,
     folds: int | None = None,
     n_jobs: int | None = None,
+    groups: np.ndarray | None = None,
+    fit: Callable[..., Any] | None = None,
 ) -> Tuning:
     """Score every k or depth up to `largest`. `settings` go to the model's `fit`, less the k or depth among them.
 
     Held out are the `validation` rows, or each of `folds` stratified folds in turn: two folds are swapped halves.
     Given neither, plain kNN leaves out one row at a time. The other models learn from the labels, so they take five
     folds and learn afresh in each.
+
+    A table that lives on a cluster brings its own `groups` of copies and its own `fit`.
     """
     require_choice("the model", kind, KINDS)
     require_training_rows(table, labels)
@@ -93,32 +99,30 @@ def tune_model(
         require_whole_number("the largest depth" if kind == "tree" else "the largest k", largest, int(kind != "tree"))
     if validation is not None and folds is not None:
         raise InputError("hold out either validation rows or folds, not both")
-    threads = thread_count(n_jobs)
-    rules = {name: value for name, value in (settings or {}).items() if name not in ("n_neighbors", "max_depth")}
-    rules.pop("n_jobs", None)
-    largest_k = largest or (LARGEST_CONDENSED_K if kind == "condensed" else LARGEST_AUTO_K)
-    weighted = rules.get("class_weight") is not None
-
     if validation is not None:
         validation = validation[0].conformed(table.schema), validation[1]
         require_test_rows(*validation)
-        fold_of_row, method, rows = None, "a validation set", len(validation[0])
-    groups = copy_groups(table, labels)
-    scored = scored_rows(labels, groups)
-    if validation is None:
-        if not groups.any():
-            raise InputError("tuning needs at least two different rows, so that one can be held out")
-        if kind == "knn" and folds is None:
-            scores = scores_leaving_one_out(table, labels, rules, largest_k, groups, scored, threads)
-            return Tuning(kind, *scores, "leave-one-out", len(scored), weighted)
-        fold_of_row, method = _folds(labels, groups, AUTO_FOLDS if folds is None else folds)
-        rows = len(table) if kind == "tree" else len(scored)
-    held_out: Any = validation or fold_of_row
-    if kind == "tree":
-        scores = scores_by_depth(table, labels, rules, largest, held_out, threads)
+    groups = copy_groups(table, labels) if groups is None else groups
+    if validation is None and not groups.any():
+        raise InputError("tuning needs at least two different rows, so that one can be held out")
+    rules = {name: value for name, value in (settings or {}).items() if name not in _SET_HERE}
+    threads, weighted = thread_count(n_jobs), rules.get("class_weight") is not None
+
+    held_out: HeldOut | None = validation
+    method = "leave-one-out" if validation is None else "a validation set"
+    if validation is None and (kind != "knn" or folds is not None):
+        held_out, method = _folds(labels, groups, AUTO_FOLDS if folds is None else folds)
+    if kind == "tree" and held_out is not None:
+        scores, rows = scores_by_depth(table, labels, rules, largest, held_out, threads), len(table)
     else:
-        scores = scores_by_k(kind, table, labels, rules, largest_k, held_out, scored, threads)
-    return Tuning(kind, *scores, method, rows, weighted)
+        scored = scored_rows(labels, groups)
+        fit = partial(fit or model_class(kind).fit, n_jobs=threads, **rules)
+        job = NeighborJob(kind, fit, table, labels, labels.class_weights(rules.get("class_weight")), scored, threads)
+        largest, rows = largest or (LARGEST_CONDENSED_K if kind == "condensed" else LARGEST_AUTO_K), len(scored)
+        scores = (
+            scores_leaving_one_out(job, largest, groups) if held_out is None else scores_by_k(job, largest, held_out)
+        )
+    return Tuning(kind, *scores, method, rows if validation is None else len(validation[0]), weighted)
 
 
 def _folds(labels: Labels, groups: np.ndarray, folds: int) -> tuple[np.ndarray, str]:

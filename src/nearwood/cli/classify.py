@@ -1,0 +1,48 @@
+"""Fit a model to TRAIN and predict the class of each row of TEST, in order."""
+
+import argparse
+from itertools import chain
+
+from nearwood.cli import options
+from nearwood.cli.inputs import check_inputs, fit_model, read_training, stream_for_model
+from nearwood.cli.model_options import chosen_model
+from nearwood.cli.outputs import note
+from nearwood.cli.predictions import check_predictions_output, kept_columns, predicted_batches, write_predictions
+
+EXAMPLES = """
+nearwood classify train.csv test.csv --target species
+nearwood classify train.xlsx new.csv --target churn -k 10 --proba --keep id -o scored.xlsx
+nearwood classify train.csv test.csv --target species --max-depth auto
+nearwood classify parts/ 'new/*.parquet' --target late -k 10 --cluster local -o late.parquet
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("train", metavar="TRAIN", help=f"labelled rows: {options.TABLE_HELP}")
+    parser.add_argument("test", metavar="TEST", help="the rows to classify, with those columns in any order")
+    options.add_target_option(parser)
+    options.add_prediction_options(parser)
+    options.add_threads_option(parser)
+    options.add_cluster_option(parser)
+    options.add_model_options(parser)
+    options.add_reading_options(parser, second_file=True)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    chosen_model(arguments)
+    check_inputs(arguments.train, arguments.test)
+    check_predictions_output(arguments, [arguments.train, arguments.test])
+    if arguments.cluster is not None:
+        from nearwood.cli import cluster
+
+        cluster.classify(arguments)
+        return
+    training = read_training(arguments, arguments.train)
+    stream = stream_for_model(arguments, arguments.test, training.table.schema)
+    batches = iter(stream)
+    first = next(batches)  # a test file that does not fit is refused before the long work
+    kept_columns(arguments, first)
+    model = fit_model(arguments, training)
+    del training
+    write_predictions(predicted_batches(arguments, model, chain([first], batches)), arguments.output)
+    note(stream.note)

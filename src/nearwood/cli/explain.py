@@ -1,0 +1,45 @@
+"""Show why a row gets its prediction: its neighbours and what each column added, or its path through the tree."""
+
+import argparse
+from dataclasses import replace
+
+from nearwood.cli import options
+from nearwood.cli.inputs import check_inputs, naming_rows, stream_for_model
+from nearwood.cli.model_options import whole_number
+from nearwood.cli.outputs import check_output, show
+from nearwood.presentation.terminal import counted
+from nearwood.runtime.errors import InputError
+
+EXAMPLES = """
+nearwood explain penguins.nw new.csv --row 3
+nearwood explain tree.nw new.csv --row 120 --json
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model_file", metavar="MODEL", help=options.MODEL_HELP)
+    parser.add_argument("data", metavar="DATA", help=options.TABLE_HELP)
+    parser.add_argument(
+        "--row", type=whole_number(1), required=True, metavar="N", help="the row: 1 is the first below the header"
+    )
+    options.add_text_output_options(parser)
+    options.add_threads_option(parser)
+    options.add_reading_options(parser, column_types=False)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    check_inputs(arguments.model_file, arguments.data)
+    check_output(arguments.output, [arguments.model_file, arguments.data])
+    from nearwood.analysis.explain import explain_row
+    from nearwood.models.files import load_model
+    from nearwood.presentation.terminal_explain import explanation_text
+
+    saved, passed = load_model(arguments.model_file), 0
+    for batch in stream_for_model(arguments, arguments.data, saved.model.schema):
+        if (position := arguments.row - 1 - passed) < len(batch.table):
+            with naming_rows(batch):
+                explanation = explain_row(saved.model, batch.table, position, 1, saved.file_rows, arguments.threads)
+            show(arguments, replace(explanation, row=arguments.row), explanation_text)
+            return
+        passed += len(batch.table)
+    raise InputError(f"--row is {arguments.row}, but {batch.source} has only {counted(passed, 'row')}")

@@ -1,0 +1,37 @@
+"""Fit a model to TRAIN and save it. A kNN model's file contains its training rows."""
+
+import argparse
+
+from nearwood.cli import options
+from nearwood.cli.inputs import check_inputs, fit_model, read_training
+from nearwood.cli.model_options import chosen_model
+from nearwood.cli.outputs import STANDARD_STREAM, check_output, note
+from nearwood.runtime.errors import InputError
+
+EXAMPLES = """
+nearwood fit samples/penguins.csv --target species -o penguins.nw
+nearwood fit train.csv --target churn -k auto --weights distance --ignore name,email -o churn.nw
+nearwood fit train.csv --target churn --max-depth 4 --class-weight balanced -o tree.nw
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("train", metavar="TRAIN", help=f"labelled rows: {options.TABLE_HELP}")
+    options.add_target_option(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+    options.add_threads_option(parser)
+    options.add_model_options(parser)
+    options.add_reading_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    chosen_model(arguments)
+    if arguments.output == STANDARD_STREAM:
+        raise InputError("a model cannot go to standard output; give -o a file's name, such as model.nw")
+    check_inputs(arguments.train)
+    check_output(arguments.output, [arguments.train])
+    from nearwood.models.files import save_model
+
+    training = read_training(arguments, arguments.train)
+    save_model(fit_model(arguments, training), arguments.output, training.target, training.row_numbers)
+    note(f"Saved {arguments.output}.")

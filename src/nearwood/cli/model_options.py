@@ -1,0 +1,142 @@
+"""The options that choose a model and its settings."""
+
+import argparse
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from nearwood.models.catalog import KINDS
+from nearwood.models.tree.settings import CRITERIA, SPLITS
+from nearwood.runtime.errors import InputError, listed
+
+
+def whole_number(least: int, *words: str) -> Callable[[str], int | str]:
+    """An argument type: a number from `least`, or one of `words`."""
+
+    def parsed(text: str) -> int | str:
+        if text.lower() in words:
+            return text.lower()
+        if not (text.isdecimal() and len(text) < 19 and int(text) >= least):
+            wanted = " or ".join([f"a whole number of at least {least}", *words])
+            raise argparse.ArgumentTypeError(f"expected {wanted}, not {text!r}")
+        return int(text)
+
+    return parsed
+
+
+def _amount(text: str) -> float:
+    try:
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected a number of at least 0, not {text!r}")
+
+
+def _class_weight(text: str) -> str | dict[str, float]:
+    if text.lower() == "balanced":
+        return "balanced"
+    import re
+
+    # A class may hold commas and equals signs, as in ">=50K": only a number ends a pair.
+    pairs = list(re.finditer(r"(.+?)=\s*([-+.\deE]+)\s*(?:,|$)", text))
+    if not pairs or "".join(pair[0] for pair in pairs) != text:
+        raise argparse.ArgumentTypeError(f"expected balanced, or pairs such as yes=5,no=1, not {text!r}")
+    return {pair[1].strip(): _amount(pair[2]) for pair in pairs}
+
+
+class _Option(NamedTuple):
+    flag: str
+    kinds: tuple[str, ...]  # the models that take it
+    values: tuple[str, ...] | Callable[[str], Any]
+    help: str
+    metavar: str = "NAME"
+
+
+_KNN, _TREE, _PLAIN = ("knn",), ("tree",), ("knn", "condensed")
+
+# By the name that a model's `fit` knows each under.
+OPTIONS = {
+    "n_neighbors": _Option(
+        "-k", ("auto", *_PLAIN), whole_number(1, "auto"), "how many rows vote (default: knn 5, condensed 1)", "N|auto"
+    ),
+    "metric": _Option("--metric", _PLAIN, ("manhattan", "euclidean"), "the distance"),
+    "scale": _Option("--scale", _PLAIN, ("standard", "range", "none"), "what divides a difference in a number"),
+    "weights": _Option("--weights", _KNN, ("uniform", "distance", "inverse_square"), "a vote by its distance"),
+    "distance_ties": _Option("--distance-ties", _KNN, ("share", "first"), "who votes of the rows tied for k-th place"),
+    "vote_ties": _Option("--vote-ties", _KNN, ("first", "nearest"), "the class that wins a tied vote"),
+    "class_weight": _Option(
+        "--class-weight", ("auto", "knn", "tree"), _class_weight, "balanced, or pairs such as yes=5,no=1", "WEIGHTS"
+    ),
+    "method": _Option("--method", ("condensed",), ("consistent", "one_pass"), "how rows are chosen"),
+    "max_depth": _Option("--max-depth", _TREE, whole_number(0, "auto"), "the most questions (default: any)", "N|auto"),
+    "criterion": _Option("--criterion", _TREE, CRITERIA, "what a split lowers"),
+    "splits": _Option("--splits", _TREE, SPLITS, "what a node asks"),
+    "min_samples_leaf": _Option("--min-samples-leaf", _TREE, whole_number(1), "the fewest rows in a leaf", "N"),
+    "ccp_alpha": _Option("--ccp-alpha", _TREE, _amount, "prune: the cost of a leaf (default 0)", "X"),
+}
+
+
+def add_model_options(parser: argparse.ArgumentParser, **helps: str) -> None:
+    """`helps` replace the help of some options, by their names in OPTIONS."""
+    group = parser.add_argument_group(
+        "model options", "Without --model, the options imply it: -k means knn, and --max-depth means tree."
+    )
+    group.add_argument(
+        "--model",
+        type=_spelled,
+        choices=KINDS,
+        metavar="NAME",
+        help="auto (kNN that learns its distance and k; the default), knn, condensed or tree",
+    )
+    for name, option in OPTIONS.items():
+        text, parsing = helps.get(name, option.help), {"type": option.values}
+        if isinstance(option.values, tuple):
+            text = f"{text}: {_either([f'{option.values[0]} (default)', *option.values[1:]])}"
+            parsing = {"type": _spelled, "choices": option.values}
+        text = f"[{', '.join(option.kinds)}] {text}"
+        group.add_argument(option.flag, dest=name, metavar=option.metavar, help=text, **parsing)  # type: ignore[arg-type]
+
+
+def chosen_model(arguments: argparse.Namespace, classes: Any = None) -> tuple[str, dict[str, Any]]:
+    """The kind of model, and the settings for its `fit`, without `n_jobs`.
+
+    Given the training `classes`, the names in --class-weight are checked and become those classes.
+    """
+    settings = {name: value for name in OPTIONS if (value := getattr(arguments, name)) is not None}
+    kinds, reasons = ([arguments.model], [f"--model {arguments.model}"]) if arguments.model else (list(KINDS), [])
+    for option in map(OPTIONS.__getitem__, settings):
+        if not (remaining := [kind for kind in kinds if kind in option.kinds]):
+            raise InputError(
+                f"{option.flag} is for --model {_either(option.kinds)} and does not go with {' and '.join(reasons)}; "
+                "drop one of them"
+            )
+        if remaining != kinds:
+            kinds, reasons = remaining, [*reasons, option.flag]
+    kind = "knn" if "n_neighbors" in settings and "knn" in kinds else kinds[0]
+    if settings.get("n_neighbors") == "auto" and kind == "condensed":
+        raise InputError("-k auto is for --model knn; `nearwood tune --model condensed` shows which k to give here")
+    if settings.get("n_neighbors") == "auto" and kind == "auto":
+        del settings["n_neighbors"]
+    if settings.get("scale") == "none":
+        settings["scale"] = None
+    if classes is not None and isinstance(settings.get("class_weight"), dict):
+        settings["class_weight"] = _by_class(settings["class_weight"], tuple(classes.tolist()))
+    return kind, settings
+
+
+def _by_class(weights: dict[str, float], classes: tuple[Any, ...]) -> dict[Any, float]:
+    from nearwood.data.schema import UNSEEN, Column
+
+    codes = Column("label", "category", classes).codes_of(list(weights), loosely=True).tolist()
+    if unknown := [name for name, code in zip(weights, codes, strict=True) if code == UNSEEN]:
+        raise InputError(f"--class-weight names {listed(unknown)}, but the classes are {listed(classes)}")
+    return {classes[code]: weight for code, weight in zip(codes, weights.values(), strict=True)}
+
+
+def _spelled(text: str) -> str:
+    return text.lower().replace("-", "_")
+
+
+def _either(words: Sequence[str]) -> str:
+    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

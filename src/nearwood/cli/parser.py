@@ -1,0 +1,115 @@
+"""The commands, and turning a command line into the arguments of one of them."""
+
+import argparse
+import sys
+from collections.abc import Iterable, Sequence
+from importlib import import_module
+from typing import Any, NoReturn
+
+from nearwood.runtime.errors import InputError
+from nearwood.runtime.version import __version__
+
+# Each is a module here, with `add_arguments(parser)`, `run(arguments)` and `EXAMPLES`.
+COMMANDS = {
+    "report": "explore, tune and compare every model, in one page",
+    "describe": "summary statistics and plots of a table",
+    "classify": "fit a model and predict, in one step",
+    "fit": "fit a model and save it",
+    "predict": "apply a saved model",
+    "evaluate": "score a saved model on labelled rows",
+    "explain": "show why a row gets its prediction",
+    "tune": "score every k or depth",
+    "plot": "draw curves, a decision surface or a tree",
+    "export": "write a tree as Python, SQL or text",
+}
+
+EXAMPLES = """
+nearwood report samples/penguins.csv --target species -o report.html
+nearwood classify train.csv test.csv --target species -o predictions.csv
+nearwood fit train.xlsx --target species -k auto -o penguins.nw
+nearwood explain penguins.nw test.csv --row 3
+nearwood classify --help
+"""
+
+
+class _Formatter(argparse.HelpFormatter):
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, max_help_position=30)
+
+    def _fill_text(self, text: str, width: int, indent: str) -> str:
+        """Prose wraps. A paragraph with indented lines, such as the examples, stays as it is."""
+        import textwrap
+
+        wrapped = textwrap.TextWrapper(width, indent, indent, break_on_hyphens=False).fill
+        return "\n\n".join(part if "\n " in part else wrapped(part) for part in text.strip().split("\n\n"))
+
+    def add_usage(self, usage: str | None, actions: Iterable[argparse.Action], groups: Any, prefix: Any = None) -> None:
+        """Only what is required: the options are listed just below."""
+        optional = argparse.Action([], "options", nargs="?")
+        needed = [action for action in actions if action.required or not action.option_strings]
+        is_heading = prefix is None and not any(action.nargs == argparse.PARSER for action in needed)
+        super().add_usage(usage, [*needed, optional] if is_heading else needed, [], prefix)
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, *args: Any, **settings: Any) -> None:
+        # An abbreviation that works today would break when an option is added.
+        super().__init__(*args, **{**settings, "formatter_class": _Formatter, "allow_abbrev": False})
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message.removeprefix('argument ')}; see `{self.prog} --help`")
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Each parser refuses its own strays, so that the message can point to its help and its options."""
+        arguments, strays = super().parse_known_args(args, namespace)
+        if strays:
+            stray = next((word for word in strays if word.startswith("-") and word != "-"), strays[0])
+            if not stray.startswith("-"):
+                self.error(f"unexpected argument {stray!r} (put quotes around a name with spaces)")
+            name = stray.partition("=")[0]
+            self.error(f"there is no option {name}{_suggestion(name, self._option_string_actions)}")
+        return arguments, strays
+
+
+def parse(argv: Sequence[str] | None = None) -> argparse.Namespace | None:
+    """The arguments, with their command's `run`. None once help or the version has been printed."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0] == "help":
+        words = [*words[1:], "--help"]
+    if not words[0].startswith("-") and words[0] not in COMMANDS:
+        raise InputError(f"there is no command {words[0]!r}{_suggestion(words[0], COMMANDS)}; see `nearwood --help`")
+    try:
+        return _parser_for(words[0]).parse_args(words)
+    except SystemExit:
+        return None
+
+
+def _parser_for(chosen: str) -> argparse.ArgumentParser:
+    """Only the chosen command's module is loaded."""
+    parser = _Parser(
+        prog="nearwood",
+        description="Exact nearest-neighbour and decision-tree classification for real tables.",
+        epilog=_examples(EXAMPLES),
+    )
+    parser.add_argument("--version", action="version", version=f"nearwood {__version__}")
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary)
+        if name == chosen:
+            module = import_module(f"nearwood.cli.{name}")
+            command.description, command.epilog = module.__doc__, _examples(getattr(module, "EXAMPLES", ""))
+            command.set_defaults(run=module.run)
+            module.add_arguments(command)
+    return parser
+
+
+def _examples(text: str) -> str | None:
+    lines = [line.strip() for line in text.strip().splitlines() if line.strip().lower() != "examples:"]
+    return "\n  ".join(["examples:", *lines]) if lines else None
+
+
+def _suggestion(word: str, known: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(word.lower(), list(known), 1, 0.7)
+    return f" (did you mean {nearest[0]}?)" if nearest else ""

@@ -1,0 +1,33 @@
+"""Predict the class of each row of DATA, in order. DATA is read in batches, so it may exceed memory."""
+
+import argparse
+
+from nearwood.cli import options
+from nearwood.cli.inputs import check_inputs, stream_for_model
+from nearwood.cli.outputs import note
+from nearwood.cli.predictions import check_predictions_output, predicted_batches, write_predictions
+
+EXAMPLES = """
+nearwood predict penguins.nw new.csv
+nearwood predict churn.nw customers.xlsx --proba --keep id,name -o scored.xlsx
+cat new.csv | nearwood predict penguins.nw -
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model_file", metavar="MODEL", help=options.MODEL_HELP)
+    parser.add_argument("data", metavar="DATA", help=f"the rows to classify: {options.TABLE_HELP}")
+    options.add_prediction_options(parser)
+    options.add_threads_option(parser)
+    options.add_reading_options(parser, column_types=False)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    check_inputs(arguments.model_file, arguments.data)
+    check_predictions_output(arguments, [arguments.model_file, arguments.data])
+    from nearwood.models.files import load_model
+
+    model = load_model(arguments.model_file).model
+    stream = stream_for_model(arguments, arguments.data, model.schema)
+    write_predictions(predicted_batches(arguments, model, stream), arguments.output)
+    note(stream.note)
