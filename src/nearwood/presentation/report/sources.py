@@ -1,0 +1,67 @@
+"""From files, or tables in memory, to a report."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from nearwood.analysis.comparison.compare import compare
+from nearwood.analysis.summary import summarise
+from nearwood.data.labels import Labels
+from nearwood.data.table import Table
+from nearwood.presentation.report.document import Report
+from nearwood.presentation.report.origin import Origin, option_words
+from nearwood.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from nearwood.data.files.dataset import Dataset
+
+
+class Labelled(NamedTuple):
+    table: Table
+    labels: Labels
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
+
+
+def report_on(training: Labelled, test: Labelled | None, origin: Origin, n_jobs: int | None) -> Report:
+    table, labels, groups, times = training
+    if times is not None and np.isnan(times).any():
+        raise InputError(
+            f"row {origin.row_number(int(np.isnan(times).argmax()))} has no {origin.time!r}, so it is neither earlier "
+            "nor later than the others; fill in or remove such rows"
+        )
+    held_out = {} if test is None else {"test": (test.table, test.labels), "test_groups": test.groups}
+    comparison = compare(table, labels, groups=groups, times=times, n_jobs=n_jobs, **held_out)  # type: ignore[arg-type]
+    return Report(comparison, summarise(table, n_jobs), origin)
+
+
+def splitting_columns(target: object, group: str | None, time: str | None) -> list[str]:
+    """Those that say how to split the rows. No model sees them: new rows have new groups and later times."""
+    if target is not None and target in (group, time):
+        raise InputError(f"{target!r} is the target, so it cannot also split the rows by group or time")
+    return list(dict.fromkeys(name for name in (group, time) if name is not None))
+
+
+def report_on_files(
+    dataset: "Dataset",
+    test: "Dataset | None",
+    source: str,
+    reading_words: Sequence[str],
+    group: str | None,
+    time: str | None,
+    n_jobs: int | None,
+) -> Report:
+    """`dataset` was read from `source` with its group and time columns ignored. `reading_words` are the user's own."""
+    assert dataset.labels is not None and dataset.target is not None
+    splitting = splitting_columns(dataset.target, group, time)
+    words = [*reading_words, *(word for name in splitting for word in option_words("--ignore", name))]
+    set_aside = {name: reason for name, reason in dataset.set_aside.items() if name not in splitting}
+    origin = Origin(
+        dataset.target, source, words, dataset.note, test and test.source, group, time, set_aside, dataset.row_numbers
+    )
+    groups, times = None if group is None else dataset.groups(group), None if time is None else dataset.times(time)
+    held_out = None
+    if test is not None and test.labels is not None:
+        held_out = Labelled(test.table, test.labels, test.groups(group) if group in test.names else None)
+    return report_on(Labelled(dataset.table, dataset.labels, groups, times), held_out, origin, n_jobs)
