@@ -7,20 +7,30 @@ from nearwood.runtime.errors import InputError
 from nearwood.runtime.version import __version__
 
 # Loaded on first use, so that the command line never pays for scikit-learn or Matplotlib.
-_HOMES = {
-    "AutoKNNClassifier": "estimators.auto",
-    "ClusterClassifier": "estimators.cluster",
-    "evaluate": "estimators.scoring",
-    "read_table": "data.files.reading",
-    "explain": "estimators.explaining",
-    "load": "estimators.files",
-    "save": "estimators.files",
-    "report": "estimators.report",
-    "tune": "estimators.scoring",
-    "CondensedKNNClassifier": "estimators.condensed",
-    "KNNClassifier": "estimators.knn",
-    "TreeClassifier": "estimators.tree",
+_MODULES = {
+    "data.files.reading": ["read_table"],
+    "estimators.auto": ["AutoKNNClassifier"],
+    "estimators.cluster": ["ClusterClassifier"],
+    "estimators.condensed": ["CondensedKNNClassifier"],
+    "estimators.describing": [
+        "describe",
+        "plot_column_histograms",
+        "plot_histogram",
+        "plot_least_correlated",
+        "plot_lines",
+        "plot_most_correlated",
+        "plot_row_boxes",
+    ],
+    "estimators.explaining": ["explain"],
+    "estimators.files": ["load", "save"],
+    "estimators.knn": ["KNNClassifier"],
+    "estimators.plotting": ["plot_curves", "plot_learning", "plot_roc", "plot_surface", "plot_tree", "plot_tune"],
+    "estimators.reporting": ["report"],
+    "estimators.scoring": ["evaluate", "tune"],
+    "estimators.tree": ["TreeClassifier"],
+    "presentation.plots.files": ["save_plot"],
 }
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 __all__ = ["InputError", "__version__", *_HOMES]
 
@@ -29,3 +39,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'nearwood' has no attribute {name!r}")
     return getattr(import_module(f"nearwood.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
