@@ -9,6 +9,7 @@ from sklearn.utils import Bunch
 from nearwood.data.frames import CategoricalFeatures
 from nearwood.data.labels import ClassWeight
 from nearwood.estimators.base import TableClassifier, checked_labels
+from nearwood.models.tree import export
 from nearwood.models.tree.depth import held_out_mistakes, training_mistakes
 from nearwood.models.tree.pruning import pruning_path
 from nearwood.models.tree.tree import TreeModel
@@ -94,6 +95,18 @@ class TreeClassifier(TableClassifier[TreeModel]):
     def apply(self, X: Any) -> np.ndarray:
         """The number of each row's leaf."""
         return self._fitted_model().tree.leaves_of(self._queries(X), thread_count(self.n_jobs))
+
+    def to_python(self) -> str:
+        """Source that defines `predict(row)`, where `row` maps column names to values. None or NaN is a gap."""
+        return export.to_python(self._fitted_model())
+
+    def to_sql(self) -> str:
+        """One `CASE` expression over columns with the training table's names. NULL or NaN is a gap."""
+        return export.to_sql(self._fitted_model())
+
+    def to_text(self) -> str:
+        """Rules to read, with each leaf's training rows."""
+        return export.to_text(self._fitted_model())
 
     def errors_by_depth(self, X: Any = None, y: Any = None) -> np.ndarray:
         """The error rate with this tree cut at depth 0, 1, ...: on `X` and `y`, or else on the training rows."""

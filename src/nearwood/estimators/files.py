@@ -1,0 +1,36 @@
+"""Saving and loading estimators, in the files that the command line writes and reads."""
+
+from typing import Any
+
+from nearwood.data.atomic import StrPath
+from nearwood.estimators.base import TableClassifier
+from nearwood.estimators.catalog import ESTIMATORS, kind_of
+from nearwood.models.files import load_model, save_model
+
+
+def save(estimator: TableClassifier, path: StrPath, *, target: str | None = None) -> None:
+    """Write a fitted estimator to one file of arrays and JSON. A neighbour model's file contains its training rows.
+
+    `target` is the column that `nearwood evaluate` looks for. It defaults to the name of the `y` given to `fit`.
+    """
+    kind_of(estimator)
+    model = estimator._fitted_model()
+    target = getattr(estimator, "_target_name", None) if target is None else str(target)
+    loaded_model, file_rows = getattr(estimator, "_loaded", (None, None))
+    class_weight = estimator.get_params().get("class_weight")
+    save_model(model, path, target, file_rows if loaded_model is model else None, class_weight)
+
+
+def load(path: StrPath) -> Any:
+    """The fitted estimator in a file from `save` or `nearwood fit`. Loading runs no code from the file.
+
+    Its parameters are those in use: a k or depth that "auto" chose comes back as a number.
+    """
+    saved = load_model(path)
+    model, estimator = saved.model, ESTIMATORS[saved.model.kind]()
+    # Text and booleans are categories without being named.
+    coded = [c.name for c in model.schema.categorical if all(type(level) in (int, float) for level in c.levels)]
+    known = saved.settings | {"class_weight": saved.class_weight, "categorical_features": coded or None}
+    estimator.set_params(**{name: known[name] for name in estimator.get_params() if name in known})
+    estimator._target_name, estimator._loaded = saved.target, (model, saved.file_rows)
+    return estimator._adopt(model)
