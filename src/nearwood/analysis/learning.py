@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from nearwood.analysis.class_curves import FOLDS
 from nearwood.analysis.metrics import require_test_rows
 from nearwood.data.holdout import stratified_folds, stratified_order
 from nearwood.data.labels import Labels
@@ -18,7 +19,6 @@ from nearwood.runtime.errors import InputError, require_choice, require_whole_nu
 from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import spans
 
-FOLDS = 5
 MOST_SCORED_ROWS = 10_000
 _BATCH_CELLS = 1 << 21
 

@@ -53,13 +53,17 @@ def bulk_of(values: np.ndarray) -> Bulk:
 def histogram(values: np.ndarray, bins: int | None = None) -> Histogram:
     """One column's bulk, in at most about `bins` equal bins."""
     bulk = bulk_of(values)
-    edges = bin_edges(bulk, values, bins)
+    edges = bin_edges(bulk, values, bins or usual_bins(len(values)))
     return Histogram(edges, bin_counts(values, edges), bulk.wild)
 
 
-def bin_edges(bulk: Bulk, values: np.ndarray, bins: int | None = None) -> np.ndarray:
+def usual_bins(count: int) -> int:
+    """The Rice rule, within what a plot can show."""
+    return min(max(round(2 * count ** (1 / 3)), 8), 80)
+
+
+def bin_edges(bulk: Bulk, values: np.ndarray, bins: int) -> np.ndarray:
     """Whole numbers get bins of a whole width, or some bins would hold more of them than others."""
-    bins = bins or min(max(round(2 * values.size ** (1 / 3)), 8), 80)
     low, high = widened(bulk.low, bulk.high)
     sample = values[spread_rows(len(values), 256)]
     if max(-low, high) < 1e12 and not (sample % 1 > 0).any() and bulk.low % 1 == bulk.high % 1 == 0:

@@ -1,7 +1,11 @@
 """The colours and marks of every plot and page."""
 
-# Okabe and Ito's set for colour-blind readers, with the darkest first and grey for its black.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#F0E442")
+from typing import Literal
+
+Dashes = Literal["-", "--", ":", "-."]
+
+# Okabe and Ito's set for colour-blind readers, with grey for its black and Tol's indigo for its faint yellow.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#332288")
 INK = "#222222"
 MUTED = "#6B6B6B"
 GRID = "#E4E4E4"
@@ -9,7 +13,7 @@ PAPER = "#FFFFFF"
 
 # Seven markers beside eight colours: no pair recurs before the 57th.
 _MARKERS = ("o", "^", "s", "D", "v", "P", "X")
-_DASHES = ("-", "--", ":", "-.")
+_DASHES: tuple[Dashes, ...] = ("-", "--", ":", "-.")
 
 
 def colour(position: int) -> str:
@@ -20,7 +24,7 @@ def marker(position: int) -> str:
     return _MARKERS[position % len(_MARKERS)]
 
 
-def dashes(position: int) -> str:
+def dashes(position: int) -> Dashes:
     """A line style that changes each time the colours run out."""
     return _DASHES[position // len(COLOURS) % len(_DASHES)]
 

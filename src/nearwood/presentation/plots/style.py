@@ -1,21 +1,27 @@
 """Axes, labels and legends in the one style."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import Colormap, LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Annotation
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from nearwood.presentation.plots.files import plot_bytes
-from nearwood.presentation.plots.palette import GRID, INK, MUTED, PAPER
+from nearwood.presentation.plots.palette import COLOURS, GRID, INK, MUTED, PAPER, tint
 from nearwood.presentation.plots.text import distinct_names, font_families, literal
 
-SIZE = (6.4, 4.2)  # inches
+SIZE = (6.4, 4.4)  # inches
+WIDE = (7.6, 4.4)  # with room for a legend beside the axes
 SMALL = 8.5  # points
 MOST_IN_LEGEND = 16
 _MOST_INSIDE = 5
+_MOST_NAMED_TICKS = 40
 
 
 class _ShownAxes(Axes):
@@ -24,10 +30,14 @@ class _ShownAxes(Axes):
         return plot_bytes(self, "png", 100)
 
 
+class _Note(Annotation):
+    """The line under a plot, which a later plot on the same axes replaces."""
+
+
 def new_axes(size: tuple[float, float] = SIZE) -> Axes:
     """Axes on a figure of their own, which needs no display and is freed like any other object."""
     figure = Figure(size, facecolor=PAPER, layout="constrained")
-    return cast(Axes, figure.add_subplot(axes_class=_ShownAxes, facecolor=PAPER))
+    return figure.add_subplot(axes_class=_ShownAxes, facecolor=PAPER)
 
 
 def font(size: float = 10, colour: str = INK) -> dict[str, Any]:
@@ -36,9 +46,9 @@ def font(size: float = 10, colour: str = INK) -> dict[str, Any]:
 
 
 def dress(ax: Axes, x_label: str, y_label: str, title: str = "", note: str = "", grid: bool = True) -> Axes:
-    """Label the axes and give them the style. The `note`, under the title, says what was sampled or left out."""
+    """Label the axes and give them the style. The `note` says what was sampled or left out."""
     ax.set_xlabel(literal(x_label), **font())
-    ax.set_ylabel(literal(y_label, 44), **font())
+    ax.set_ylabel(literal(y_label, 36), **font())
     set_heading(ax, title, note)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(MUTED)
@@ -50,11 +60,44 @@ def dress(ax: Axes, x_label: str, y_label: str, title: str = "", note: str = "",
 
 
 def set_heading(ax: Axes, title: str, note: str = "") -> None:
+    """The note goes underneath, so that a caller's own `set_title` collides with nothing."""
     if title:
-        ax.set_title(literal(title, 64), loc="left", pad=19 if note else 8, **font(11))
+        ax.set_title(literal(title, 64), **font(11))
+    for earlier in [text for text in ax.texts if isinstance(text, _Note)]:
+        earlier.remove()
     if note:
-        place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points", "va": "bottom"}
-        ax.annotate(literal(note, 100), (0, 1), (0, 4), **place, **font(8, MUTED))
+        below: dict[str, Any] = {"xycoords": ax.xaxis.label if ax.axison else "axes fraction", "va": "top"}
+        place = {"textcoords": "offset points", "ha": "center", "annotation_clip": False, "clip_on": False, **below}
+        ax.add_artist(_Note(literal(note, 100), (0.5, 0), (0, -5), **place, **font(8, MUTED)))
+
+
+def count_along(axis: Axis) -> None:
+    """Ticks at whole numbers, with no exponent or offset."""
+    axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    axis.set_major_formatter(FuncFormatter(_count_text))
+
+
+def _count_text(count: float, _position: int) -> str:
+    if abs(count) >= 1e5 and count % 1000 == 0:
+        return f"{count / 1e6:g}M" if abs(count) >= 1e6 else f"{count / 1e3:g}k"
+    return f"{round(count):,}"
+
+
+def name_ticks(axis: Axis, values: Sequence[object]) -> None:
+    """Names at 0, 1, ..., or at every few of those if they are many."""
+    names, step = distinct_names(values, 20), -(-len(values) // _MOST_NAMED_TICKS)
+    is_crowded = axis is axis.axes.xaxis and len(names) * max(map(len, names)) > 50
+    slant: dict[str, Any] = (
+        {"rotation": 45 if len(names) <= 12 else 90, "ha": "right", "va": "center", "rotation_mode": "anchor"}
+        if is_crowded
+        else {}
+    )
+    axis.set_ticks(range(0, len(names), step), [literal(name) for name in names[::step]], usetex=False, **slant)
+
+
+def shades(faintest: float) -> Colormap:
+    """From a tint of the first colour to nearly black."""
+    return LinearSegmentedColormap.from_list("shades", [tint(COLOURS[0], faintest), COLOURS[0], "#00263C"])
 
 
 def add_legend(ax: Axes, handles: Sequence[Artist], names: Sequence[object], place: str | None = None) -> None:

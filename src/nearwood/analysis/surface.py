@@ -1,0 +1,96 @@
+"""A model's predictions on a grid over two columns."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwood.analysis.summary_bins import bulk_of, widened
+from nearwood.data.schema import MISSING, Column, Schema
+from nearwood.data.table import Table
+from nearwood.runtime.errors import InputError, listed
+from nearwood.runtime.progress import Progress
+from nearwood.runtime.threads import spans
+
+MOST_LEVELS = 30
+_STEPS = 400
+# With more columns each prediction costs more, and a slice has less fine detail to show.
+_STEPS_OF_A_SLICE = 150
+_MARGIN = 0.04
+_BATCH_CELLS = 1 << 21
+
+
+class Span(NamedTuple):
+    """One side of the grid."""
+
+    column: Column
+    values: np.ndarray  # each cell's number or category code
+    low: float  # the outer edges on the plot, where categories stand at 0, 1, ...
+    high: float
+
+    def places(self, table: Table) -> np.ndarray:
+        """Where each row stands along this side: NaN for a gap, a wild value or a category that is not shown."""
+        cells = table.column(self.column.name)
+        if not self.column.is_categorical:
+            return np.where((cells >= self.low) & (cells <= self.high), cells, np.nan)
+        at = np.minimum(np.searchsorted(self.values, cells), len(self.values) - 1)
+        return np.where(self.values[at] == cells, at, np.nan)
+
+
+class Surface(NamedTuple):
+    x: Span
+    y: Span
+    winners: np.ndarray  # y by x: positions among the classes
+    held: int  # how many other columns stood at their typical value
+
+
+def decision_surface(predict: Callable[[Table], np.ndarray], table: Table, columns: Sequence[str]) -> Surface:
+    """The grid covers the table's rows. Its other columns stand at their median or commonest category."""
+    schema, held = table.schema, len(table.schema.columns) - 2
+    x, y = (_span(table, name, _STEPS_OF_A_SLICE if held else _STEPS) for name in columns)
+    grid = dict(zip(columns, (side.ravel() for side in np.meshgrid(x.values, y.values)), strict=True))
+    typical = {name: _typical(table, name) for name in schema.names if name not in grid}
+    winners = np.empty(len(x.values) * len(y.values), np.int32)
+    with Progress("Predicting", len(winners)) as progress:
+        for span in spans(len(winners), _BATCH_CELLS // len(schema.columns)):
+            rows = span.stop - span.start
+            cells = [grid[name][span] if name in grid else np.full(rows, typical[name]) for name in schema.names]
+            winners[span] = predict(Table.from_columns(schema, cells))
+            progress.advance(rows)
+    return Surface(x, y, winners.reshape(len(y.values), -1), held)
+
+
+def surface_columns(schema: Schema, columns: Sequence[str | int] | None) -> list[str]:
+    """The two names. They may be given by position, and left out if there are no others."""
+    if len(schema.names) < 2:
+        raise InputError(f"a decision surface needs two columns, but there is only {listed(schema.names)}")
+    if columns is None and len(schema.names) > 2:
+        raise InputError(f"choose the two columns to draw, out of {listed(schema.names)}")
+    by_position: dict[object, str] = dict(enumerate(schema.names))
+    given = schema.names if columns is None else [columns] if isinstance(columns, str | int) else columns
+    names = [schema[by_position.get(column, str(column))].name for column in given]
+    if len(names) != 2 or names[0] == names[1]:
+        raise InputError(f"a decision surface needs two different columns, not {listed(names)}")
+    return names
+
+
+def _span(table: Table, name: str, steps: int) -> Span:
+    column, cells = table.schema[name], table.column(name)
+    present = cells[cells >= 0] if column.is_categorical else cells[~np.isnan(cells)]
+    if not len(present):
+        raise InputError(f"column {name!r} has no values to draw; choose another")
+    if column.is_categorical:
+        counts = np.bincount(present)
+        codes = np.sort(np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), MOST_LEVELS)])
+        return Span(column, codes, -0.5, len(codes) - 0.5)
+    low, high = widened(*bulk_of(present)[:2])
+    edges = np.linspace(low - _MARGIN * (high - low), high + _MARGIN * (high - low), steps + 1)
+    return Span(column, edges[:-1] + np.diff(edges) / 2, edges[0], edges[-1])
+
+
+def _typical(table: Table, name: str) -> float:
+    cells = table.column(name)
+    if table.schema[name].is_categorical:
+        return int(np.bincount(cells[cells >= 0]).argmax()) if (cells >= 0).any() else MISSING
+    present = cells[~np.isnan(cells)]
+    return float(np.quantile(present, 0.5, method="lower")) if len(present) else np.nan

@@ -1,0 +1,66 @@
+"""A table's statistics and plots."""
+
+from typing import TYPE_CHECKING, Any
+
+from nearwood.analysis import summary
+from nearwood.data.frames import CategoricalFeatures, as_table
+from nearwood.presentation.terminal_summary import summary_text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Summary(summary.Summary):
+    def __repr__(self) -> str:
+        return summary_text(self)
+
+
+def describe(X: Any, *, categorical_features: CategoricalFeatures = None, n_jobs: int | None = None) -> Summary:
+    """Exact statistics of each column and of all the numbers together. It prints as `nearwood describe` does.
+
+    The result has `rows`, `columns`, `overall`, `highest_mean`, `lowest_mean`, `highest_variance`, `lowest_variance`,
+    `most_correlated`, `least_correlated` and `to_dict()`. Index it by a column's name for that column.
+
+    Examples
+    --------
+    >>> summary = describe([[1, "oak"], [2, "elm"], [6, "oak"], [None, "oak"]])
+    >>> summary["x0"].numbers.median, summary["x0"].gaps, summary["x1"].categories
+    (2.0, 1, (('oak', 3), ('elm', 1)))
+    """
+    return Summary(**vars(summary.summarise(as_table(X, categorical_features), n_jobs)))
+
+
+def plot_lines(X: Any, *, ax: "Axes | None" = None) -> "Axes":
+    """Each numeric column as a line over the rows."""
+    return _plot(X, "lines", ax)
+
+
+def plot_row_boxes(X: Any, *, ax: "Axes | None" = None) -> "Axes":
+    """A box plot of each row's numbers."""
+    return _plot(X, "row_boxes", ax)
+
+
+def plot_histogram(X: Any, *, ax: "Axes | None" = None) -> "Axes":
+    """One histogram of all the numbers."""
+    return _plot(X, "histogram", ax)
+
+
+def plot_column_histograms(X: Any, *, ax: "Axes | None" = None) -> "Axes":
+    """A histogram of each numeric column."""
+    return _plot(X, "column_histograms", ax)
+
+
+def plot_most_correlated(X: Any, *, ax: "Axes | None" = None) -> "Axes":
+    """A scatter plot of the two columns whose correlation is furthest from 0."""
+    return _plot(X, "most_correlated", ax)
+
+
+def plot_least_correlated(X: Any, *, ax: "Axes | None" = None) -> "Axes":
+    """A scatter plot of the two columns whose correlation is nearest to 0."""
+    return _plot(X, "least_correlated", ax)
+
+
+def _plot(X: Any, name: str, ax: "Axes | None") -> "Axes":
+    from nearwood.presentation.plots.overview import draw_one  # `describe` alone needs no Matplotlib
+
+    return draw_one(as_table(X), name, ax)

@@ -1,0 +1,22 @@
+"""The depth-2 tree of question 2.3, as `python main.py -q 2.3` exports it. 1 is a blue state and 2 a red one."""
+
+
+def predict(row):
+    """The class of `row`, which maps column names to values. None or NaN is a gap."""
+    longitude = _number(row["longitude"])
+    latitude = _number(row["latitude"])
+    if latitude is not None and latitude <= 37.6821065:
+        if longitude is not None and longitude <= -114.0629525:
+            return 1
+        return 2
+    if longitude is not None and longitude <= -96.55674099999999:
+        return 2
+    return 1
+
+
+def _is_gap(value):
+    return value is None or type(value).__name__ == "NAType" or value != value
+
+
+def _number(value):
+    return None if _is_gap(value) or _is_gap(float(value)) else float(value)
