@@ -77,6 +77,7 @@ def test_two_sheets_of_one_workbook(nearwood):
         (f"{CLASSIFY} -o p.pdf", "p.pdf"),
         ("classify train.csv absent.csv -t species", "absent.csv"),
         ("classify - - -t species", "only one of the files"),
+        ("fit train.csv -t species -o test.csv", "fit writes a model"),
         ("fit train.csv -t species -o -", "cannot go to standard output"),
     ],
 )

@@ -1,7 +1,6 @@
 """Show why a row gets its prediction: its neighbours and what each column added, or its path through the tree."""
 
 import argparse
-from dataclasses import replace
 
 from nearwood.cli import options
 from nearwood.cli.inputs import check_inputs, naming_rows, stream_for_model
@@ -38,8 +37,10 @@ def run(arguments: argparse.Namespace) -> None:
     for batch in stream_for_model(arguments, arguments.data, saved.model.schema):
         if (position := arguments.row - 1 - passed) < len(batch.table):
             with naming_rows(batch):
-                explanation = explain_row(saved.model, batch.table, position, 1, saved.file_rows, arguments.threads)
-            show(arguments, replace(explanation, row=arguments.row), explanation_text)
+                explanation = explain_row(
+                    saved.model, batch.table, position, 1, saved.file_rows, arguments.threads, arguments.row
+                )
+            show(arguments, explanation, explanation_text)
             return
         passed += len(batch.table)
     raise InputError(f"--row is {arguments.row}, but {batch.source} has only {counted(passed, 'row')}")

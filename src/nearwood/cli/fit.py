@@ -6,6 +6,7 @@ from nearwood.cli import options
 from nearwood.cli.inputs import check_inputs, fit_model, read_training
 from nearwood.cli.model_options import chosen_model
 from nearwood.cli.outputs import STANDARD_STREAM, check_output, note
+from nearwood.data.files.parts import PART_SUFFIXES
 from nearwood.runtime.errors import InputError
 
 EXAMPLES = """
@@ -13,6 +14,8 @@ nearwood fit samples/penguins.csv --target species -o penguins.nw
 nearwood fit train.csv --target churn -k auto --weights distance --ignore name,email -o churn.nw
 nearwood fit train.csv --target churn --max-depth 4 --class-weight balanced -o tree.nw
 """
+
+_TABLE_SUFFIXES = (*PART_SUFFIXES, ".xlsx", ".xls", ".arff")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,12 +29,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     chosen_model(arguments)
-    if arguments.output == STANDARD_STREAM:
-        raise InputError("a model cannot go to standard output; give -o a file's name, such as model.nw")
     check_inputs(arguments.train)
     check_output(arguments.output, [arguments.train])
+    if arguments.output == STANDARD_STREAM:
+        raise InputError("a model cannot go to standard output; give -o a file's name, such as model.nw")
+    if arguments.output.lower().endswith(_TABLE_SUFFIXES):
+        raise InputError(
+            f"{arguments.output} is a table's name, but fit writes a model; give -o a name such as model.nw, "
+            "or get predictions from `nearwood classify`"
+        )
     from nearwood.models.files import save_model
 
     training = read_training(arguments, arguments.train)
-    save_model(fit_model(arguments, training), arguments.output, training.target, training.row_numbers)
+    model = fit_model(arguments, training)
+    class_weight = chosen_model(arguments, model.classes)[1].get("class_weight")
+    save_model(model, arguments.output, training.target, training.row_numbers, class_weight)
     note(f"Saved {arguments.output}.")

@@ -62,7 +62,9 @@ OPTIONS = {
     ),
     "metric": _Option("--metric", _PLAIN, ("manhattan", "euclidean"), "the distance"),
     "scale": _Option("--scale", _PLAIN, ("standard", "range", "none"), "what divides a difference in a number"),
-    "weights": _Option("--weights", _KNN, ("uniform", "distance", "inverse_square"), "a vote by its distance"),
+    "weights": _Option(
+        "--weights", _KNN, ("uniform", "distance", "inverse_square", "smooth"), "a vote by its distance"
+    ),
     "distance_ties": _Option("--distance-ties", _KNN, ("share", "first"), "who votes of the rows tied for k-th place"),
     "vote_ties": _Option("--vote-ties", _KNN, ("first", "nearest"), "the class that wins a tied vote"),
     "class_weight": _Option(

@@ -23,7 +23,7 @@ def note(text: str) -> None:
 
 
 def print_json(value: object, path: str | None = None) -> None:
-    print_text(json.dumps(value, indent=2, allow_nan=False), path)
+    print_text(json.dumps(value, indent=2, allow_nan=False, default=str), path)
 
 
 def print_text(text: str, path: str | None = None) -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from nearwood.cli.inputs import naming_rows
 from nearwood.cli.outputs import STANDARD_STREAM, check_output
 from nearwood.presentation.terminal import printable
-from nearwood.runtime.errors import InputError, listed
+from nearwood.runtime.progress import Progress
 
 if TYPE_CHECKING:
     import numpy as np
@@ -30,26 +30,33 @@ def check_predictions_output(arguments: argparse.Namespace, inputs: Sequence[str
 
 
 def predicted_batches(arguments: argparse.Namespace, model: Any, batches: Iterable["Dataset"]) -> Iterator[Columns]:
-    for batch in batches:
-        kept = kept_columns(arguments, batch)
-        with naming_rows(batch):
-            if arguments.proba:
-                winners, probabilities = model.predict_with_probabilities(batch.table, arguments.threads)
-            else:
-                winners, probabilities = model.predict(batch.table, arguments.threads), None
-        yield output_columns(kept, model.classes, winners, probabilities)
+    remaining = iter(batches)
+    # A lone batch shows the model's own bar, which knows its total. A stream's length is unknown.
+    yield _predicted(arguments, model, next(remaining))
+    with Progress("Predicting", None) as progress:
+        for batch in remaining:
+            yield _predicted(arguments, model, batch)
+            progress.advance()
+
+
+def _predicted(arguments: argparse.Namespace, model: Any, batch: "Dataset") -> Columns:
+    kept = kept_columns(arguments, batch)
+    with naming_rows(batch):
+        if arguments.proba:
+            winners, probabilities = model.predict_with_probabilities(batch.table, arguments.threads)
+        else:
+            winners, probabilities = model.predict(batch.table, arguments.threads), None
+    return output_columns(kept, model.classes, winners, probabilities)
 
 
 def kept_columns(arguments: argparse.Namespace, batch: "Dataset") -> Columns:
-    """The input's columns that --keep names, as they were written."""
-    return {name: batch.raw(name) for name in kept_names(arguments.keep, batch)}
+    """The input's columns that --keep names, as they were written and in the file's order."""
+    from nearwood.data.files.cells import named_columns
+    from nearwood.data.files.course_json import naming
 
-
-def kept_names(typed: Sequence[str], batch: "Dataset") -> list[str]:
-    names = [name for text in typed for name in ([text] if text in batch.names else map(str.strip, text.split(",")))]
-    if absent := [name for name in names if name not in batch.names]:
-        raise InputError(f"{batch.source}: --keep names {listed(absent)}, but the columns are {listed(batch.names)}")
-    return names
+    with naming(batch.source):
+        kept = named_columns(arguments.keep, batch.names, "--keep")
+    return {name: batch.raw(name) for name in batch.names if name in kept}
 
 
 def output_columns(

@@ -4,15 +4,13 @@ from typing import Any
 
 from nearwood.analysis import metrics, tuning
 from nearwood.data.frames import as_queries
-from nearwood.estimators.auto import AutoKNNClassifier
+from nearwood.data.labels import Labels
+from nearwood.data.schema import Schema
+from nearwood.data.table import Table
 from nearwood.estimators.base import TableClassifier, checked_labels
-from nearwood.estimators.condensed import CondensedKNNClassifier
-from nearwood.estimators.knn import KNNClassifier
-from nearwood.estimators.tree import TreeClassifier
+from nearwood.estimators.catalog import kind_of
 from nearwood.presentation.terminal_scores import evaluation_text, tuning_text
 from nearwood.runtime.errors import InputError
-
-_KINDS = {AutoKNNClassifier: "auto", KNNClassifier: "knn", CondensedKNNClassifier: "condensed", TreeClassifier: "tree"}
 
 
 class Evaluation(metrics.Evaluation):
@@ -33,11 +31,12 @@ def evaluate(estimator: TableClassifier, X: Any, y: Any) -> Evaluation:
 
     Examples
     --------
+    >>> from nearwood import KNNClassifier
     >>> model = KNNClassifier(1).fit([[0], [10]], ["low", "high"])
     >>> evaluate(model, [[1], [9], [4], [6]], ["low", "high", "high", "high"]).accuracy
     0.75
     """
-    _require_estimator(estimator)
+    kind_of(estimator)
     table = estimator._queries(X)
     return Evaluation(**vars(metrics.evaluate_model(estimator.model_, table, checked_labels(y), estimator.n_jobs)))
 
@@ -67,23 +66,21 @@ def tune(
 
     Examples
     --------
+    >>> from nearwood import TreeClassifier
     >>> tune(TreeClassifier(), [[x] for x in range(20)], [x > 9 for x in range(20)]).best
     1
     """
-    _require_estimator(estimator)
-    table, labels = estimator._training_data(X, y)
-    if validation is not None:
-        if not isinstance(validation, tuple | list) or len(validation) != 2:
-            raise InputError("validation must be a pair: (X, y)")
-        validation = as_queries(validation[0], table.schema), checked_labels(validation[1])
-    kind = next(kind for estimator_class, kind in _KINDS.items() if isinstance(estimator, estimator_class))
-    settings, n_jobs = estimator._model_settings(), estimator.n_jobs
+    kind, (table, labels) = kind_of(estimator), estimator._training_data(X, y)
+    settings, held_out = estimator._model_settings(), validation_rows(validation, table.schema)
     scores = tuning.tune_model(
-        kind, table, labels, settings, largest=largest, validation=validation, folds=folds, n_jobs=n_jobs
+        kind, table, labels, settings, largest=largest, validation=held_out, folds=folds, n_jobs=estimator.n_jobs
     )
     return Tuning(**vars(scores))
 
 
-def _require_estimator(estimator: object) -> None:
-    if not isinstance(estimator, tuple(_KINDS)):
-        raise TypeError(f"expected a nearwood estimator, such as KNNClassifier(), not {estimator!r}")
+def validation_rows(validation: tuple[Any, Any] | None, schema: Schema) -> tuple[Table, Labels] | None:
+    if validation is None:
+        return None
+    if not isinstance(validation, tuple | list) or len(validation) != 2:
+        raise InputError("validation must be a pair: (X, y)")
+    return as_queries(validation[0], schema), checked_labels(validation[1])

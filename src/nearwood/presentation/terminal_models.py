@@ -15,7 +15,7 @@ def model_text(model: Any) -> str:
     vote = f"k = {model.k}, {model.voting.weights} votes"
     if model.kind != "auto":
         scale = f"{model.scale} scale" if model.scale else "unscaled"
-        rows = f"{counted(len(model.labels), 'row')}{' kept' if model.kind == 'condensed' else ''}"
+        rows = f"{counted(len(model.searcher), 'row')}{' kept' if model.kind == 'condensed' else ''}"
         return f"{model.kind}, {vote}, {model.distance.metric} distance, {scale}, {rows}."
     if not model.learned:
         return f"auto, {vote}, the plain distance (a learned one did no better)."
