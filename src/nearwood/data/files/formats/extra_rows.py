@@ -1,0 +1,115 @@
+"""Rows of a sheet or a text file that are not examples: blank ones, units, repeated headers, totals and footnotes."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from nearwood.data.files.cells import UNNAMED, Cells
+from nearwood.data.files.formats.header import is_quantity, quantity_columns
+from nearwood.data.files.formats.totals import total_rows
+from nearwood.data.files.values.words import may_be_gap, name_key
+from nearwood.runtime.errors import InputError
+
+_SAMPLED_ROWS = 30
+_UNIT = re.compile(r"[(\[].*[)\]]|[%$€£°].?|[mckµn]?[mgls]([/^²³].*)?|years?|yrs?|days?|min|h|lbs?|in|ft|usd|eur")
+
+
+def examples_only(cells: Cells, is_first: bool = True, is_last: bool = True) -> Cells:
+    """`is_first` and `is_last` say where in its file a batch lies."""
+    named = [name for name in cells.names if not name.startswith(UNNAMED)] or list(cells.names)
+    if len(cells) and len(cells.names) == 1:
+        cells = _without_final_blanks(cells) if is_last else cells
+    elif len(cells):
+        cells = _without_blanks_and_notes(cells, named, is_last)
+    if len(cells) and cells.has_header:
+        cells = _without_repeated_headers(cells, named)
+    if len(cells) > 1 and len(named) > 1 and is_first and cells.has_header and _starts_with_units(cells):
+        cells = _without(cells, np.array([0]), "units")
+    if len(cells) > 2 and len(named) > 1:
+        cells = _without(cells, total_rows(cells, is_last), "totals")
+    if len(short := cells.short_lines[np.isin(cells.short_lines, cells.places)]):
+        raise InputError(
+            f"line {short[0]} has fewer fields than the header's {len(named)}, so its values may be in the wrong "
+            f"columns; write a {cells.separator!r} for each gap, or give --separator or --header"
+        )
+    return cells
+
+
+def _without(cells: Cells, rows: np.ndarray, what: str) -> Cells:
+    if not len(rows):
+        return cells
+    kept = np.ones(len(cells), bool)
+    kept[rows] = False
+    more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+    return cells.kept(kept, f"skipped {what} on {cells.unit} {cells.places[rows[0]]}{more}")
+
+
+def _is_blank(cells: pl.Series) -> np.ndarray:
+    return (cells.str.strip_chars().fill_null("") == "").to_numpy()
+
+
+def _without_final_blanks(cells: Cells) -> Cells:
+    """In a file of one column a blank line is a gap, so that predictions stay in step with the lines."""
+    filled = np.flatnonzero(~_is_blank(cells.frame.to_series()))
+    return cells.kept(np.arange(len(cells)) <= (filled[-1] if len(filled) else -1))
+
+
+def _without_blanks_and_notes(cells: Cells, named: list[str], is_last: bool) -> Cells:
+    suspects = np.flatnonzero(_is_blank(cells.frame[named[-1]]))
+    suspects = np.union1d(suspects, np.flatnonzero(cells.frame[cells.names[0]].str.starts_with("#").fill_null(False)))
+    if not len(suspects):
+        return cells
+    rows = cells.frame[suspects]
+    counts = rows.select(pl.sum_horizontal(pl.all().str.strip_chars().fill_null("") != "")).to_series().to_numpy()
+    is_short = np.isin(cells.places[suspects], cells.short_lines)
+    is_comment = is_short & rows.to_series().str.contains("^(#|```)").fill_null(False).to_numpy()
+    blank, notes = suspects[counts == 0], suspects[is_comment]
+    if is_last:
+        notes = np.union1d(notes, _footnotes(cells, blank, suspects[counts == 1])).astype(np.intp)
+    kept = np.ones(len(cells), bool)
+    kept[blank] = False
+    return _without(cells.kept(kept), np.flatnonzero(np.isin(np.flatnonzero(kept), notes)), "a note")
+
+
+def _footnotes(cells: Cells, blank: np.ndarray, lone: np.ndarray) -> list[int]:
+    """Sentences on their own below the table, such as `Source: the 2020 census`."""
+    is_spare = np.zeros(len(cells), bool)
+    is_spare[blank] = is_spare[lone] = True
+    if is_spare.all():
+        return []
+    end = int(np.flatnonzero(~is_spare)[-1]) + 1
+    notes = []
+    for row in lone[lone >= end][:_SAMPLED_ROWS].tolist():
+        at, text = next((at, text.strip()) for at, text in enumerate(cells.frame.row(row)) if text and text.strip())
+        above = cells.frame.to_series(at).head(end).tail(1000).drop_nulls().to_list()
+        if text in above or is_quantity(text) or may_be_gap(text):
+            continue
+        is_wordier = len(text.split()) > 1 + max((len(other.split()) for other in above), default=0)
+        if is_wordier or re.match(r"[*(]|[\w ]+: ", text) or (" " in text and ((blank >= end) & (blank < row)).any()):
+            notes.append(row)
+    return notes
+
+
+def _without_repeated_headers(cells: Cells, named: list[str]) -> Cells:
+    """A file pasted below another brings its header along."""
+    rows = np.flatnonzero((cells.frame[named[0]] == named[0]).fill_null(False))
+    if not len(rows):
+        return cells
+    found = pl.DataFrame([cells.frame[name].gather(rows) for name in named[:8]])
+    keys = [name_key(name) for name in named[:8]]
+    same = [[name_key(cell or "") for cell in row] == keys for row in found.rows()]
+    return _without(cells, rows[np.array(same)], "a repeated header")
+
+
+def _starts_with_units(cells: Cells) -> bool:
+    """Whether the first row has words, and no number, above the columns of numbers, and no example's words elsewhere."""
+    first, *below = ([(cell or "").strip() for cell in row] for row in cells.frame.head(_SAMPLED_ROWS)[:, :40].rows())
+    if any(map(is_quantity, first)):
+        return False
+    quantities = quantity_columns(below)
+    units = [first[at] for at in quantities if not may_be_gap(first[at])]
+    words = [at for at, cell in enumerate(first) if at not in quantities and not may_be_gap(cell)]
+    if not units or any((cells.frame.to_series(at).slice(1) == first[at]).any() for at in words):
+        return False
+    return any(_UNIT.fullmatch(unit.lower()) for unit in units) or (len(units) > 1 and (not words or len(below) > 5))

@@ -1,0 +1,112 @@
+"""Excel workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from nearwood.data.files import limits
+from nearwood.data.files.cells import Cells, matched_names
+from nearwood.data.files.formats.header import SAMPLED_ROWS, Header, find_header
+from nearwood.data.files.formats.objects import as_text
+from nearwood.data.files.options import ReadOptions
+from nearwood.runtime.errors import InputError, listed
+
+_ROW = re.compile(rb'row r="(\d{1,9})"')
+_FAR_CELL = re.compile(rb' r="([A-Z]{2,7})(\d{1,9})"[^<>/]*>')  # past column Z, and not just formatted
+
+
+def workbook_cells(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Cells:
+    with _damage_reported():
+        if data.startswith(b"PK"):
+            _refuse_vast_sheets(data)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        name = _sheet_name(book, options, expected)
+        sheet = book.get_sheet_by_name(name)
+        rows = sheet.to_python(empty_as_none=True)
+    top = sheet.start[0] + 1 if sheet.start else 1
+    header = _header(rows, top, options, expected)
+    body = rows[header.first_row :]
+    columns = zip(*body, strict=True) if body else [()] * len(header.names)
+    frame = pl.DataFrame([as_text(*named) for named in zip(header.names, columns, strict=False)])
+    remarks = (f"read sheet {name!r}",) if len(book.sheet_names) > 1 else ()
+    places = top + np.arange(header.first_row, len(rows))
+    return Cells(frame, places, "row", has_header=header.is_written, remarks=remarks + header.remarks)
+
+
+@contextmanager
+def _damage_reported() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except BaseException as error:
+        damage = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+        if not isinstance(error, damage) and type(error).__name__ != "PanicException":
+            raise
+        raise InputError(f"the workbook is damaged or has a password ({error}); save it again as xlsx") from None
+
+
+def _refuse_vast_sheets(data: bytes) -> None:
+    """Calamine allocates the whole rectangle of a sheet, so one cell in the far corner could exhaust memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError("it is a zip archive but not an xlsx workbook; unpack it, or save it as xlsx or CSV")
+        unpacked = sum(member.file_size for member in archive.infolist())
+        limits.require_document_size(unpacked)
+        limits.require_expansion(len(data), unpacked)
+        for member in archive.namelist():
+            if "sheet" in member.lower() and member.endswith(".xml"):
+                text = archive.read(member)
+                far = _FAR_CELL.findall(text)
+                letters = max((column for column, _ in far), key=lambda column: (len(column), column), default=b"Z")
+                columns = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters)))
+                rows = max(map(int, [*_ROW.findall(text), *{row for _, row in far}]), default=0)
+                limits.require_size(rows, columns, limits.MOST_SPARSE_CELLS)
+
+
+def _header(rows: list[list[Any]], top: int, options: ReadOptions, expected: Sequence[str]) -> Header:
+    sample = rows[: SAMPLED_ROWS + (options.header or 0)]
+    text = [as_text("", row).fill_null("").to_list() for row in sample]
+    return find_header(text, list(range(top, top + len(sample))), "row", options.header, expected)
+
+
+def _sheet_name(book: CalamineWorkbook, options: ReadOptions, expected: Sequence[str]) -> str:
+    """The sheet that was asked for, or the only one that holds a table with the expected columns."""
+    names = book.sheet_names
+    if options.sheet is not None:
+        wanted = str(options.sheet)
+        numbered = {str(number): name for number, name in enumerate(names, 1)}
+        if found := matched_names([wanted], names).get(wanted) or numbered.get(wanted):
+            return found
+        raise InputError(f"there is no sheet {wanted!r}; the sheets are {listed(names)}")
+    shown = [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+    if not shown:
+        raise InputError(f"it shows no worksheet; choose one of {listed(names)} with --sheet")
+    merits = {name: _merit(book, name, options, expected) for name in shown} if len(shown) > 1 else {shown[0]: ()}
+    best = [name for name, merit in merits.items() if merit == max(merits.values())]
+    if len(best) > 1:
+        raise InputError(f"the sheets {listed(best)} could each be the table; choose one with --sheet")
+    return best[0]
+
+
+def _merit(book: CalamineWorkbook, name: str, options: ReadOptions, expected: Sequence[str]) -> tuple[int, ...]:
+    sheet = book.get_sheet_by_name(name)
+    rows = sheet.to_python(nrows=SAMPLED_ROWS + (options.header or 0), empty_as_none=True)
+    try:
+        header = _header(rows, sheet.start[0] + 1 if sheet.start else 1, options, expected)
+        has_names = len(matched_names(expected, header.names)) == len(expected)
+    except InputError:
+        return ()
+    return has_names, len(header.names) > 1 and len(rows) > header.first_row

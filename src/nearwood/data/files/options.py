@@ -1,0 +1,49 @@
+"""What a user can say to settle how a file is read."""
+
+import codecs
+from dataclasses import dataclass
+
+from nearwood.runtime.errors import InputError, require_choice
+
+DECIMAL_MARKS = (".", ",")
+DATE_ORDERS = ("dmy", "mdy")
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " ", "pipe": "|"}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """None leaves a choice to the file. Each field is the command-line option of the same name."""
+
+    sheet: str | int | None = None  # a name, or a number from 1
+    separator: str | None = None  # one character, or "tab" or "space"
+    decimal: str | None = None
+    encoding: str | None = None
+    date_order: str | None = None
+    header: int | None = None  # the line that names the columns, from 1; 0 where none does
+    missing: tuple[str, ...] = ()  # more spellings of a gap
+    ignore: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        require_choice("--decimal", self.decimal, (None, *DECIMAL_MARKS))
+        require_choice("--date-order", self.date_order, (None, *DATE_ORDERS))
+        if self.header is not None and (not isinstance(self.header, int) or self.header < 0):
+            raise InputError(f"--header must be a line number, or 0 for a file without a header, not {self.header!r}")
+        for name in ("missing", "ignore", "numeric", "categorical"):
+            values = getattr(self, name) or ()
+            object.__setattr__(self, name, (values,) if isinstance(values, str) else tuple(map(str, values)))
+        if self.separator is not None:
+            separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
+            if len(separator.encode()) != 1 or separator in '"\r\n':
+                raise InputError(f"--separator must be one ASCII character, 'tab' or 'space', not {self.separator!r}")
+            object.__setattr__(self, "separator", separator)
+        if self.encoding is not None:
+            try:
+                "".encode(codecs.lookup(self.encoding).name)
+            except (LookupError, UnicodeError):
+                raise InputError(f"--encoding {self.encoding!r} is unknown; try utf-8, cp1252 or utf-16") from None
+
+
+DEFAULTS = ReadOptions()
