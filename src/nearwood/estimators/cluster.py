@@ -1,5 +1,6 @@
 """The estimator that runs a neighbour classifier on a Dask cluster."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from operator import itemgetter
@@ -9,10 +10,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from nearwood.data.files.options import DEFAULTS, ReadOptions
 from nearwood.data.frames import as_queries
 from nearwood.estimators.auto import AutoKNNClassifier
 from nearwood.estimators.base import checked_labels
 from nearwood.estimators.knn import KNNClassifier
+from nearwood.models.cluster.files import FileQueries, file_training
 from nearwood.models.cluster.frames import FrameQueries, features_and_labels, frame_training, is_dask, share_right
 from nearwood.models.cluster.model import ClusterModel, classes_of
 from nearwood.models.cluster.search import Queries
@@ -47,6 +50,12 @@ class ClusterClassifier(ClassifierMixin, BaseEstimator):
         if is_dask(X):
             training = frame_training(workers, X, y, estimator.categorical_features)
             checked_labels(training.classes)
+        elif isinstance(X, str | os.PathLike):
+            named = estimator.categorical_features
+            named = [] if named is None else [named] if isinstance(named, str) else list(named)
+            if not all(isinstance(name, str) for name in [y, *named]):
+                raise InputError("with files, y and categorical_features must give columns by name")
+            training = file_training(workers, X, y, ReadOptions(categorical=tuple(map(str, named)))).rows
         else:
             training = ShardedTable.sent(workers, *estimator._training_data(X, y))
         kind = "knn" if isinstance(estimator, KNNClassifier) else "auto"
@@ -91,6 +100,8 @@ class ClusterClassifier(ClassifierMixin, BaseEstimator):
         workers, schema = self.model_.training.workers, self.model_.training.schema
         if is_dask(X):
             return FrameQueries(workers, X, schema).queries
+        if isinstance(X, str | os.PathLike):
+            return FileQueries(workers, X, schema, DEFAULTS).queries
         return Queries.sent(workers, as_queries(X, schema, type(self).__name__))
 
     def _answers(self, X: Any, shares: bool, values: Callable[[Any], np.ndarray], empty: np.ndarray, names: Any) -> Any:

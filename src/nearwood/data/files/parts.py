@@ -1,4 +1,4 @@
-"""A folder or a glob of Parquet or CSV files as one table."""
+"""A folder or a glob of Parquet or CSV files, and the order of its parts."""
 
 import glob
 import os
@@ -26,6 +26,8 @@ def part_paths(source: StrPath) -> list[Path]:
         matches = map(Path, glob.glob(os.path.expanduser(source), recursive=True))  # noqa: PTH111, PTH207
         wanted = [path for path in matches if not _is_bookkeeping(path.name)]
         paths = [part for path in wanted for part in (_parts_under(path) if path.is_dir() else [path])]
+    # Spark writes a CSV part without rows as an empty file. An empty Parquet file is a broken one.
+    paths = [path for path in paths if path.suffix.lower() not in (".csv", ".tsv") or path.stat().st_size]
     if not paths:
         raise InputError(f"{source}: found no Parquet or CSV files there")
     return sorted(set(paths), key=_natural_order)

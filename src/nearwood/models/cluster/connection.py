@@ -1,7 +1,9 @@
 """Reaching a scheduler, or starting workers on this machine, with none of Dask's logs on standard error."""
 
+import asyncio
 import logging
 import signal
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -57,6 +59,8 @@ def _reach(stack: ExitStack, address: str) -> Client:
 
 def _start_here(stack: ExitStack, threads: int) -> Client:
     processes, threads_each = nprocesses_nthreads(threads)
+    # By default a `kill` ends Python at once, which would leave the scratch folder behind.
+    stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, lambda code, _: sys.exit(128 + code)))
     with _interrupts_held():
         scratch = stack.enter_context(
             TemporaryDirectory(prefix="nearwood-", dir=dask.config.get("temporary-directory"))
@@ -76,7 +80,13 @@ def _start_here(stack: ExitStack, threads: int) -> Client:
             env={"POLARS_MAX_THREADS": str(threads_each)},
         )
         stack.enter_context(cluster)
+        stack.callback(cluster.sync, _dismiss, cluster)
         return stack.enter_context(Client(cluster, set_as_default=False))
+
+
+async def _dismiss(cluster: LocalCluster) -> None:
+    """Dask would wait some seconds for a search that nobody wants any more."""
+    await asyncio.gather(*(nanny.close(timeout=1) for nanny in cluster.workers.values()), return_exceptions=True)
 
 
 @contextmanager

@@ -10,8 +10,9 @@ import numpy as np
 from distributed import Future
 
 from nearwood.data.labels import ClassWeight, Labels
+from nearwood.data.schema import Schema
 from nearwood.data.table import Table
-from nearwood.models.cluster.held_out import Roster, roster_of
+from nearwood.models.cluster.held_out import roster_of
 from nearwood.models.cluster.search import Answer, Queries, search
 from nearwood.models.cluster.shard import Block, Ruler
 from nearwood.models.cluster.sharded import ShardedTable
@@ -41,6 +42,9 @@ class ClusterSearcher:
     ruler: Ruler
     labels: Labels | None
 
+    def __len__(self) -> int:
+        return len(self.training)
+
     def search(self, queries: Table, k: int, threads: int, receive: Receiver) -> None:
         workers, done = self.training.workers, 0
         for future in search(self.training, self.ruler, Queries.sent(workers, queries), k, unchanged):
@@ -54,6 +58,8 @@ class ClusterModel:
     searcher: ClusterSearcher
     k: int
     voting: Voting
+    scale: str | None = None
+    encoding: Any = None  # what the model auto learned
 
     @classmethod
     def fit(cls, kind: str, training: ShardedTable, labels: Labels | None = None, **settings: Any) -> Self:
@@ -82,10 +88,10 @@ class ClusterModel:
         ruler = Ruler(uuid4().hex, Distance.measure(training.schema, training.over_parts, metric, scale))
         if n_neighbors == "auto":
             roster, threads = roster_of(training), thread_count(n_jobs)
-            searcher = _searcher_of(roster, ruler)
+            searcher = cast(Searcher, ClusterSearcher(roster.training, ruler, roster.labels))
             accuracy = leave_one_out_accuracy(searcher, roster.table, [voting], LARGEST_AUTO_K, threads, roster.groups)
             n_neighbors = best_k(accuracy[0])
-        return cls(ClusterSearcher(training, ruler, labels), int(n_neighbors), voting)
+        return cls(ClusterSearcher(training, ruler, labels), int(n_neighbors), voting, scale)
 
     @classmethod
     def _fit_auto(
@@ -93,24 +99,40 @@ class ClusterModel:
         training: ShardedTable,
         labels: Labels | None,
         *,
+        n_neighbors: int | str | None = None,
         class_weight: ClassWeight = None,
         n_jobs: int | None = None,
     ) -> Self:
-        from nearwood.models.neighbors.auto.choice import choose_vote
-        from nearwood.models.neighbors.auto.learning import learn_encoding
+        from nearwood.models.neighbors.auto.learning import learn
 
-        class_weights, threads = _class_weights(training, class_weight), thread_count(n_jobs)
-        roster = roster_of(training)
-        encoding = learn_encoding(roster.table, roster.labels, roster.groups, threads)
+        class_weights, roster = _class_weights(training, class_weight), roster_of(training)
+        encoding, k, voting = learn(roster.table, roster.labels, roster.groups, n_neighbors, class_weights)
+        training.lay_out(encoding.schema)
         ruler = Ruler(uuid4().hex, encoding.distance, encoding.apply)
-        for each in {training, roster.training}:
-            each.lay_out(encoding.apply(_no_rows(training)).schema)
-        k, voting = choose_vote(_searcher_of(roster, ruler), roster.table, roster.groups, threads, class_weights)
-        return cls(ClusterSearcher(training, ruler, labels), k, voting)
+        return cls(ClusterSearcher(training, ruler, labels), k, voting, encoding=encoding)
 
     @property
     def training(self) -> ShardedTable:
         return self.searcher.training
+
+    @property
+    def kind(self) -> str:
+        return "knn" if self.encoding is None else "auto"
+
+    @property
+    def schema(self) -> Schema:
+        return self.training.schema
+
+    @property
+    def distance(self) -> Distance:
+        return self.searcher.ruler.distance
+
+    @property
+    def learned(self) -> bool:
+        return self.encoding.learned
+
+    def importances(self) -> np.ndarray:
+        return self.encoding.importances
 
     def predictions(self, queries: Queries, with_probabilities: bool) -> Iterator[Future]:
         """For each batch in order: the winning classes' positions, and the probabilities or None."""
@@ -156,14 +178,6 @@ def _class_counts(block: Block) -> np.ndarray:
 def classes_of(classes: np.ndarray, batch: tuple[np.ndarray, np.ndarray | None]) -> np.ndarray:
     """The labels in a batch of `ClusterModel.predictions`."""
     return classes[batch[0]]
-
-
-def _searcher_of(roster: Roster, ruler: Ruler) -> Searcher:
-    return cast(Searcher, ClusterSearcher(roster.training, ruler, roster.labels))
-
-
-def _no_rows(training: ShardedTable) -> Table:
-    return Table.from_columns(training.schema, [np.empty(0)] * len(training.schema.columns))
 
 
 def _vote(voting: Voting, with_probabilities: bool, found: Neighbors) -> tuple[np.ndarray, np.ndarray | None]:
