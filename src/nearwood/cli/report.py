@@ -42,12 +42,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nearwood.presentation.report.sources import report_on_files, splitting_columns
+    from nearwood.presentation.report.sources import naming_options, report_on_files, splitting_columns
 
     check_inputs(arguments.data, arguments.test)
     output, group, time = _checked_output(arguments), arguments.group, arguments.time
     ignored = [*arguments.ignore, *splitting_columns(arguments.target, group, time)]
-    dataset = read_training(argparse.Namespace(**vars(arguments) | {"ignore": ignored}), arguments.data)
+    with naming_options(group, time):
+        dataset = read_training(argparse.Namespace(**vars(arguments) | {"ignore": ignored}), arguments.data)
     test = None if arguments.test is None else read_labelled(arguments, arguments.test, dataset)
     with naming_rows(dataset):
         report = report_on_files(

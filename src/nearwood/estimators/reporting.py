@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from nearwood.data.atomic import StrPath, refuse_overwriting
 from nearwood.data.files.options import ReadOptions
+from nearwood.data.files.set_aside import reason_for_numbers, reason_for_text, whole_numbers
 from nearwood.data.frames import as_queries, as_table
 from nearwood.data.labels import Labels
 from nearwood.data.schema import Schema
@@ -16,8 +18,8 @@ from nearwood.estimators.base import checked_labels
 from nearwood.models.model import require_training_rows
 from nearwood.presentation.report.document import Report
 from nearwood.presentation.report.origin import Origin
-from nearwood.presentation.report.sources import Labelled, report_on, report_on_files, splitting_columns
-from nearwood.runtime.errors import InputError
+from nearwood.presentation.report.sources import Labelled, naming_options, report_on, report_on_files, splitting_columns
+from nearwood.runtime.errors import InputError, listed
 
 
 def report(
@@ -73,7 +75,10 @@ def _of_files(
         raise InputError("where data is a file, target must be a column's name and test another file")
     options, source = ReadOptions(**given), os.fspath(path)
     ignore = (*options.ignore, *splitting_columns(target, group, time))
-    dataset = read_dataset(source, DECLARED if target is None else target, ReadOptions(**given | {"ignore": ignore}))
+    with naming_options(group, time):
+        dataset = read_dataset(
+            source, DECLARED if target is None else target, ReadOptions(**given | {"ignore": ignore})
+        )
     if test is not None and dataset.labels is not None:
         schema, classes = dataset.table.schema, dataset.labels.classes
         test = read_queries(os.fspath(test), schema, options, target=dataset.target, classes=classes)
@@ -102,8 +107,12 @@ def _of_tables(
     if time is not None and whole.schema[time].is_categorical:
         raise InputError(f"time must name a column of dates or numbers, but {time!r} holds categories or text")
     left_out = left_out if name is None else [name, *left_out]
+    reasons = {column: _why_useless(whole, column) for column in whole.schema.names if column not in left_out}
+    set_aside = {column: reason for column, reason in reasons.items() if reason}
+    left_out += set_aside
     if not (kept := [column for column in whole.schema.names if column not in left_out]):
-        raise InputError("no column is left to predict from")
+        reason = f"; {listed(set_aside)} would say nothing about a new row" if set_aside else ""
+        raise InputError(f"no column is left to predict from{reason}")
     table = whole.select(kept)
     held_out = None if test is None else _test_rows(test, table.schema, name, group)
     rows = "data" if name else "X"
@@ -112,8 +121,28 @@ def _of_tables(
     # By name, since a position or a mask would mean other columns once some are dropped.
     chosen = [] if categorical_features is None else [column.name for column in table.schema.categorical]
     settings = {"categorical_features": chosen} if chosen else {}
-    origin = Origin(name or labels.name or "y", group=group, time=time, fit_arguments=arguments, settings=settings)
+    origin = Origin(
+        name or labels.name or "y",
+        group=group,
+        time=time,
+        set_aside=set_aside,
+        fit_arguments=arguments,
+        settings=settings,
+    )
     return report_on(Labelled(table, labels, groups, times), held_out, origin, n_jobs)
+
+
+def _why_useless(table: Table, name: str) -> str | None:
+    """Row counters, identifiers and free text are set aside, as in a file. An array's columns are taken as meant."""
+    column, cells = table.schema[name], table.column(name)
+    if not table.schema.named or column.kind == "date":
+        return None
+    if column.is_categorical:
+        counts = np.bincount(cells[cells >= 0], minlength=len(column.levels))
+        values = pl.Series(list(map(str, column.levels)), dtype=pl.String)
+        return reason_for_text(name, pl.DataFrame({"value": values, "count": counts}).filter(counts > 0))
+    numbers = None if np.isnan(cells).all() else whole_numbers(cells)
+    return None if numbers is None else reason_for_numbers(name, numbers)
 
 
 def _labels_in(table: Table, name: str) -> Labels:

@@ -24,6 +24,7 @@ from nearwood.runtime.threads import run_all, thread_count
 
 # Equal scores go to the model that is simpler to understand.
 BY_SIMPLICITY = ("tree", "knn", "auto", "condensed")
+_SLOWEST_FIRST = ("auto", "condensed", "knn", "tree")
 MOST_CLASSES = 2000
 # Below this many cells, a fit is too short to share among threads, so several fits run side by side.
 _CELLS_WORTH_SHARING = 1_000_000
@@ -33,12 +34,13 @@ _SEARCHES_OF_THE_TABLE = 15
 @dataclass(frozen=True, eq=False)
 class Comparison:
     rows: Rows  # those given for training
+    rows_used: int  # fewer, where they are too many
     models: list[Contender]  # the most accurate first
     baseline: Contender
     splits: list[Split]
     truth: Labels  # of the scored rows
     units: np.ndarray
-    test_rows: int | None  # where they were given separately
+    has_test_rows: bool
     findings: Findings
 
     @property
@@ -94,39 +96,44 @@ def compare(
     """
     require_training_rows(table, labels)
     _require_classes(labels)
-    training = Rows(table, labels, copy_groups(table, labels), None if groups is None else renumbered(groups), times)
+    given = Rows(table, labels, copy_groups(table, labels), None if groups is None else renumbered(groups), times)
+    sample, threads = given.sample(), thread_count(n_jobs)
+    training = given if len(sample) == len(given) else given[sample]
     rows, splits = (training, training.splits()) if test is None else _with_test_rows(training, *test)
     if not splits:
         raise InputError(_why_no_split(training))
     scored = np.concatenate([split.scored for split in splits])
     truth, units = rows.labels[scored], rows.units(scored) if test is None else np.arange(len(scored))
     if test_groups is not None:
-        units = renumbered(test_groups[scored - len(table)])
+        units = renumbered(test_groups[scored - len(training)])
 
-    threads = thread_count(n_jobs)
-    plain_budget.expect(_SEARCHES_OF_THE_TABLE * len(rows) ** 2, table.shape[1])
-    side_by_side, within = (threads, 1) if len(rows) * table.shape[1] < _CELLS_WORTH_SHARING else (1, threads)
+    results = _fit_all(training, rows, splits, threads)
+    models = [contender(kind, results[kind][1:], truth, units, results[kind][0]) for kind in BY_SIMPLICITY]
+    models.sort(key=lambda model: -model.accuracy)
+    # One label for all folds: each fold's own would be, by subtraction, the one that its held-out rows lack.
+    guessed_from = _once_each(rows if times is None and test is None else rows[splits[0].training])
+    baseline = contender(BASELINE, [baseline_trial(guessed_from, len(scored))], truth, units, None)
+    findings = find(given, sample, results["knn"][0].model, threads)
+    return Comparison(given, len(sample), models, baseline, splits, truth, units, test is not None, findings)
+
+
+def _fit_all(training: Rows, rows: Rows, splits: list[Split], threads: int) -> dict[str, list[Any]]:
+    """For each kind of model, its fit to all the `training` rows and then its trial on each split of `rows`."""
+    width = rows.table.shape[1]
+    plain_budget.expect(_SEARCHES_OF_THE_TABLE * len(rows) ** 2, width)
+    side_by_side, within = (threads, 1) if len(rows) * width < _CELLS_WORTH_SHARING else (1, threads)
     # The fits to every row go first, so that they and not the timed ones wait for code to load.
-    tasks = [(kind, split) for split in (None, *splits) for kind in BY_SIMPLICITY]
+    tasks = [(kind, split) for split in (None, *splits) for kind in _SLOWEST_FIRST]
 
     def run(task: tuple[str, Split | None]) -> Any:
         kind, split = task
-        done = (
-            fit_tuned(kind, training, within, kind in TUNED) if split is None else run_trial(kind, rows, split, within)
-        )
+        result = run_trial(kind, rows, split, within) if split else fit_tuned(kind, training, within, kind in TUNED)
         progress.advance()
-        return done
+        return result
 
     with Progress("Comparing models", len(tasks)) as progress:
         results = run_all(run, tasks, side_by_side)
-    by_kind = {kind: results[at :: len(BY_SIMPLICITY)] for at, kind in enumerate(BY_SIMPLICITY)}
-    models = [contender(kind, trials, truth, units, final) for kind, (final, *trials) in by_kind.items()]
-    # One label for all folds: each fold's own would be, by subtraction, the one that its held-out rows lack.
-    guessed_from = rows.labels[splits[0].training] if times is not None or test is not None else _once_each(rows)
-    baseline = contender(BASELINE, [baseline_trial(guessed_from, len(scored))], truth, units, None)
-    findings = find(training, by_kind["knn"][0].model, threads)
-    models.sort(key=lambda model: -model.accuracy)
-    return Comparison(training, models, baseline, splits, truth, units, test and len(test[0]), findings)
+    return {kind: results[at :: len(_SLOWEST_FIRST)] for at, kind in enumerate(_SLOWEST_FIRST)}
 
 
 def _once_each(rows: Rows) -> Labels:

@@ -43,13 +43,13 @@ class Findings:
     rows_checked: int  # for suspects
 
 
-def find(rows: Rows, model: NeighborModel, threads: int) -> Findings:
-    """`model` is a kNN of all the rows."""
-    checked = scored_rows(rows.labels, rows.copies)
+def find(rows: Rows, sample: np.ndarray, model: NeighborModel, threads: int) -> Findings:
+    """`model` is a kNN of the `sample` of the rows."""
+    fitted = rows if len(sample) == len(rows) else rows[sample]
+    checked = scored_rows(fitted.labels, fitted.copies)
+    suspects = [found._replace(row=int(sample[found.row])) for found in _suspects(fitted, checked, model, threads)]
     copies = len(rows) - int(rows.copies.max()) - 1
-    return Findings(
-        copies, _contradicted(rows), _giveaways(rows), _suspects(rows, checked, model, threads), len(checked)
-    )
+    return Findings(copies, _contradicted(rows), _giveaways(fitted), suspects, len(checked))
 
 
 def _contradicted(rows: Rows) -> int:

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwood.data.holdout import stratified_folds
+from nearwood.data.holdout import stratified_folds, stratified_order
 from nearwood.data.labels import Labels
 from nearwood.data.table import Table
 
 FOLDS = 5
 # Folds are held out until this many rows have been scored, which measures an accuracy to two thirds of a point.
 ENOUGH_SCORED_ROWS = 20_000
+# Condensing noisy rows takes time that grows with their square, so a larger table is compared on a sample.
+MOST_ROWS, _MOST_CELLS, _ROWS_OF_ANY_WIDTH = 400_000, 10_000_000, 20_000
 # Rows close in time err together, so the interval counts stretches of time, not rows.
 _STRETCHES = 20
 
@@ -42,6 +44,16 @@ class Rows:
     @property
     def are_independent(self) -> bool:
         return self.groups is None and self.times is None
+
+    def sample(self) -> np.ndarray:
+        """The ascending numbers of the rows that models are compared on: all, the latest, or a stratified sample."""
+        most = min(MOST_ROWS, max(_ROWS_OF_ANY_WIDTH, _MOST_CELLS // self.table.shape[1]))
+        if len(self) <= most:
+            return np.arange(len(self))
+        order = stratified_order(self.labels, self.copies)
+        if self.times is not None:
+            order = order[np.argsort(-self.times[order], kind="stable")]
+        return np.sort(order[:most])
 
     def splits(self) -> list[Split]:
         """The latest fifth, or else folds that keep groups and copies whole. Empty if nothing can be held out."""

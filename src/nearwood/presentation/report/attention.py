@@ -78,7 +78,7 @@ def _classes(comparison: Comparison) -> Iterator[Notice]:
 
 def _rows(comparison: Comparison) -> Iterator[Notice]:
     findings, rows = comparison.findings, len(comparison.rows)
-    if comparison.test_rows is not None and (shared := rows - len(comparison.splits[0].training)):
+    if comparison.has_test_rows and (shared := comparison.rows_used - len(comparison.splits[0].training)):
         yield Notice(
             "overlap",
             f"{counted(shared, 'training row')} also among the test rows",

@@ -1,5 +1,6 @@
 """The page's tables and bars, cut down to what a reader can take in."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,12 +76,11 @@ def _column_line(table: Table, column: ColumnSummary) -> ColumnLine:
         return ColumnLine(column, text, _outline([rows for _, rows in column.categories[:_BARS]]))
     if (numbers := column.numbers) is None:
         return ColumnLine(column, "no values", "")
-    low, median, high = (number_text(value, column.kind) for value in (numbers.min, numbers.median, numbers.max))
-    text = f"{low} to {high}, median {median}"
-    if column.kind == "number":
-        text += (
-            f", mean {number_text(float(f'{numbers.mean:.4g}') if abs(numbers.mean) < 1e3 else round(numbers.mean))}"
-        )
+    values = [numbers.min, numbers.median, numbers.max, numbers.mean]
+    if column.kind == "number" and 0 < (width := numbers.quantiles[95] - numbers.quantiles[5]) < math.inf:
+        values = [round(value, max(0, 2 - math.floor(math.log10(width)))) for value in values]
+    low, median, high, mean = (number_text(value, column.kind) for value in values)
+    text = f"{low} to {high}, median {median}" + (f", mean {mean}" if column.kind == "number" else "")
     return ColumnLine(column, text, _outline(histogram(table.column(column.name), _BARS).counts.tolist()))
 
 

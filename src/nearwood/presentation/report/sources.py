@@ -1,6 +1,7 @@
 """From files, or tables in memory, to a report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -43,6 +44,16 @@ def splitting_columns(target: object, group: str | None, time: str | None) -> li
     return list(dict.fromkeys(name for name in (group, time) if name is not None))
 
 
+@contextmanager
+def naming_options(group: str | None, time: str | None) -> Iterator[None]:
+    """These columns reach the reader as ones to ignore, but a misspelt one was not given as such."""
+    try:
+        yield
+    except InputError as error:
+        message = str(error).replace(f"{group!r} for --ignore", f"{group!r} for --group")
+        raise InputError(message.replace(f"{time!r} for --ignore", f"{time!r} for --time")) from None
+
+
 def report_on_files(
     dataset: "Dataset",
     test: "Dataset | None",
@@ -53,10 +64,13 @@ def report_on_files(
     n_jobs: int | None,
 ) -> Report:
     """`dataset` was read from `source` with its group and time columns ignored. `reading_words` are the user's own."""
+    from nearwood.data.files.plan import IGNORED
+
     assert dataset.labels is not None and dataset.target is not None
+    group, time = (name and dataset.raw(name).name for name in (group, time))  # as the file spells them
     splitting = splitting_columns(dataset.target, group, time)
     words = [*reading_words, *(word for name in splitting for word in option_words("--ignore", name))]
-    set_aside = {name: reason for name, reason in dataset.set_aside.items() if name not in splitting}
+    set_aside = {name: reason for name, reason in dataset.set_aside.items() if reason != IGNORED}
     origin = Origin(
         dataset.target, source, words, dataset.note, test and test.source, group, time, set_aside, dataset.row_numbers
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearwood.analysis.comparison.compare import Comparison
-from nearwood.analysis.comparison.splits import ENOUGH_SCORED_ROWS
+from nearwood.analysis.comparison.splits import ENOUGH_SCORED_ROWS, FOLDS
 from nearwood.analysis.comparison.trials import BASELINE, Contender
 from nearwood.presentation.report.origin import Origin
 from nearwood.presentation.terminal import counted, percent
@@ -49,7 +49,7 @@ def verdict(comparison: Comparison) -> Verdict:
     if close := comparison.close_behind:
         is_all = len(close) == len(comparison.models) - 1
         rivals = "the other models" if is_all else joined([f"the {named(model)}" for model in close])
-        sentences.append(f"Its lead over {rivals} is within the noise.")
+        sentences.append(f"It cannot be told apart from {rivals}: the difference is within the noise.")
     return Verdict(f"The {named(best)} gets about {percent(expected)} right", sentences)
 
 
@@ -80,27 +80,34 @@ def size_text(model: Contender) -> str:
 def method(comparison: Comparison, origin: Origin) -> list[str]:
     """How rows were held out. It states every sample that was taken."""
     rows, splits, scored = comparison.rows, comparison.splits, len(comparison.truth)
-    trained, distinct = len(splits[0].training), int(rows.copies.max()) + 1
+    trained, used = len(splits[0].training), comparison.rows_used
     group, time = quoted(origin.group), quoted(origin.time)
-    if comparison.test_rows is not None:
+    if comparison.has_test_rows:
         source = f" of {origin.test_source}" if origin.test_source else ""
         sentences = [f"Each model was fitted to {counted(trained, 'row')} and scored on {scored:,} test rows{source}."]
     elif rows.times is not None:
         sentences = [
             f"Each model was fitted to {trained:,} earlier rows by {time}, and scored on the latest {scored:,}."
         ]
-    elif scored < distinct and scored >= ENOUGH_SCORED_ROWS:
+    elif len(splits) < FOLDS and scored >= ENOUGH_SCORED_ROWS:
         sentences = [
-            f"The table is large, so the scores come from a sample: {scored:,} of its {len(rows):,} rows, held out a "
+            f"The table is large, so the scores come from a sample: {scored:,} of {used:,} rows, held out a "
             "fifth at a time from models fitted to the rest."
         ]
     else:
         sentences = [f"The rows were dealt into {len(splits)} folds, each scored by models fitted to the others."]
-    if rows.groups is not None:
-        sentences.append(f"Rows with the same {group} were held out together, also while choosing k and the depth.")
+    if used < len(rows):
+        which = "a stratified sample of" if rows.times is None else "the latest"
+        sentences.insert(0, f"Of the {len(rows):,} rows, only {which} {used:,} were used for models.")
+    if rows.groups is not None and comparison.has_test_rows:
+        sentences.append(f"To choose k and the depth, rows with the same {group} were held out together.")
+    elif rows.groups is not None:
+        sentences.append(f"Rows with the same {group} were held out together, also to choose k and the depth.")
     if rows.times is not None:
         sentences.append(f"k and the depth were chosen on the latest training rows by {time}.")
     sentences.append("Scales, distances, k and depth were learned without the rows that were scored.")
+    if not rows.are_independent:
+        sentences.append("The learned distance weighs columns as if its training rows were unrelated, as its fit will.")
     if comparison.best.effective_rows < 0.9 * scored:
         worth = round(comparison.best.effective_rows)
         sentences.append(f"Related rows err together, so the interval counts them as {worth:,} independent ones.")

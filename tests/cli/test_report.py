@@ -1,0 +1,107 @@
+import csv
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+
+def write(path, columns, separator=","):
+    with Path(path).open("w", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([list(columns), *zip(*columns.values(), strict=True)])
+
+
+def noisy(rows=120):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=rows).round(4)
+    return {"x": x, "z": rng.normal(size=rows).round(4), "y": np.where(x + rng.normal(0, 0.4, rows) > 0, "yes", "no")}
+
+
+def figures(nearwood, line):
+    status, out, err = nearwood(f"report {line} --json")
+    assert status == 0, err
+    return json.loads(out)
+
+
+def test_the_sample_gives_a_ranking_a_page_and_the_same_figures_again(nearwood, project_root):
+    shutil.copy(project_root / "samples" / "penguins.csv", ".")
+    status, out, err = nearwood("report penguins.csv --target species")
+    assert (status, err.splitlines()[-1]) == (0, "Wrote report.html")
+    assert 'Always answering "Adelie" gets 44.2% right.' in " ".join(out.split())
+    assert "To fit it: nearwood fit penguins.csv --target species --model" in out
+    assert Path("report.html").read_text().startswith("<!doctype html>")
+    result = figures(nearwood, "penguins.csv --target species")
+    accuracies = {model["name"]: model["accuracy"] for model in result["models"]}
+    assert accuracies.pop("baseline") == 152 / 344
+    assert set(accuracies) == {"auto", "knn", "condensed", "tree"}
+    assert min(accuracies.values()) > 0.93
+    assert result == figures(nearwood, "penguins.csv --target species --threads 1")
+
+
+def test_every_printed_command_fits_the_model_that_was_described(nearwood):
+    data = noisy()
+    columns = {"x": data["x"], "skip, me": data["z"], "-site's": np.arange(120) % 12, "-is it $(ok)?": data["y"]}
+    write("my data's.txt", columns, "|")
+    words = ["my data's.txt", "--target=-is it $(ok)?", "--group=-site's", "--ignore", "skip, me", "--separator", "|"]
+    result = figures(nearwood, shlex.join(words))
+    assert all(found["kind"] != "set_aside" for found in result["findings"])
+    from nearwood.models.files import load_model
+
+    for model in (model for model in result["models"] if model["name"] != "baseline"):
+        assert nearwood(model["command"].removeprefix("nearwood ")).status == 0
+        saved = load_model("model.nw").model
+        assert (saved.kind, saved.schema.names) == (model["name"], ("x",))
+        assert (saved.tree.is_leaf.sum() if saved.kind == "tree" else len(saved.labels)) == model["size"]
+        assert getattr(saved, "k", None) == model["settings"].get("n_neighbors", 1 if saved.kind != "tree" else None)
+
+
+def test_a_test_file_scores_as_fit_and_evaluate_do(nearwood, penguins):
+    for model in figures(nearwood, "train.csv --target species --test test.csv")["models"]:
+        if model["command"]:
+            nearwood(model["command"].removeprefix("nearwood "))
+            assert json.loads(nearwood("evaluate model.nw test.csv --json").out)["accuracy"] == model["accuracy"]
+
+
+def test_a_row_number_that_leaks_the_class_is_set_aside_and_named(nearwood):
+    write("sorted.csv", {"n": range(1, 121), "x": noisy()["x"], "y": ["a"] * 60 + ["b"] * 60})
+    result = figures(nearwood, "sorted.csv --target y")
+    assert list(result["set_aside"]) == ["n"]
+    assert not result["best"]["beats_baseline"]
+    assert "<h1>Nothing beats the baseline</h1>" in (page := Path("report.html").read_text())
+    assert "No model saw “n”" in page
+
+
+def test_dates_hold_out_the_latest_rows(nearwood):
+    days = np.datetime64("2024-01-01") + np.random.default_rng(0).permutation(120)
+    write("orders.csv", {"day": days, "x": noisy()["x"], "y": np.where(days > np.sort(days)[95], "new", "old")})
+    result = figures(nearwood, "orders.csv --target y --time day")
+    assert result["scored_rows"] == 24
+    assert {model["accuracy"] for model in result["models"]} == {0}
+
+
+def test_suspect_rows_are_numbered_as_in_the_file(nearwood):
+    labels = ["", *["a"] * 29, *["b"] * 30]
+    labels[10] = "b"
+    write("rows.csv", {"x": np.arange(60) ** 1.1, "y": labels})
+    assert [suspect["row"] for suspect in figures(nearwood, "rows.csv --target y")["suspects"]] == [11]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "report.html exists and is not a nearwood report"),
+        ("-o data.csv", "also an input"),
+        ("-o page.pdf", "should end in .html"),
+        ("-o - --json", "cannot both"),
+        ("-o a.html --group y", "is the target"),
+        ("-o a.html --group site", "'site' for --group"),
+        ("-o a.html --time when", "line 4, column 'when'"),
+    ],
+)
+def test_mistakes_are_refused_and_nothing_is_lost(refusal, options, message):
+    write("data.csv", noisy(20) | {"when": [1, 2, "", *range(17)]})
+    Path("report.html").write_text("my own page")
+    assert message in refusal(f"report data.csv --target y {options}")
+    assert Path("report.html").read_text() == "my own page"
