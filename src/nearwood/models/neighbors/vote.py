@@ -8,7 +8,7 @@ import numpy as np
 from nearwood.models.neighbors.found import Neighbors, class_totals
 from nearwood.runtime.errors import require_choice
 
-WEIGHTS = ("uniform", "distance", "inverse_square")
+WEIGHTS = ("uniform", "distance", "inverse_square", "smooth")
 COURSE_EPSILON = 1e-5
 
 
@@ -29,6 +29,10 @@ class Voting:
         if self.weights == "uniform":
             return np.ones_like(distances)
         tiny = np.finfo(np.float64).tiny
+        if self.weights == "smooth":
+            # exp(-sqrt(d)), divided by the nearest row's vote so that a far query's votes do not all round to 0.
+            roots = np.sqrt(distances)
+            return np.maximum(np.exp(roots[:, :1] - roots), tiny)
         with np.errstate(divide="ignore", over="ignore"):
             if self.weights == "inverse_square":
                 return np.maximum(1 / (distances**2 + COURSE_EPSILON), tiny)

@@ -1,0 +1,51 @@
+"""The nearest-neighbour estimator that learns its own distance."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from nearwood.data.frames import CategoricalFeatures
+from nearwood.data.labels import ClassWeight
+from nearwood.estimators.knn import NeighborsClassifier
+from nearwood.models.neighbors.auto import AutoModel
+
+
+class AutoKNNClassifier(NeighborsClassifier[AutoModel]):
+    """Exact k-nearest-neighbour classification that learns its distance, k and vote weights from the training rows.
+
+    Parameters
+    ----------
+    n_jobs : int or None
+        Threads. None uses every core that the process may use. The model is the same with any number.
+    class_weight : dict, "balanced" or None
+        Multiplies each class's votes.
+    categorical_features : names, positions, a mask or None
+        Numeric columns to treat as categories. Text, boolean and categorical columns always are.
+
+    Examples
+    --------
+    >>> rows = [[size, size * 37 % 11] for size in range(200)]
+    >>> model = AutoKNNClassifier().fit(rows, ["large" if size >= 100 else "small" for size, _ in rows])
+    >>> model.predict([[20, 3], [170, 3]]).tolist(), int(model.feature_importances_.argmax())
+    (['small', 'large'], 0)
+    """
+
+    def __init__(
+        self,
+        *,
+        n_jobs: int | None = None,
+        class_weight: ClassWeight = None,
+        categorical_features: CategoricalFeatures = None,
+    ) -> None:
+        self.n_jobs = n_jobs
+        self.class_weight = class_weight
+        self.categorical_features = categorical_features
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from the rows `X` and their labels `y`, and keep a copy of them."""
+        return self._adopt(AutoModel.fit(*self._training_data(X, y), **self._model_settings()))
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the distance between two training rows, on average. They add up to 1."""
+        return self._fitted_model().importances()
