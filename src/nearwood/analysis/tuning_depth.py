@@ -30,8 +30,8 @@ def scores_by_depth(
         return 1 - training, 1 - held_out_mistakes(model.tree, held_out[0], truth, weights, threads) / weights.sum()
     settings = TreeSettings(deepest, **{name: value for name, value in rules.items() if name != "class_weight"})
     weights = class_weights[labels.codes]
-    if not weights.all():
-        table, labels, held_out, weights = (rows[weights > 0] for rows in (table, labels, held_out, weights))
+    if not (counts := weights > 0).all():
+        table, labels, held_out, weights = table[counts], labels[counts], held_out[counts], weights[counts]
     if len(folds := np.unique(held_out)) < 2:
         raise InputError("too few rows have any weight for some to be held out")
     masks = (held_out == fold for fold in folds)

@@ -33,9 +33,9 @@ def run(arguments: argparse.Namespace) -> None:
     check_inputs(arguments.train, arguments.test)
     check_predictions_output(arguments, [arguments.train, arguments.test])
     if arguments.cluster is not None:
-        from nearwood.cli import cluster
+        from nearwood.cli.cluster import classify as classify_on_cluster
 
-        cluster.classify(arguments)
+        classify_on_cluster(arguments)
         return
     training = read_training(arguments, arguments.train)
     stream = stream_for_model(arguments, arguments.test, training.table.schema)

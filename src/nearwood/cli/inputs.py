@@ -14,6 +14,7 @@ from nearwood.models.catalog import model_class
 from nearwood.runtime.errors import InputError, RowError
 
 if TYPE_CHECKING:
+    from nearwood.data.files.all_parts import PartsStream
     from nearwood.data.files.dataset import Dataset
     from nearwood.data.files.reading import QueryStream
     from nearwood.data.labels import Labels
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 
 def read_training(arguments: argparse.Namespace, path: str) -> "Dataset":
     """The labelled rows of a file, whose columns are typed by their contents. It prints how they were read."""
-    from nearwood.data.files.reading import DECLARED, read_dataset
+    from nearwood.data.files.all_parts import read_dataset
+    from nearwood.data.files.reading import DECLARED
 
     dataset = read_dataset(path, DECLARED if arguments.target is None else arguments.target, read_options(arguments))
     note(dataset.note)
@@ -38,16 +40,16 @@ def read_labelled(arguments: argparse.Namespace, path: str, training: "Dataset")
 def read_for_model(
     arguments: argparse.Namespace, path: str, schema: "Schema", target: str | None = None, classes: Any = None
 ) -> "Dataset":
-    from nearwood.data.files.reading import read_queries
+    from nearwood.data.files.all_parts import read_queries
 
     dataset = read_queries(path, schema, query_options(arguments), target=target, classes=classes)
     note(dataset.note)
     return dataset
 
 
-def stream_for_model(arguments: argparse.Namespace, path: str, schema: "Schema") -> "QueryStream":
+def stream_for_model(arguments: argparse.Namespace, path: str, schema: "Schema") -> "QueryStream | PartsStream":
     """Batches of rows in a model's columns. The stream's `note` is ready once they have all been read."""
-    from nearwood.data.files.reading import stream_queries
+    from nearwood.data.files.all_parts import stream_queries
 
     return stream_queries(path, schema, query_options(arguments))
 

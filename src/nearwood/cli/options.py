@@ -48,7 +48,7 @@ def read_options(arguments: argparse.Namespace) -> ReadOptions:
 
 def reading_words(arguments: argparse.Namespace) -> list[str]:
     """The reading options that were given, as words of a command line."""
-    words = []
+    words: list[str] = []
     for field in fields(ReadOptions):
         given, flag = getattr(arguments, field.name, None), "--" + field.name.replace("_", "-")
         for value in given if isinstance(given, list) else [] if given is None else [str(given)]:

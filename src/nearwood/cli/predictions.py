@@ -1,10 +1,10 @@
 """Writing the predictions of `classify` and `predict`, a batch of rows at a time."""
 
 import argparse
-import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
@@ -99,4 +99,4 @@ def _held_back_output() -> Iterator[None]:
             sys.stdout.writelines(printable(line.removesuffix("\n")) + "\n" for line in held)
         else:
             sys.stdout.flush()
-            shutil.copyfileobj(held.buffer, sys.stdout.buffer)
+            sys.stdout.buffer.writelines(iter(partial(held.buffer.read, 1 << 20), b""))

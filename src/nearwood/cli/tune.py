@@ -37,9 +37,9 @@ def run(arguments: argparse.Namespace) -> None:
     from nearwood.presentation.terminal_scores import tuning_text
 
     if arguments.cluster is not None:
-        from nearwood.cli import cluster
+        from nearwood.cli.cluster import tune as tune_on_cluster
 
-        tuning = cluster.tune(arguments)
+        tuning = tune_on_cluster(arguments)
     else:
         tuning = tuning_of(arguments, read_training(arguments, arguments.train))
     show(arguments, tuning, tuning_text)

@@ -15,15 +15,15 @@ def evaluation_text(evaluation: Evaluation) -> str:
     low, high = map(percent, evaluation.accuracy_interval)
     right = f"{evaluation.correct:,} of {counted(evaluation.rows, 'row')}; 95% interval {low} to {high}"
     if evaluation.auc is None:
-        auc = ["undefined", evaluation.why_no_auc]
+        auc: list[object] = ["undefined", evaluation.why_no_auc]
     else:
         auc = [decimal(evaluation.auc), "the mean, each class against the rest" if len(evaluation.classes) > 2 else ""]
-    headline = [
+    headline: list[list[object]] = [
         ["Accuracy", percent(evaluation.accuracy), right],
         ["Balanced accuracy", percent(evaluation.balanced_accuracy), "the mean recall"],
         ["AUC", *auc],
     ]
-    per_class = [
+    per_class: list[list[object]] = [
         [
             *(figures.label, f"{figures.rows:,}"),
             *map(percent, (figures.precision, figures.recall, figures.f1)),
