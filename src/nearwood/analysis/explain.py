@@ -1,5 +1,6 @@
 """Why a model gave one row its class: the neighbours that voted, or the path through the tree."""
 
+import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -60,7 +61,9 @@ class Explanation:
     votes: list[float] | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
+        """JSON values. JSON has no infinity, so a category that is infinite becomes text."""
+        fields = {name: value for name, value in asdict(self).items() if value is not None}
+        return json.loads(json.dumps(fields), parse_constant=str)
 
 
 def explain_row(
@@ -139,7 +142,7 @@ def _neighborhood(
         )
         for at in range(found.k)
     ]
-    tied = np.flatnonzero(found.unlisted[0]) if model.voting.distance_ties == "share" else []
+    tied = np.flatnonzero(found.unlisted[0]).tolist() if model.voting.distance_ties == "share" else []
     ties = [Tie(classes[code], int(found.unlisted[0, code]), float(unlisted_votes[code])) for code in tied]
     return {"metric": model.distance.metric, "neighbors": neighbors, "ties": ties, "votes": totals.tolist()}
 

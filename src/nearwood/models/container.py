@@ -28,9 +28,10 @@ def write_container(path: StrPath, header: dict[str, Any], arrays: dict[str, np.
     if strange := [entry for entry in listing if entry["dtype"] not in _ARRAY_TYPES]:
         raise TypeError(f"a model file cannot hold {strange[0]}")
     text = json.dumps(header | {"arrays": listing}, sort_keys=True, default=lambda number: number.item())
+    parts: list[Any] = [_MAGIC + f"{VERSION}\n{text}\n".encode(), *(array.ravel() for array in stored.values())]
     digest = hashlib.sha256()
     with atomic_write(path) as file:
-        for part in (f"nearwood model {VERSION}\n{text}\n".encode(), *(a.ravel().data for a in stored.values())):
+        for part in parts:
             digest.update(part)
             file.write(part)
         file.write(digest.digest())

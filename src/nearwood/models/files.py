@@ -48,6 +48,7 @@ def save_model(
     weights: Any = class_weight
     if isinstance(class_weight, dict):
         weights = [float(class_weight.get(label, 1)) for label in model.classes.tolist()]
+    _class_weight(weights, model.classes)  # it may have been changed since the fit, to something that would not load
     header = {
         "kind": model.kind,
         "target": target,
@@ -77,8 +78,10 @@ def _saved_model(header: Any, data: memoryview) -> SavedModel:
         raise InputError("it has no columns or no classes")
     state = State(field(header, "settings", dict), unpacked_arrays(field(header, "arrays", list), data))
     model = model_class(kind).from_state(schema, classes, state)
-    target, class_weight = field(header, "target", str, NoneType), _class_weight(header, classes)
-    return SavedModel(model, target, _file_rows(model, state), class_weight, state.settings)
+    class_weight = _class_weight(field(header, "class_weight", list, str, NoneType), classes)
+    return SavedModel(
+        model, field(header, "target", str, NoneType), _file_rows(model, state), class_weight, state.settings
+    )
 
 
 def _column(record: Any) -> Column:
@@ -122,12 +125,11 @@ def _is_too_padded(dtype: np.dtype, count: int) -> bool:
     return dtype.kind == "U" and (dtype.itemsize > _WIDEST_LABEL_BYTES or dtype.itemsize * count > _MOST_LABEL_BYTES)
 
 
-def _class_weight(header: dict[str, Any], classes: np.ndarray) -> ClassWeight:
-    weights = field(header, "class_weight", list, str, NoneType)
+def _class_weight(weights: Any, classes: np.ndarray) -> ClassWeight:
     if weights in (None, "balanced"):
         return weights
     if len(weights) != len(classes) or not all(type(weight) is float and 0 <= weight < np.inf for weight in weights):
-        raise InputError("its class weights do not match its classes")
+        raise InputError("its class_weight does not match its classes")
     return dict(zip(classes.tolist(), weights, strict=True))
 
 

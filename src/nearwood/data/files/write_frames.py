@@ -34,7 +34,8 @@ def _series(column: Any) -> pl.Series:
     if column.dtype.kind not in "OUT":
         return pl.Series(column)
     values = column.tolist()
-    if {type(value) for value in values} in ({bool}, {int}, {float}):
+    types = {type(value) for value in values}
+    if types in ({bool}, {float}) or (types == {int} and max(map(abs, values)) < 2**63):
         return pl.Series(values)
     return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
 

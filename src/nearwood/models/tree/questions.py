@@ -99,4 +99,5 @@ def value_text(value: object, kind: str = "number", digits: int | None = None) -
         return date_text(value)
     # Rounding spares the whole part, or 1700000002 would read as 1700000000.
     whole_digits = len(f"{abs(value):.0f}") if abs(value) < 1e16 else 0
-    return repr(float(f"{value:.{max(digits or PLAIN_DIGITS, whole_digits)}g}")).removesuffix(".0")
+    rounded = float(f"{value:.{max(digits or PLAIN_DIGITS, whole_digits)}g}")
+    return repr(value if math.isinf(rounded) else rounded).removesuffix(".0")
