@@ -1,4 +1,5 @@
 """The depth-2 tree of question 2.3, as `python main.py -q 2.3` exports it. 1 is a blue state and 2 a red one."""
+# ruff: noqa: RET505
 
 
 def predict(row):
@@ -8,10 +9,12 @@ def predict(row):
     if latitude is not None and latitude <= 37.6821065:
         if longitude is not None and longitude <= -114.0629525:
             return 1
+        else:
+            return 2
+    elif longitude is not None and longitude <= -96.55674099999999:
         return 2
-    if longitude is not None and longitude <= -96.55674099999999:
-        return 2
-    return 1
+    else:
+        return 1
 
 
 def _is_gap(value):

@@ -71,6 +71,7 @@ def test_validation_rows_leave_every_row_to_train_on():
         ("knn", {"ks": []}, "at least one"),
         ("tree", {"ks": [1]}, "a tree has no k"),
         ("tree", {"repeats": 0}, "repeats"),
+        ("tree", {"repeats": 10**9}, "at most 200"),
     ],
 )
 def test_impossible_requests_are_named(kind, request_, message):

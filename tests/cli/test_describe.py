@@ -26,11 +26,13 @@ def test_a_table_of_words_is_described_without_plots(nearwood, tmp_path):
     assert (status, "oak (2), elm (1)" in out, "No plots" in err) == (0, True, True)
 
 
-def test_identifiers_and_constant_columns_are_described_too(nearwood, tmp_path):
+def test_a_row_counter_is_named_and_kept_out_of_the_statistics(nearwood, tmp_path):
     rows = [f"{row},person {row},7,{row % 5}" for row in range(1, 101)]
     (tmp_path / "a.csv").write_text("\n".join(["id,name,same,score", *rows]))
-    columns = json.loads(nearwood("describe a.csv --json").out)["columns"]
-    assert [column["name"] for column in columns] == ["id", "name", "same", "score"]
+    summary = json.loads(nearwood("describe a.csv --json").out)
+    assert [column["name"] for column in summary["columns"]] == ["same", "score"]
+    assert (list(summary["set_aside"]), summary["overall"]["max"]) == (["id", "name"], 7)
+    assert json.loads(nearwood("describe a.csv --json --numeric id").out)["overall"]["max"] == 100
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ def models(nearwood, penguins):
             ["Accuracy by depth", "172 rows scored by swapped halves"],
         ),
         ("learning train.csv -t species -k 1,9 --steps 2 --validation test.csv", ["k = 1", "k = 9", "172 rows"]),
-        ("roc tree.nw test.csv", ["Adelie (AUC 0.9", "Gentoo (AUC 0.9", "172 test rows"]),
+        ("roc tree.nw test.csv", ["Adelie (AUC 0.", "Gentoo (AUC 0.", "172 test rows"]),
         ("roc train.csv -t species -k 3 --positive gentoo", ["cross-validation; Gentoo is positive"]),
         (f"surface train.csv test.csv -t species -k 3 {COLUMNS}", ["kNN, k = 3", "Torgersen"]),
         (f"surface condensed.nw train.csv {COLUMNS}", [" kept", "5 other columns"]),

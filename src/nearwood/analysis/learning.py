@@ -20,6 +20,7 @@ from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import spans
 
 MOST_SCORED_ROWS = 10_000
+MOST_STEPS = MOST_REPEATS = 200
 _BATCH_CELLS = 1 << 21
 
 Rows = tuple[Table, Labels]
@@ -73,6 +74,8 @@ def learning_curves(
     require_training_rows(table, labels)
     require_whole_number("the number of steps", steps, 1)
     require_whole_number("the number of repeats", repeats, 1)
+    if steps > MOST_STEPS or repeats > MOST_REPEATS:
+        raise InputError(f"a learning curve takes at most {MOST_STEPS} steps and {MOST_REPEATS} repeats")
     rules = {**(settings or {}), "n_jobs": n_jobs}
     ks = _checked_ks(kind, rules.get("n_neighbors"), ks)
     groups = copy_groups(table, labels) if groups is None else groups

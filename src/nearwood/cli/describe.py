@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from nearwood.cli import options
 from nearwood.cli.inputs import check_inputs
-from nearwood.cli.outputs import check_output, note, show
+from nearwood.cli.outputs import check_output, note, print_json, print_text
 from nearwood.presentation.plots.files import FORMATS, save_plot
 from nearwood.runtime.errors import InputError
 
@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     folder = None if arguments.plots is None else _made_folder(arguments.plots)
     check_output(arguments.output, [arguments.data])
     from nearwood.analysis.summary import summarise
-    from nearwood.data.files.reading import read_dataset
+    from nearwood.data.files.all_parts import read_dataset
     from nearwood.presentation.terminal_summary import summary_text
 
     dataset = read_dataset(arguments.data, None, options.read_options(arguments))
@@ -47,7 +47,10 @@ def run(arguments: argparse.Namespace) -> None:
     summary = summarise(dataset.table, arguments.threads)
     if folder is not None:
         _save_plots(dataset.table, summary, folder, arguments.format or "png")
-    show(arguments, summary, summary_text)
+    if arguments.json:
+        print_json(summary.to_dict() | {"set_aside": dataset.set_aside}, arguments.output)
+    else:
+        print_text(summary_text(summary), arguments.output)
 
 
 def _made_folder(path: str) -> Path:

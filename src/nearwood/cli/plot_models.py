@@ -10,11 +10,10 @@ from nearwood.cli.model_options import OPTIONS
 from nearwood.runtime.errors import InputError, listed
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from nearwood.data.files.dataset import Dataset
     from nearwood.data.schema import Schema
     from nearwood.models.files import SavedModel
+    from nearwood.presentation.plots.style import Axes
 
 
 def surface(arguments: argparse.Namespace) -> "Axes":

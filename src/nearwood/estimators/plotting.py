@@ -119,6 +119,8 @@ def plot_curves(x: Any, curves: Mapping[str, Any], x_label: str, y_label: str, *
 
 def _shaped_like(X: Any, grid: Table) -> Any:
     """The grid in the form that another library's estimator was fitted to."""
+    if isinstance(X, Table):
+        return grid
     if any(column.kind == "date" for column in grid.schema.columns):
         raise InputError("only nearwood's own estimators can be drawn over a table with dates")
     if not grid.schema.named and not grid.schema.categorical:

@@ -118,7 +118,7 @@ def _question(model: TreeModel, node: int) -> str:
 
 def _shrinkage(words: str, weight: str) -> float:
     """What the font must be multiplied by for wide letters to stay in their box."""
-    properties = FontProperties(font_families(), weight=weight, size=_POINTS)
+    properties = FontProperties(family=font_families(), weight=weight, size=_POINTS)
     widths = (text_to_path.get_text_width_height_descent(line, properties, False)[0] for line in words.splitlines())
     return min(1, 0.92 * _BOX_WIDTH * 72 / max([1, *widths]))
 
