@@ -57,6 +57,13 @@ def test_every_printed_command_fits_the_model_that_was_described(nearwood):
         assert getattr(saved, "k", None) == model["settings"].get("n_neighbors", 1 if saved.kind != "tree" else None)
 
 
+def test_the_printed_command_runs_when_the_target_s_name_has_a_line_break(nearwood):
+    data = noisy(60)
+    write("data.csv", {"x": data["x"], "paid\nlate": data["y"]})
+    out = nearwood("report data.csv --target 'paid late'").out
+    assert nearwood(out.partition("To fit it: nearwood ")[2]).status == 0
+
+
 def test_a_test_file_scores_as_fit_and_evaluate_do(nearwood, penguins):
     for model in figures(nearwood, "train.csv --target species --test test.csv")["models"]:
         if model["command"]:

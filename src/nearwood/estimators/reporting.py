@@ -76,9 +76,7 @@ def _of_files(
     options, source = ReadOptions(**given), os.fspath(path)
     ignore = (*options.ignore, *splitting_columns(target, group, time))
     with naming_options(group, time):
-        dataset = read_dataset(
-            source, DECLARED if target is None else target, ReadOptions(**given | {"ignore": ignore})
-        )
+        dataset = read_dataset(source, DECLARED if target is None else target, replace(options, ignore=ignore))
     if test is not None and dataset.labels is not None:
         schema, classes = dataset.table.schema, dataset.labels.classes
         test = read_queries(os.fspath(test), schema, options, target=dataset.target, classes=classes)

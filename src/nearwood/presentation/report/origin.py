@@ -46,6 +46,7 @@ class Origin:
         return shlex.join(["nearwood", "fit", *words, "-o", "model.nw"])
 
 
-def option_words(flag: str, value: object) -> list[str]:
-    """A value that starts with a dash must be joined to its flag, or it would be read as another."""
-    return [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
+def option_words(flag: str, name: str) -> list[str]:
+    """A column's name that starts with a dash must be joined to its flag, or it would be read as another."""
+    name = name if name.isprintable() else " ".join(name.split())  # readers take a space for a header's line break
+    return [f"{flag}={name}"] if name.startswith("-") else [flag, name]

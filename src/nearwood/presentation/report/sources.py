@@ -71,8 +71,9 @@ def report_on_files(
     splitting = splitting_columns(dataset.target, group, time)
     words = [*reading_words, *(word for name in splitting for word in option_words("--ignore", name))]
     set_aside = {name: reason for name, reason in dataset.set_aside.items() if reason != IGNORED}
+    test_source = None if test is None else test.source
     origin = Origin(
-        dataset.target, source, words, dataset.note, test and test.source, group, time, set_aside, dataset.row_numbers
+        dataset.target, source, words, dataset.note, test_source, group, time, set_aside, dataset.row_numbers
     )
     groups, times = None if group is None else dataset.groups(group), None if time is None else dataset.times(time)
     held_out = None
