@@ -55,9 +55,9 @@ def markdown(rows: int = 20_000_000, queries: int = 10_000, limits: Sequence[flo
 
 def _comparison(rows: int, queries: int, local: Run, limits: Sequence[float], runs: Sequence[Run]) -> Iterator[str]:
     yield (
-        f"`nearwood classify -k {K}` on {rows:,} by {COLUMNS} rows ({_gb(8 * rows * COLUMNS)}) in {PARTS} Parquet parts, "
-        f"with {queries:,} queries. Times are of the whole command, one run each, with the workers already started. "
-        f"The predictions were identical. The target is a ratio of at most {TARGET}.\n"
+        f"`nearwood classify -k {K}` on {rows:,} by {COLUMNS} rows ({_gb(8 * rows * COLUMNS)}) in {PARTS} Parquet "
+        f"parts, with {queries:,} queries. Times are of the whole command, one run each, "
+        f"with the workers already started. The predictions were identical. The target ratio is at most {TARGET}.\n"
     )
     yield "| where | time | ratio | peak memory, client | peak memory, largest worker |"
     yield "| --- | ---: | ---: | ---: | ---: |"
@@ -80,18 +80,16 @@ def _costs(rows: int, queries: int, full: Run, few: Run) -> Iterator[str]:
     threads = workers * LARGE_THREADS
     yield f"| cost | measured on {WORKERS} workers | **estimate** for a billion rows on {workers} workers |"
     yield "| --- | ---: | ---: |"
-    yield (
-        f"| reading, scaling and indexing | {per_row * 1e6:.2f} thread-µs a row | {per_row * BILLION / threads:,.0f} s |"
-    )
+    yield (f"| reading and indexing | {per_row * 1e6:.2f} thread-µs a row | {per_row * BILLION / threads:,.0f} s |")
     yield (
         f"| searching | {per_pair * 1e9:.3f} thread-ns a row and query "
         f"| {per_pair * BILLION * MANY_QUERIES / threads:,.0f} s for {MANY_QUERIES:,} queries |"
     )
     yield f"| bytes moved for a query | {moved:,.0f} | {moved * (workers - 1) / (WORKERS - 1):,.0f} |"
     yield (
-        f"\nThe estimate has not been run. It assumes workers of {LARGE_THREADS} threads and {LARGE_BYTES / 1e9:.0f} GB, "
-        f"enough of them to hold {held} bytes a row in {FILL:.0%} of their memory, cores like the measured ones, "
-        "storage that keeps up, and costs in proportion to rows and to workers."
+        f"\nThe estimate has not been run. It assumes workers of {LARGE_THREADS} threads "
+        f"and {LARGE_BYTES / 1e9:.0f} GB, enough of them to hold {held} bytes a row in {FILL:.0%} of their memory, "
+        "cores like the measured ones, storage that keeps up, and costs in proportion to rows and to workers."
     )
 
 

@@ -57,7 +57,8 @@ def test_parquet_parts_that_take_turns(run, cramped):
 
 @pytest.mark.parametrize("options", ["-k 12", "-k 6 --folds 2", "-k 6 --validation test", "--model auto --folds 2"])
 def test_tune_equals_one_machine_on_one_file(run, options):
-    wanted = run(f"tune train.csv -t label --json {options}")[1]
+    status, wanted, _ = run(f"tune train.csv -t label --json {options}")
+    assert status == 0
     assert run(f"tune train -t label --json {options} CLUSTER")[:2] == (0, wanted)
 
 

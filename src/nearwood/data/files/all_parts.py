@@ -23,6 +23,7 @@ from nearwood.data.schema import Schema
 from nearwood.data.table import Table
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.progress import Progress
+from nearwood.runtime.threads import run_all, thread_count
 
 
 @dataclass
@@ -72,18 +73,21 @@ def read_dataset(source: StrPath, target: str | None = None, options: ReadOption
     """Training rows, whose column types are decided over all the parts together."""
     if not names_parts(source):
         return reading.read_dataset(source, target, options)
-    paths, parts, profiles = part_paths(source), [], []
+    paths, threads, lengths = part_paths(source), thread_count(None), list[int]()
+
+    def profiled(path: StrPath) -> tuple[Cells, Profile] | None:
+        cells = training_cells(path, target, options)
+        lengths.append(len(cells))
+        with naming(str(source)):
+            require_size(sum(lengths), len(cells.names))
+        progress.advance()
+        return (cells, profile_cells(cells, target, options, mergeable=True)) if len(cells) else None
+
     with Progress("Reading the parts", len(paths)) as progress:
-        for path in paths:
-            if len(cells := training_cells(path, target, options)):
-                parts.append(cells)
-                with naming(str(source)):
-                    require_size(sum(map(len, parts)), len(cells.names))
-                profiles.append(profile_cells(cells, target, options, mergeable=True))
-            progress.advance()
-    plan = plan_for(source, profiles, options)
-    datasets = (reading.planned_dataset(cells, plan, options) for cells in parts)
-    whole, tally = _as_one(source, list(datasets))
+        parts = list(filter(None, run_all(profiled, paths, threads)))
+    plan = plan_for(source, [profile for _, profile in parts], options)
+    datasets = run_all(lambda part: reading.planned_dataset(part[0], plan, options), parts, threads)
+    whole, tally = _as_one(source, datasets)
     return replace(whole, note=tally.training_note(source, plan))
 
 

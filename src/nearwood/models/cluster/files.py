@@ -54,9 +54,8 @@ def file_training(workers: Workers, source: StrPath, target: str, options: ReadO
         raise InputError(f"workers cannot read {source_name(source)}; save the training rows where they can")
     paths = [path.absolute() for path in part_paths(source)]
     tasks = [workers.submit(_profile, path, target, options, names_parts(source)) for path in paths]
-    found = [
-        (path, *each) for path, each in zip(paths, workers.results("Reading the parts", tasks), strict=True) if each
-    ]
+    surveys = workers.results("Reading the parts", tasks)
+    found = [(path, each[0], each[1]) for path, each in zip(paths, surveys, strict=True) if each]
     profiles = [profile for _, profile, _ in found]
     plan = plan_for(source, profiles, options)
     assert plan.classes is not None
@@ -140,7 +139,7 @@ def _labelled_rows(profile: Profile, classes: np.ndarray, options: ReadOptions) 
 def _block(path: Path, plan: Plan, options: ReadOptions, rows: int) -> Block:
     _require_visible(path)
     dataset = planned_dataset(training_cells(path, plan.target, options), plan, options)
-    if dataset.labels is None or len(dataset.table) != rows or len(dataset.labels.classes) != np.size(plan.classes):
+    if dataset.labels is None or len(dataset.table) != rows or dataset.labels.classes is not plan.classes:
         raise InputError(f"{path} changed while it was in use; start again once it is complete")
     return Block(dataset.table, dataset.labels)
 

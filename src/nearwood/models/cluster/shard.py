@@ -12,7 +12,7 @@ from nearwood.data.labels import Labels
 from nearwood.data.table import Table
 from nearwood.models.neighbors.distance import Distance, Points
 from nearwood.models.neighbors.found import Neighbors
-from nearwood.models.neighbors.search import Searcher, plain_budget
+from nearwood.models.neighbors.search import Searcher
 
 
 class Block(NamedTuple):
@@ -75,7 +75,8 @@ class Shard:
         self._spans = spans
         self.start = start
         self.allowance = allowance
-        self._release()
+        self._kept: dict[int, Block] = {}
+        self._searcher: tuple[str, Searcher] | None = None
 
     def __len__(self) -> int:
         return sum(span.stop - span.start for span in self._spans)
@@ -104,7 +105,6 @@ class Shard:
 
     def neighbors(self, ruler: Ruler, queries: Table, k: int) -> Neighbors:
         """Each query's k nearest rows here, or all of them, by their numbers in the whole table."""
-        plain_budget.terms = 0  # a worker lives long enough to repay loading Numba
         with _turn:
             _shards.add(self)
             if self.allowance.takes_turns:
@@ -118,14 +118,13 @@ class Shard:
         return found
 
     def _release(self) -> None:
-        self._kept: dict[int, Block] = {}
-        self._searcher: tuple[str, Searcher] | None = None
+        self._kept, self._searcher = {}, None
 
     def _gathered(self, ruler: Ruler) -> Searcher:
         """Each block is dropped once it is copied, so that the rows are never in memory twice."""
         done = 0
         for at, (part, span) in enumerate(zip(self._parts, self._spans, strict=True)):
-            table, labels = self._kept.pop(at, None) or block_of(part, span)
+            table, labels = self._kept.pop(at) if at in self._kept else block_of(part, span)
             arrays = (*ruler.distance.points(ruler.prepared(table)), labels.codes)
             if not done:
                 wholes = [np.empty((len(self), *array.shape[1:]), array.dtype) for array in arrays]

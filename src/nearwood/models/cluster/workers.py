@@ -10,6 +10,7 @@ from uuid import uuid4
 from distributed import Client, Future, KilledWorker, default_client
 from distributed.client import FutureCancelledError
 
+from nearwood.kernels.budget import plain_budget
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.progress import Progress
 from nearwood.runtime.version import __version__
@@ -148,6 +149,7 @@ def _fresh_key(task: Callable[..., Any]) -> str:
 
 def _run(client_version: str, task: Callable[..., Any], *arguments: Any) -> Any:
     _require_version("a worker that joined later", __version__, client_version)
+    plain_budget.terms = 0  # a worker lives long enough to repay loading Numba
     return task(*arguments)
 
 
