@@ -30,7 +30,8 @@ def results(wanted: Wanted) -> Iterator[Result]:
     if wanted(job := "classify from CSV, 300,000 flights by 30,000"):
         yield classifying(job, 10, flights()[:330_000], "late", 300_000)
     if wanted(job := "classify from CSV, 300,000 flights by 30,000, numeric columns"):
-        yield classifying(job, 10, flights()[:330_000].drop(columns=FLIGHT_CATEGORIES), "late", 300_000)
+        # A k-d tree is at its best here, and most of our time goes to starting up.
+        yield classifying(job, 2, flights()[:330_000].drop(columns=FLIGHT_CATEGORIES), "late", 300_000)
 
 
 def classifying(job: str, target_ratio: float, table: pd.DataFrame, target: str, training_rows: int) -> Result:

@@ -80,3 +80,23 @@ def test_exported_python_predicts_as_the_tree_does(nearwood):
 def test_only_a_tree_is_exported(nearwood, refusal):
     nearwood("fit train.csv -t species -k 1 -o model.nw")
     assert "--model tree" in refusal("export model.nw --to sql")
+
+
+def test_redirected_results_are_utf8_in_any_locale_and_notes_stay_out_of_them(nearwood, monkeypatch):
+    Path("a.csv").write_text("x,y\n1.5,日\n2.5,b\n9.5,\n", "utf-8")
+    nearwood("fit a.csv -t y -k 1 -o model.nw")
+    expected = nearwood("evaluate model.nw a.csv")
+    assert "日" in expected.out and expected.err
+    with Path("out.txt").open("w", encoding="cp1252") as out, monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", out)
+        patch.setattr("sys.stderr", None)
+        assert nearwood("evaluate model.nw a.csv").status == 0
+    assert Path("out.txt").read_text("utf-8") == expected.out
+
+
+def test_a_file_of_many_batches_is_predicted_and_explained_as_one(nearwood, monkeypatch):
+    nearwood("fit train.csv -t species -k 3 -o model.nw")
+    lines = ("predict model.nw test.csv --proba --keep sex", "explain model.nw test.csv --row 150")
+    whole = [nearwood(line) for line in lines]
+    monkeypatch.setattr("nearwood.data.files.formats.text.CHUNK_BYTES", 1000)
+    assert [nearwood(line) for line in lines] == whole

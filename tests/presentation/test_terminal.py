@@ -28,3 +28,10 @@ def test_many_classes_list_their_commonest_mistakes():
     truth = np.array([*range(40), 7, 7, 3])
     text = evaluation_text(score_predictions(np.arange(40), as_labels(truth), np.array([*range(40), 1, 1, 8])))
     assert [line.split() for line in text.split("\n")[-2:]] == [["7", "1", "2"], ["3", "8", "1"]]
+
+
+def test_a_wide_table_goes_on_below_with_its_first_column():
+    assert table(["id", "one", "two", "three"], [["a", "b", "c", "d"]], width=12).split("\n") == [
+        *("id  one  two", "a   b    c", ""),
+        *("id  three", "a   d"),
+    ]

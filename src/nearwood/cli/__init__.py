@@ -1,5 +1,6 @@
 """The `nearwood` command. Its modules import NumPy and everything heavy on use, so that `--help` is instant."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -21,7 +22,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         except InputError as error:
             raise InputError(printable_lines(str(error))) from None
 
+    _prepare_streams()
     return run_command("nearwood", command)
+
+
+def _prepare_streams() -> None:
+    """Results that are piped or redirected are UTF-8 whatever the locale, and a closed stream swallows its text."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
 
 
 def _limit_libraries(threads: int | None) -> None:

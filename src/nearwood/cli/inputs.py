@@ -69,12 +69,15 @@ def labelled(dataset: "Dataset") -> tuple["Table", "Labels"]:
 
 def fit_model(arguments: argparse.Namespace, dataset: "Dataset") -> Any:
     """The model that the options ask for. It prints what was fitted."""
+    from nearwood.models.neighbors.neighbor_model import require_enough_rows
     from nearwood.presentation.terminal_models import model_text
 
     table, labels = labelled(dataset)
     kind, settings = chosen_model(arguments, labels.classes)
     with naming_rows(dataset):
         model = model_class(kind).fit(table, labels, n_jobs=arguments.threads, **settings)
+    if kind != "tree":
+        require_enough_rows(model.k, len(model.searcher))  # or `fit` would save a model that cannot predict
     note(f"Model: {model_text(model)}")
     return model
 

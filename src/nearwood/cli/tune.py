@@ -61,5 +61,7 @@ def tuning_request(arguments: argparse.Namespace, settings: dict[str, Any]) -> d
     """The keywords of `tune_model`, all but `validation`."""
     if arguments.validation is not None and arguments.folds is not None:
         raise InputError("--validation and --folds are two ways to hold rows out; drop one of them")
+    if arguments.validation is None and getattr(arguments, "test_sheet", None) is not None:
+        raise InputError("--test-sheet names a sheet of the --validation file; give that too")
     largest = settings.get("n_neighbors", settings.get("max_depth"))
     return {"largest": None if largest == "auto" else largest, "folds": arguments.folds, "n_jobs": arguments.threads}

@@ -1,6 +1,8 @@
 """Aligned plain text for a terminal, in which users' own text cannot move the cursor or break a line."""
 
 import re
+import shutil
+import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -33,8 +35,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def table(header: Sequence[object] | None, rows: Iterable[Sequence[object]]) -> str:
-    """Columns two spaces apart: those that hold only numbers to the right, the others to the left."""
+def table(
+    header: Sequence[object] | None, rows: Iterable[Sequence[object]], width: int | None = None, repeated: int = 1
+) -> str:
+    """Columns two spaces apart: those that hold only numbers to the right, the others to the left.
+
+    Columns that would pass `width` go on in a block below, which begins with the first `repeated` columns again.
+    """
     body = [[printable(cell) for cell in row] for row in rows]
     lines = body if header is None else [[printable(cell) for cell in header], *body]
     columns = []
@@ -44,7 +51,17 @@ def table(header: Sequence[object] | None, rows: Iterable[Sequence[object]]) -> 
         widest = max(widths)
         gaps = [" " * (widest - width) for width in widths]
         columns.append([gap + cell if is_numeric else cell + gap for cell, gap in zip(cells, gaps, strict=True)])
-    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+    blocks = [columns[: repeated + 1]]
+    for column in columns[repeated + 1 :]:
+        if width is not None and _width("  ".join(cells[0] for cells in [*blocks[-1], column])) > width:
+            blocks.append(columns[:repeated])
+        blocks[-1].append(column)
+    return "\n\n".join("\n".join("  ".join(line).rstrip() for line in zip(*block, strict=True)) for block in blocks)
+
+
+def screen_width() -> int | None:
+    """None where standard output is not a terminal."""
+    return shutil.get_terminal_size().columns if sys.stdout is not None and sys.stdout.isatty() else None
 
 
 def _width(text: str) -> int:

@@ -4,7 +4,7 @@ import numpy as np
 
 from nearwood.analysis.metrics import Evaluation
 from nearwood.analysis.tuning import Tuning
-from nearwood.presentation.terminal import counted, decimal, percent, table
+from nearwood.presentation.terminal import counted, decimal, percent, screen_width, table
 
 # With more classes a matrix is wider than a terminal, so the commonest mistakes stand in for it.
 MOST_CLASSES_IN_MATRIX = 12
@@ -39,7 +39,7 @@ def _confusion_text(evaluation: Evaluation) -> str:
     classes, confusion = evaluation.classes, evaluation.confusion
     if len(classes) <= MOST_CLASSES_IN_MATRIX:
         rows = [[label, *(f"{count:,}" for count in counts)] for label, counts in zip(classes, confusion, strict=True)]
-        return table(["true \\ predicted", *classes[: evaluation.known]], rows)
+        return table(["true \\ predicted", *classes[: evaluation.known]], rows, screen_width())
     pairs = [(true, predicted) for true, predicted in np.argwhere(confusion).tolist() if true != predicted]
     if not pairs:
         return "No mistakes."
