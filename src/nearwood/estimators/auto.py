@@ -15,6 +15,8 @@ class AutoKNNClassifier(NeighborsClassifier[AutoModel]):
 
     Parameters
     ----------
+    n_neighbors : int or "auto"
+        A number fixes k. The distance and the vote weights are learned either way. See `n_neighbors_`.
     n_jobs : int or None
         Threads. None uses every core that the process may use. The model is the same with any number.
     class_weight : dict, "balanced" or None
@@ -32,11 +34,13 @@ class AutoKNNClassifier(NeighborsClassifier[AutoModel]):
 
     def __init__(
         self,
+        n_neighbors: int | str = "auto",
         *,
         n_jobs: int | None = None,
         class_weight: ClassWeight = None,
         categorical_features: CategoricalFeatures = None,
     ) -> None:
+        self.n_neighbors = n_neighbors
         self.n_jobs = n_jobs
         self.class_weight = class_weight
         self.categorical_features = categorical_features

@@ -8,7 +8,8 @@ from nearwood.data.labels import Labels
 from nearwood.models.neighbors.auto.pairs import Pairs
 from nearwood.models.neighbors.vote import Voting, probabilities
 
-K_LADDER = (1, 3, 5, 8, 13, 20, 32, 50, 80)
+# Three weighted votes classify as well as one does, and their probabilities are not all 0 or 1.
+K_LADDER = (3, 5, 8, 13, 20, 32, 50, 80)
 _WEIGHTS = ("uniform", "smooth", "inverse_square")
 # A smaller k is quicker to search and to read, so a larger one must lower the loss by more than this share.
 _TOLERANCE = 0.002
@@ -31,7 +32,9 @@ def best_vote(
     """The vote that best predicts these rows, each left out in turn. A row counts as much as its class does."""
     votings = [Voting(name, class_weights=class_weights) for name in _WEIGHTS]
     ladder = tuple(k for k in ladder if k < len(labels))
-    if not ladder:
+    # No vote can predict the only row of a class.
+    queries = queries[labels.counts()[labels.codes[queries]] > 1]
+    if not (ladder and len(queries)):
         return Vote(1, votings[0], np.inf)
     found, truth = pairs.neighbors(queries, weights, labels, ladder[-1]), labels.codes[queries]
     importance = np.ones(len(truth)) if class_weights is None else class_weights[truth]

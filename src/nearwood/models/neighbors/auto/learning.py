@@ -24,7 +24,9 @@ FEWEST_ROWS = 40
 MOST_ROWS = 10_000
 # A wide table gives fewer rows, down to a tenth of the most.
 _MOST_CELLS = 1_000_000
-_MOST_HELD_OUT = 480
+# The trial takes this many rows, or more if too few of them would be outside the commonest class.
+_TRIAL_ROWS = 480
+_TRIAL_MINORITY_ROWS = 100
 _STEPS_BEFORE_TRIAL = 70
 _VOTE_ROWS = 1280
 # The lightest coordinates, up to this share of the distance in all, are dropped.
@@ -103,7 +105,7 @@ def _better_distance(plain: _Contender, sample: Table, labels: Labels) -> _Conte
     pairs, rows = candidates.pairs(), np.arange(len(sample))
     learner = WeightLearner(pairs, labels.codes, candidates.first_weights(), candidates.doubts())
     # Every prefix of the sample has the classes' proportions.
-    held_out, others = np.split(rows, [min(len(rows) // 3, _MOST_HELD_OUT)])
+    held_out, others = np.split(rows, [_trial_rows(labels)])
     learner.learn(others, _STEPS_BEFORE_TRIAL)
     loss_to_beat = best_vote(plain.pairs, plain.weights, labels, held_out).loss
     if best_vote(pairs, learner.weights * _WIDENING, labels, held_out).loss >= loss_to_beat:
@@ -112,6 +114,11 @@ def _better_distance(plain: _Contender, sample: Table, labels: Labels) -> _Conte
     weights = _pruned(learner.weights, pairs) * _WIDENING
     lookups, mismatches = candidates.weighted(weights)
     return _Contender(replace(plain.encoding, lookups=lookups, mismatches=mismatches), pairs, weights)
+
+
+def _trial_rows(labels: Labels) -> int:
+    minority = len(labels) - int(labels.counts().max())
+    return min(len(labels) // 3, max(_TRIAL_ROWS, _TRIAL_MINORITY_ROWS * len(labels) // minority))
 
 
 def _pruned(weights: np.ndarray, pairs: Pairs) -> np.ndarray:

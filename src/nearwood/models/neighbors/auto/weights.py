@@ -15,8 +15,8 @@ _LEAST_SHARE = 0.03
 _ROOT_OFFSET = 0.16
 # A vote this many factors of e below the nearest counts for nothing, and smaller floats are slow.
 _FAINTEST = 40
-# The prior's pull towards the first weights, in rows.
-_SHRINKAGE = 1.0
+# The prior's pull towards the first weights is worth one row, plus this many for each coordinate per row.
+_SHRINKAGE = 8.0
 # A weight below about this fades at each step, unless the gradient steadily holds it up.
 _SMALL_WEIGHT = 1.6
 _FADING = 0.08
@@ -47,7 +47,8 @@ class WeightLearner:
     def _step(self, gradient: np.ndarray) -> None:
         weights, pace = self.weights, min(1, 1.5 * (1 - self._steps_taken / STEPS))
         self._steps_taken += 1
-        gradient = np.append(gradient + _SHRINKAGE * self._logs[:-1] / len(self._classes), gradient.sum())
+        prior = (1 + _SHRINKAGE * len(weights) / len(self._classes)) / len(self._classes)
+        gradient = np.append(gradient + prior * self._logs[:-1], gradient.sum())
         self._momentum += 0.3 * (gradient - self._momentum)
         self._squares += 0.05 * (gradient**2 - self._squares)
         sizes = np.sqrt(self._squares / (1 - 0.95**self._steps_taken))
