@@ -33,6 +33,12 @@ def test_killing_a_worker_mid_job_changes_nothing(client, monkeypatch):
     assert set(pids) - set(client.nthreads())
 
 
+def test_a_tasks_own_error_is_not_taken_for_a_lost_connection(client, tmp_path):
+    cluster = workers.Workers(client)
+    with pytest.raises(FileNotFoundError):
+        cluster.result(cluster.submit(os.stat, str(tmp_path / "absent")))
+
+
 def test_a_closed_port_is_reported(monkeypatch):
     monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:
@@ -43,6 +49,15 @@ def test_a_closed_port_is_reported(monkeypatch):
             connection.connected(address),
         ):
             pass
+
+
+def test_a_failed_connection_ends_with_one_line(project_root):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        options = ["-t", "species", "--cluster", f"tls://127.0.0.1:{unused.getsockname()[1]}"]
+        command = [sys.executable, "-m", "nearwood", "tune", project_root / "samples/penguins.csv", *options]
+        done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
 
 
 @pytest.mark.parametrize("address", ["", "locl", "tcp://127.0.0.1"])

@@ -83,8 +83,11 @@ def test_a_shard_builds_its_index_once(client, monkeypatch):
 
 
 def test_auto_learns_from_the_single_machines_sample(client):
-    spread = ClusterClassifier(AutoKNNClassifier(), client).fit(divided(TRAIN, [0, 2, 170]), "label")
-    assert_same(spread, AutoKNNClassifier().fit(X, Y))
+    frame = TRAIN.join(pd.DataFrame(np.random.default_rng(0).normal(size=(300, 8))).add_prefix("noise"))
+    frame["label"] = np.where(frame["noise0"] > 0, "high", "low")
+    spread = ClusterClassifier(AutoKNNClassifier(), client).fit(divided(frame, [0, 2, 170]), "label")
+    assert spread.model_.learned
+    assert_same(spread, AutoKNNClassifier().fit(frame.drop(columns="label"), frame["label"]), frame[:60].assign(fine=1))
 
 
 def test_beyond_the_rosters_limit_k_comes_from_a_sample_and_all_rows_vote(client, monkeypatch):

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from multiprocessing import resource_tracker
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import dask
 from distributed import Client, LocalCluster
@@ -45,11 +46,22 @@ def _quiet() -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
+class _TidyClient(Client):
+    """A client that fails to connect is left half open, and would hang and print a traceback as Python exits."""
+
+    def start(self, **settings: Any) -> None:
+        try:
+            super().start(**settings)
+        except BaseException:
+            self.close()
+            raise
+
+
 def _reach(stack: ExitStack, address: str) -> Client:
     if not address.rstrip("/").rpartition(":")[2].isdecimal():
         raise InputError(f"the cluster must be 'local' or a scheduler's address, like tcp://host:8786, not {address!r}")
     try:
-        return stack.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
+        return stack.enter_context(_TidyClient(address, timeout=CONNECT_SECONDS, set_as_default=False))
     except OSError:
         problem = "check the address, that `dask scheduler` is running, and Dask's TLS settings if it uses TLS"
     except (ValueError, TypeError, RuntimeError, OverflowError) as error:

@@ -84,13 +84,22 @@ class Workers:
                     future.exception(timeout=_POLL_SECONDS)
                 except TimeoutError:
                     self.present()
-            if future.status != "finished":
+            if future.status not in ("finished", "error"):
                 future.result()
+            error = future.exception() if future.status == "error" else None
+        if isinstance(error, KilledWorker):
+            raise InputError(
+                "workers kept dying on the same task, most likely for lack of memory; "
+                "raise their --memory-limit, or divide the table into smaller parts"
+            )
+        if error is not None:
+            raise error.with_traceback(future.traceback())
         return future
 
     def result(self, future: Future) -> Any:
+        self.finish(future)
         with self._explained():
-            return self.finish(future).result()
+            return future.result()
 
     def results(self, description: str, futures: Sequence[Future]) -> list[Any]:
         """In order, so that of several mistakes the first is the one reported."""
@@ -123,11 +132,6 @@ class Workers:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except KilledWorker:
-            raise InputError(
-                "workers kept dying on the same task, most likely for lack of memory; "
-                "raise their --memory-limit, or divide the table into smaller parts"
-            ) from None
         except Exception as error:
             if self.client.status == "running" and not isinstance(error, FutureCancelledError | OSError):
                 raise
