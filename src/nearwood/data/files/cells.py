@@ -50,8 +50,9 @@ class Cells:
 
     def describe(self, row: int, name: str) -> str:
         """One cell, for a message."""
-        value = str(self.column(name).cells[int(row)])
-        return f"{self.unit} {self.places[row]}, column {name!r}: {value[:60]!r}"
+        value = self.column(name).cells[int(row)]
+        shown = "an empty cell" if value is None else repr(str(value)[:60])
+        return f"{self.unit} {self.places[row]}, column {name!r}: {shown}"
 
     def kept(self, rows: np.ndarray, *remarks: str) -> "Cells":
         """The rows of a mask."""
@@ -81,6 +82,8 @@ def distinct_names(header: Sequence[str]) -> list[str]:
     """A usable name for each column. The second `size` becomes `size (2)`."""
     require_size(0, len(header))
     names = [" ".join(cleaned(name).split()) or f"{UNNAMED}{at}" for at, name in enumerate(header, 1)]
+    # Polars would take these names for patterns.
+    names = [f"[{name}]" if name == "*" or (name[0], name[-1]) == ("^", "$") else name for name in names]
     taken, seen = set(names), Counter[str]()
     for at, name in enumerate(names):
         seen[name] += 1

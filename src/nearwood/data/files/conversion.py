@@ -90,7 +90,7 @@ def file_names(cells: Cells, schema: Schema, by_position: bool = False) -> dict[
     if len(cells.names) == len(schema.names) > len(names) and (is_nameless or by_position):
         return dict(zip(schema.names, cells.names, strict=True))
     if absent := [name for name in schema.names if name not in names]:
-        found = f"found {listed(cells.names)}"
+        found = f"found {listed(cells.names)}; add them, or train with --ignore {','.join(absent[:8])!r}"
         if not cells.has_header:
             found = f"it has no header; add one, or give --header 0 if it has just those {len(schema.names)} in order"
         raise InputError(f"columns used in training are missing: {listed(absent)}; {found}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from nearwood.data.files.cells import UNNAMED, named_columns
 from nearwood.data.files.course_json import naming
+from nearwood.data.files.mistakes import are_codes, refuse_continuous, refuse_strays
 from nearwood.data.files.notation import Evidence, file_notations, settled, stored_notation
 from nearwood.data.files.options import DEFAULTS, ReadOptions
 from nearwood.data.files.profiles import ColumnProfile, Profile
@@ -19,15 +20,13 @@ from nearwood.data.files.set_aside import (
     reason_for_text,
 )
 from nearwood.data.files.values.categories import chosen_spellings, in_natural_order, without_gaps
-from nearwood.data.files.values.numbers import looks_like_number
 from nearwood.data.files.values.words import is_always_gap, may_be_gap
 from nearwood.data.schema import Column, Level, Schema, sorted_levels
 from nearwood.runtime.errors import InputError, listed
 
 IGNORED = "ignored"
 
-_MOST_GRADES = 12  # distinct numbers in a scale such as 0, 1, 2, 3+
-_MOST_STRAY_WORDS = 20
+_KINDS = ("number", "date", "category")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +45,10 @@ def decide(profile: Profile, options: ReadOptions = DEFAULTS) -> Plan:
         planner = _Planner(profile, options)
         classes = None if profile.target is None else planner.classes(profile.target)
     kinds = {name: planner.kind(name) for name in profile.columns if name != profile.target}
-    if not any(kind in ("number", "date", "category") for kind in kinds.values()):
+    if not any(kind in _KINDS for kind in kinds.values()):
         # With nothing else to go by, 0, 1, 2, ... is the feature.
         kinds |= {name: "number" for name in kinds if kinds[name] == ROW_COUNTER and not is_identifier_name(name)}
-    features = {name: kind for name, kind in kinds.items() if kind in ("number", "date", "category")}
+    features = {name: kind for name, kind in kinds.items() if kind in _KINDS}
     set_aside = {name: reason for name, reason in kinds.items() if reason and name not in features}
     if not features:
         reasons = "".join(f"; {name!r} is set aside ({reason})" for name, reason in list(set_aside.items())[:5])
@@ -108,8 +107,9 @@ class _Planner:
             return "category"
         if likelier.readable and not likelier.strays:
             return self._kind_of_quantities(name, column, likelier.kind)
-        if likelier.readable:
-            self._refuse_strays(name, column, likelier)
+        if likelier.readable >= max(likelier.strays, 1) and not are_codes(name, column, likelier):
+            refuse_strays(name, column, likelier)
+            self.remarks.append(f"{name!r} mixes {likelier.kind}s and words, so it is read as categories")
         return self._kind_of_text(name, column)
 
     def _kind_of_quantities(self, name: str, column: ColumnProfile, kind: str) -> str:
@@ -126,27 +126,6 @@ class _Planner:
         if column.gap_words:
             counts = counts.filter(~counts["value"].str.strip_chars().is_in(list(column.gap_words)))
         return reason_for_text(name, counts) or "category"
-
-    def _refuse_strays(self, name: str, column: ColumnProfile, found: Evidence) -> None:
-        """Numbers with a few words among them are a mistake, unless they look like grades or like codes."""
-        if found.strays > found.readable or is_code_name(name) or is_identifier_name(name):
-            return
-        if column.counts is not None:
-            sample = [pair for pair in column.counts.head(5000).rows() if not may_be_gap(pair[0])]
-            words = [count for text, count in sample if not looks_like_number(text)]
-            is_few = len(sample) - len(words) <= _MOST_GRADES and found.kind == "number"
-            are_grades = is_few and 20 * found.strays >= found.readable and found.strays >= 2 * max(len(words), 1)
-            is_even = found.strays == found.readable
-            are_codes = found.kind == "number" and len(words) > _MOST_STRAY_WORDS and 9 * found.strays > found.readable
-            if are_grades or are_codes or is_even:
-                if not are_codes:
-                    self.remarks.append(f"{name!r} mixes {found.kind}s and words, so it is read as categories")
-                return
-        others = f" (nor are {found.strays - 1:,} more)" if found.strays > 1 else ""
-        raise InputError(
-            f"{found.stray} is not a {found.kind} like the rest of its column{others}; correct it, or give "
-            f"--numeric {name!r} to read such cells as gaps, or --categorical {name!r}"
-        )
 
     def column(self, name: str, kind: str, in_file: dict[str, str]) -> Column:
         if kind == "category":
@@ -165,46 +144,22 @@ class _Planner:
         classes = list(self._declared_levels(name))
         if not classes:
             if not are_known and name not in self.categorical:
-                self._refuse_continuous(name)
+                refuse_continuous(name, self.profiles[name])
             classes = self._levels(name, are_labels=True)
         if not classes:
             raise InputError(f"the target {name!r} is empty in every row")
         is_plain = set(map(type, classes)) in ({int}, {bool})
         return np.array(classes, None if is_plain else object)
 
-    def _refuse_continuous(self, name: str) -> None:
-        column = self.profiles[name]
-        counts = np.array([count for text, count in self._counts(name).items() if not may_be_gap(text)])
-        distinct, rows = len(counts), counts.sum()
-        is_scattered = 2 * distinct > rows
-        if column.numbers.readable > 9 * column.numbers.strays and not column.is_zero_padded:
-            if column.whole or column.numbers.strays:
-                has_rare_values = distinct > 30 and 10 * np.count_nonzero(counts <= 2) >= distinct
-                is_continuous = has_rare_values or (is_scattered and distinct > 10)
-            else:
-                is_continuous = distinct > 20 or (is_scattered and distinct > 3)
-            problem = "looks continuous" if is_continuous else ""
-        else:
-            problem = "looks like an identifier" if distinct > 20 and distinct > 0.9 * rows else ""
-        if problem:
-            raise InputError(
-                f"the target {name!r} {problem}: it has {distinct:,} different values in {rows:,} rows, and this is a "
-                f"classifier; choose a column of classes, or give --categorical {name!r} if these are classes"
-            )
-
     def _declared_levels(self, name: str) -> tuple[Level, ...]:
         return self.declared[name].levels if name in self.declared else ()
 
-    def _counts(self, name: str) -> dict[str, int]:
-        counts = self.profiles[name].counts
-        return {} if counts is None else dict(counts.rows())
-
     def _present(self, name: str) -> list[str]:
-        return [text for text in self._counts(name) if not is_always_gap(text, self.options.missing)]
+        return [text for text in self.profiles[name].value_counts() if not is_always_gap(text, self.options.missing)]
 
     def _levels(self, name: str, are_labels: bool = False) -> list[Level]:
         """In the order of classes. Where the user calls the column categorical, NA and None are values."""
-        counts = self._counts(name)
+        counts = self.profiles[name].value_counts()
         if name in self.categorical and are_labels:
             counts = {text: counts[text] for text in self._present(name)}
         else:

@@ -38,6 +38,9 @@ class ColumnProfile:
     def filled(self) -> int:
         return max(kind.readable + kind.strays for kind in (self.numbers, self.dates))
 
+    def value_counts(self) -> dict[str, int]:
+        return {} if self.counts is None else dict(self.counts.rows())
+
     def __add__(self, other: "ColumnProfile") -> "ColumnProfile":
         counts = None
         if self.counts is not None and other.counts is not None:
@@ -120,11 +123,15 @@ def _profile(cells: Cells, name: str, is_listed: bool, mergeable: bool) -> Colum
     is_plain = dtype != pl.Boolean and any(one.readable and not one.strays for one in (numbers, dates))
     is_listed = is_listed or not is_plain or is_padded or (whole is not None and is_code_name(name))
     counts = None
-    if is_listed or (mergeable and column.cells.n_unique() <= _MOST_NUMBERS_LISTED):
+    if is_listed or (mergeable and _has_few_values(column.cells)):
         counts = pl.DataFrame({"value": column.distinct, "count": column.counts})
     stored = bool if dtype == pl.Boolean else int if dtype.is_integer() else None
     gap_words = frozenset(column.gap_words)
     return ColumnProfile(numbers, dates, counts, whole, stored, column.is_nested, is_padded, gap_words)
+
+
+def _has_few_values(cells: pl.Series) -> bool:
+    return all(part.n_unique() <= _MOST_NUMBERS_LISTED for part in (cells.head(2 * _MOST_NUMBERS_LISTED), cells))
 
 
 def _unread(kind: str, found: Evidence, cells: Cells, name: str) -> Evidence:
@@ -138,7 +145,7 @@ def _unread(kind: str, found: Evidence, cells: Cells, name: str) -> Evidence:
 def _is_zero_padded(column: FileColumn) -> bool:
     """007 and 02134 are codes. A month written 07 is not."""
     starts_with_zero = column.cells.str.starts_with("0")
-    if not starts_with_zero.any():
+    if starts_with_zero.sum() <= np.count_nonzero(column.read("number")[0].values() == 0):
         return False
     suspects = column.cells.filter(starts_with_zero).unique().head(200).to_list()
     return any(len(text) > 2 and text.isdigit() for text in suspects)

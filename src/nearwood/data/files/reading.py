@@ -39,16 +39,19 @@ def read_table(
     ((344, 7), ['Adelie', 'Chinstrap', 'Gentoo'])
 
     Read a file to predict for `like` the training table or the fitted estimator, so that training decides each
-    column's type. `options` are those of `ReadOptions`, such as `sheet`, `decimal` or `ignore`.
+    column's type. `options` are those of `ReadOptions`, such as `sheet`, `decimal` or `ignore`. A folder or a
+    glob of CSV or Parquet files is read as one table.
     """
+    from nearwood.data.files import all_parts  # which builds on this module
+
     if like is None:
-        dataset = read_dataset(source, target, ReadOptions(**options))
+        dataset = all_parts.read_dataset(source, target, ReadOptions(**options))
     else:
         trained = getattr(like, "model_", like)
         if not isinstance(getattr(trained, "schema", None), Schema):
             raise InputError("like must be a table from read_table, or a fitted estimator")
         classes = getattr(trained, "classes", None)
-        dataset = read_queries(source, trained.schema, ReadOptions(**options), target=target, classes=classes)
+        dataset = all_parts.read_queries(source, trained.schema, ReadOptions(**options), target=target, classes=classes)
     return dataset.table if dataset.labels is None else (dataset.table, dataset.labels)
 
 

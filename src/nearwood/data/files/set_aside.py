@@ -74,8 +74,12 @@ def reason_for_numbers(name: str, numbers: WholeNumbers) -> str | None:
     if _INDEX_NAME.fullmatch(name):
         return ROW_COUNTER
     if _ID_NAME.fullmatch(name) and rows > 2:
-        is_surely_named = name.lower().endswith("id") and distinct >= _FEWEST_ROWS
-        if counts_up or distinct >= (0.5 if is_surely_named else 0.98) * rows:
+        is_surely_named = name.lower().endswith("id")  # unlike a heat index
+        if distinct < _FEWEST_VALUES:
+            is_mostly_distinct = is_surely_named and distinct == rows
+        else:
+            is_mostly_distinct = distinct >= (0.5 if is_surely_named else 0.98) * rows
+        if counts_up or is_mostly_distinct:
             return ROW_COUNTER if counts_up else IDENTIFIER
     if distinct < _FEWEST_ROWS or _TIME_NAME.fullmatch(name) or 1800 <= numbers.low <= numbers.high <= 2100:
         return None

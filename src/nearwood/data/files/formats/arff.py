@@ -13,8 +13,9 @@ from nearwood.runtime.errors import InputError, listed
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
-_VALUE = re.compile(rf"(?:{_QUOTED}|[^,])*+,")
-_UP_TO_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=[^\s}}])%)*+")
+# A quote counts only at the start of a value, and one that is never closed runs to the end of the line.
+_VALUE = re.compile(rf"""\s*+(?:{_QUOTED}|['"].*(?=,))?[^,]*+,""")
+_UP_TO_COMMENT = re.compile(rf"(?:{_QUOTED}|['\"].*|[^%]|(?<=[^\s}}])%)*+")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 

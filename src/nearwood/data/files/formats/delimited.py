@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearwood.data.files.cells import Cells
+from nearwood.data.files.formats.extra_rows import short_row_error
 from nearwood.data.files.formats.fields import Block, blocks
 from nearwood.data.files.formats.header import SAMPLED_ROWS, Header, find_header
 from nearwood.data.files.options import ReadOptions
@@ -18,6 +19,7 @@ from nearwood.runtime.errors import InputError
 
 # Of equally good separators the first wins: commas also turn up inside numbers.
 _SEPARATORS = "\t;|,"
+_MOST_ABSENT_FIELDS = 1 << 22  # in one block; so many cannot all be in blank rows and notes
 _SAMPLED_BYTES = 1 << 20
 
 
@@ -32,18 +34,22 @@ def delimited_batches(
         if header is None:
             header, is_padded = _header(block, options, expected)
             first = header.first_row
+        if len(header.names) > 1:
+            block = block.without_empty_lines(first)
+        lines, absent = block.lines[first:], np.maximum(len(header.names) - block.widths[first:], 0)
+        if absent.sum() > _MOST_ABSENT_FIELDS:
+            raise short_row_error(lines[absent.argmax()], len(header.names), separator)
         frame = block.frame(first, len(block), len(header.names))
         if is_padded:
             frame = frame.select(pl.all().str.strip_chars())
         frame.columns = header.names
         _refuse_long_rows(block, first, len(header.names))
-        lines = block.lines[first:]
         yield Cells(
             frame,
             lines,
             separator=separator,
             has_header=header.is_written,
-            remarks=header.remarks if first or lines[0] == 1 else (),
+            remarks=header.remarks,
             short_lines=lines[block.widths[first:] < header.named_width],
         )
     if header is None:
@@ -57,7 +63,8 @@ def _separator(sample: str, expected: Sequence[str]) -> str:
     unquoted = re.sub(r'"[^"]*"', "q", "\n".join(sample.split("\n", 4 * SAMPLED_ROWS)[: 4 * SAMPLED_ROWS]))
     lines = [line for line in unquoted.split("\n") if line.strip()][:SAMPLED_ROWS]
     lines = [line for line in lines if not line.startswith("#")] or lines
-    if len(expected) == 1 and name_key(sample.partition("\n")[0].strip('"')) == name_key(expected[0]):
+    first, _, rest = sample.partition("\n")
+    if [name_key(first.strip('"'))] == list(map(name_key, expected[:2])) and first.lower() not in rest.lower():
         return "\x1f"  # one column, whose commas are its own
 
     def agreement(mark: str) -> int:
@@ -66,7 +73,9 @@ def _separator(sample: str, expected: Sequence[str]) -> str:
 
     best = max(_SEPARATORS, key=agreement)
     words = [line.split() for line in lines]
-    is_aligned = len(set(map(len, words))) == 1 and len(words[0]) > 1
+    widths = {len(row) for row in words[1:] or words}
+    spare = (0, 1) if sample.startswith('"') else (0,)  # R names no column for its row names
+    is_aligned = len(widths) == 1 and len(words[0]) > 1 and min(widths) - len(words[0]) in spare
     if is_aligned and agreement(best) < len(lines) and any(map(looks_like_number, words[-1])):
         return " "
     return best if agreement(best) else ","

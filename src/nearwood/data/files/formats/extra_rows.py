@@ -29,11 +29,15 @@ def examples_only(cells: Cells, is_first: bool = True, is_last: bool = True) -> 
     if len(cells) > 2 and len(named) > 1:
         cells = _without(cells, total_rows(cells, is_last), "totals")
     if len(short := cells.short_lines[np.isin(cells.short_lines, cells.places)]):
-        raise InputError(
-            f"line {short[0]} has fewer fields than the header's {len(named)}, so its values may be in the wrong "
-            f"columns; write a {cells.separator!r} for each gap, or give --separator or --header"
-        )
+        raise short_row_error(short[0], len(named), cells.separator)
     return cells
+
+
+def short_row_error(line: int, width: int, separator: str) -> InputError:
+    return InputError(
+        f"line {line} has fewer fields than the header's {width}, so its values may be in the wrong columns; "
+        f"write a {separator!r} for each gap, or give --separator or --header"
+    )
 
 
 def _without(cells: Cells, rows: np.ndarray, what: str) -> Cells:
@@ -51,7 +55,8 @@ def _is_blank(cells: pl.Series) -> np.ndarray:
 
 def _without_final_blanks(cells: Cells) -> Cells:
     """In a file of one column a blank line is a gap, so that predictions stay in step with the lines."""
-    filled = np.flatnonzero(~_is_blank(cells.frame.to_series()))
+    column = cells.frame.to_series()
+    filled = np.flatnonzero(~_is_blank(column) | column.eq_missing("").to_numpy())  # "" is a gap written on purpose
     return cells.kept(np.arange(len(cells)) <= (filled[-1] if len(filled) else -1))
 
 
@@ -67,9 +72,12 @@ def _without_blanks_and_notes(cells: Cells, named: list[str], is_last: bool) -> 
     blank, notes = suspects[counts == 0], suspects[is_comment]
     if is_last:
         notes = np.union1d(notes, _footnotes(cells, blank, suspects[counts == 1])).astype(np.intp)
-    kept = np.ones(len(cells), bool)
-    kept[blank] = False
-    return _without(cells.kept(kept), np.flatnonzero(np.isin(np.flatnonzero(kept), notes)), "a note")
+    blank_places = cells.places[blank]
+    cells = _without(cells, notes, "a note")
+    is_blank = np.isin(cells.places, blank_places)
+    # A row of bare separators amid the data could have been an example, so it is worth a mention.
+    amid = is_blank & ~np.isin(cells.places, cells.short_lines) & ~np.logical_and.accumulate(is_blank[::-1])[::-1]
+    return _without(cells, np.flatnonzero(amid), "an empty row").kept(~is_blank[~amid])
 
 
 def _footnotes(cells: Cells, blank: np.ndarray, lone: np.ndarray) -> list[int]:
@@ -86,7 +94,8 @@ def _footnotes(cells: Cells, blank: np.ndarray, lone: np.ndarray) -> list[int]:
         if text in above or is_quantity(text) or may_be_gap(text):
             continue
         is_wordier = len(text.split()) > 1 + max((len(other.split()) for other in above), default=0)
-        if is_wordier or re.match(r"[*(]|[\w ]+: ", text) or (" " in text and ((blank >= end) & (blank < row)).any()):
+        follows_blank = cells.places[row] - cells.places[end - 1] > np.count_nonzero((lone >= end) & (lone <= row))
+        if is_wordier or re.match(r"[*(]|[\w ]+: ", text) or (" " in text and follows_blank):
             notes.append(row)
     return notes
 
@@ -103,7 +112,7 @@ def _without_repeated_headers(cells: Cells, named: list[str]) -> Cells:
 
 
 def _starts_with_units(cells: Cells) -> bool:
-    """Whether the first row has words, and no number, above the columns of numbers, and no example's words elsewhere."""
+    """Whether the first row has words, and no number, above the columns of numbers, and no example's words."""
     first, *below = ([(cell or "").strip() for cell in row] for row in cells.frame.head(_SAMPLED_ROWS)[:, :40].rows())
     if any(map(is_quantity, first)):
         return False

@@ -23,12 +23,23 @@ class Block:
     starts: np.ndarray  # of each row in `text`, and then the end of the last
     lines: np.ndarray  # on which each row starts
     widths: np.ndarray  # fields in each row
+    next_line: int
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def row_text(self, row: int) -> bytes:
         return self.text[self.starts[row] : self.starts[row + 1] - 1]
+
+    def without_empty_lines(self, start: int) -> "Block":
+        """From row `start` on. Polars would make a whole row of gaps of each."""
+        lengths = np.diff(self.starts)
+        kept = (lengths > 1) | (np.arange(len(self)) < start)
+        if kept.all():
+            return self
+        text = np.delete(np.frombuffer(self.text, np.uint8), self.starts[:-1][~kept]).tobytes()
+        starts = np.append(0, np.cumsum(lengths[kept]))
+        return Block(text, self.separator, starts, self.lines[kept], self.widths[kept], self.next_line)
 
     def frame(self, start: int, stop: int, width: int) -> pl.DataFrame:
         """The first `width` fields of some rows, as text."""
@@ -58,9 +69,7 @@ def blocks(chunks: Iterable[bytes], separator: bytes) -> Iterator[Block]:
             body, unclosed = _with_regular_quotes(body, separator, line)
             pending = unclosed + pending
         block = _block(body, separator, line)
-        line += body.count(b"\n") if b'"' in body else len(block)
-        pending = body[block.starts[-1] :] + pending
-        line -= body.count(b"\n", block.starts[-1])
+        pending, line = body[block.starts[-1] :] + pending, block.next_line
         require_row_length(len(pending), line, "; is a quote left open?")
         if chunk is None and pending:
             raise InputError(f'line {line} opens a quote (") that is never closed')
@@ -69,15 +78,17 @@ def blocks(chunks: Iterable[bytes], separator: bytes) -> Iterator[Block]:
 
 
 def _block(text: bytes, separator: bytes, line: int) -> Block:
-    data = np.frombuffer(text, np.uint8)
-    marks = np.flatnonzero((data == separator[0]) | (data == _LINE_END))
+    line_ends = np.flatnonzero(np.frombuffer(text, np.uint8) == _LINE_END)
+    others = bytes(set(range(256)) - {separator[0], _LINE_END, _QUOTE})
+    marks = np.frombuffer(text.translate(None, others), np.uint8)
+    last_lines = np.arange(len(line_ends))  # of each row
     if b'"' in text:
-        line_ends = marks[data[marks] == _LINE_END]
-        marks = marks[~np.logical_xor.accumulate(data == _QUOTE)[marks]]
-    last_marks = np.flatnonzero(data[marks] == _LINE_END)
-    starts = np.append(0, marks[last_marks] + 1)
-    earlier_lines = np.searchsorted(line_ends, starts[:-1]) if b'"' in text else np.arange(len(last_marks))
-    return Block(text, separator, starts, line + earlier_lines, np.diff(last_marks, prepend=-1))
+        is_quote = marks == _QUOTE
+        outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
+        last_lines, marks = last_lines[outside[marks == _LINE_END]], marks[outside]
+    widths = np.diff(np.flatnonzero(marks == _LINE_END), prepend=-1)
+    first_lines = line + np.append(0, last_lines + 1)
+    return Block(text, separator, np.append(0, line_ends[last_lines] + 1), first_lines[:-1], widths, first_lines[-1])
 
 
 def _has_regular_quotes(text: bytes, separator: bytes) -> bool:

@@ -50,7 +50,7 @@ def quantity_columns(rows: Sequence[Row]) -> list[int]:
 
 def find_header(rows: Sequence[Row], places: list[int], unit: str, told: int | None, expected: Sequence[str]) -> Header:
     """`rows` are a file's first, and `places` their numbers. `told` is the user's word on the matter."""
-    rows = [[cell.strip() for cell in row] for row in rows]
+    rows = [list(map(str.strip, row)) for row in rows]
     filled = [at for at, row in enumerate(rows) if any(row)]
     if not filled:
         raise InputError(f"it is empty, or its first {SAMPLED_ROWS} {unit}s are")
@@ -62,7 +62,7 @@ def find_header(rows: Sequence[Row], places: list[int], unit: str, told: int | N
     body = [rows[at] for at in filled[len(filled) // 2 :]]
     quantities = quantity_columns(body[:20])
     at = _first_full_row(rows, filled, body)
-    named = _row_with_names(rows, at, expected)
+    named = _row_with_names(rows, at, expected, quantities)
     at = _below_details(rows, at, quantities) if named is None else named
     above = sum(1 for earlier in filled if earlier < at)
     remarks = (f"skipped {above} {unit}{'s' * (above > 1)} above the table",) if above else ()
@@ -97,13 +97,14 @@ def _first_full_row(rows: Sequence[Row], filled: list[int], body: Sequence[Row])
     return filled[0]
 
 
-def _row_with_names(rows: Sequence[Row], start: int, expected: Sequence[str]) -> int | None:
+def _row_with_names(rows: Sequence[Row], start: int, expected: Sequence[str], quantities: list[int]) -> int | None:
     """The first row that holds most of the expected names, and is as full as the rows around it."""
     keys = set(map(name_key, expected[:_SAMPLED_COLUMNS]))
     for at in range(start, min(start + _MOST_ROWS_OF_DETAILS, len(rows)) if keys else 0):
         is_full = all(_count(rows[at]) >= _count(other) - 1 for other in rows[start : at + 2])
         if is_full and 2 * len(keys.intersection(map(name_key, rows[at]))) > len(keys):
-            return at
+            is_named_by_words = at == start and not all(map(is_quantity, expected))
+            return at if is_named_by_words or not _is_data(rows[at], rows[at + 1 :], quantities) else None
     return None
 
 

@@ -19,6 +19,8 @@ from nearwood.data.files.formats.objects import as_text
 from nearwood.data.files.options import ReadOptions
 from nearwood.runtime.errors import InputError, listed
 
+Place = tuple[int, int]  # row and column, from 0
+
 _ROW = re.compile(rb'row r="(\d{1,9})"')
 _FAR_CELL = re.compile(rb' r="([A-Z]{2,7})(\d{1,9})"[^<>/]*>')  # past column Z, and not just formatted
 
@@ -29,9 +31,11 @@ def workbook_cells(data: bytes, options: ReadOptions, expected: Sequence[str]) -
             _refuse_vast_sheets(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name = _sheet_name(book, options, expected)
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         rows = sheet.to_python(empty_as_none=True)
-    top = sheet.start[0] + 1 if sheet.start else 1
+        corner, merged = sheet.start or (0, 0), sheet.merged_cell_ranges
+    _fill_merged_cells(rows, corner, merged)
+    top = corner[0] + 1
     header = _header(rows, top, options, expected)
     body = rows[header.first_row :]
     columns = zip(*body, strict=True) if body else [()] * len(header.names)
@@ -72,6 +76,17 @@ def _refuse_vast_sheets(data: bytes) -> None:
                 limits.require_size(rows, columns, limits.MOST_SPARSE_CELLS)
 
 
+def _fill_merged_cells(rows: list[list[Any]], corner: Place, merged: list[tuple[Place, Place]]) -> None:
+    """A cell merged down several rows holds its value in the first alone, but means it for all of them."""
+    filled_to: dict[int, int] = {}
+    for (top, left), (bottom, right) in sorted(merged):
+        first, column = top - corner[0], left - corner[1]
+        if left == right and filled_to.get(column, 0) <= first < len(rows) and 0 <= column < len(rows[first]):
+            filled_to[column] = bottom - corner[0] + 1
+            for row in rows[first + 1 : max(filled_to[column], 0)]:
+                row[column] = rows[first][column]
+
+
 def _header(rows: list[list[Any]], top: int, options: ReadOptions, expected: Sequence[str]) -> Header:
     sample = rows[: SAMPLED_ROWS + (options.header or 0)]
     text = [as_text("", row).fill_null("").to_list() for row in sample]
@@ -102,7 +117,7 @@ def _sheet_name(book: CalamineWorkbook, options: ReadOptions, expected: Sequence
 
 
 def _merit(book: CalamineWorkbook, name: str, options: ReadOptions, expected: Sequence[str]) -> tuple[int, ...]:
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     rows = sheet.to_python(nrows=SAMPLED_ROWS + (options.header or 0), empty_as_none=True)
     try:
         header = _header(rows, sheet.start[0] + 1 if sheet.start else 1, options, expected)

@@ -1,5 +1,6 @@
 """The levels that a column's spellings make, and the level that each spelling finds."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
@@ -10,6 +11,7 @@ from nearwood.data.schema import MISSING, UNSEEN, Level
 
 # A doubtful label such as NA is a class once it has this share of the rows, whatever the other columns say.
 _SHARE_OF_A_CLASS = 0.1
+_PADDED = re.compile(r"\s*0\d")
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -19,13 +21,14 @@ def without_gaps(
     """The spellings that are values. `file_gaps` is how the file spells a gap among its numbers."""
     present = {text: count for text, count in counts.items() if not is_always_gap(text, missing)}
     sure = {text: count for text, count in present.items() if not may_be_gap(text)}
-    among_numbers = bool(sure) and all(_value(text) is not None for text in sure)
+    among_numbers = len(sure) > 1 and all(_value(text) is not None and not _PADDED.match(text) for text in sure)
     among_codes = all(text.isalpha() and text.isupper() and 2 <= len(text) <= 5 for text in map(cleaned, sure))
 
     def is_gap(text: str) -> bool:
-        if are_labels:
-            return (among_numbers or text.strip() in file_gaps) and present[text] < _SHARE_OF_A_CLASS * total
         says_not_available = text.strip().lower() in NOT_AVAILABLE and text.strip() != "Na"
+        if are_labels:
+            is_rare = present[text] < _SHARE_OF_A_CLASS * total
+            return (among_numbers and (says_not_available or is_rare)) or (is_rare and text.strip() in file_gaps)
         return text.strip() in file_gaps or (says_not_available and not (among_codes and text.strip() == "NA"))
 
     total = sum(present.values())

@@ -31,7 +31,7 @@ class FileColumn:
         self.cells = cells
         self.is_text = cells.dtype == pl.String
         self.missing = missing
-        self.gap_words: set[str] = set()  # how the gaps among its numbers are spelled; filled by `numbers`
+        self.gap_words: set[str] = set()  # how the gaps among its numbers are spelled, once it has been `read`
 
     @cached_property
     def _factorized(self) -> tuple[pl.Series, np.ndarray]:
@@ -67,7 +67,9 @@ class FileColumn:
             return Readings(values, values), np.empty(0, np.intp)
         if self.is_text and self._starts_with_numbers() and (plain := plain_numbers(self.cells)):
             unread = np.flatnonzero(np.isnan(plain.values()))
-            words = self.cells.gather(unread).drop_nulls().unique().head(_SAMPLED_VALUES) if len(unread) else []
+            words = (
+                self.cells.gather(unread).drop_nulls().unique().head(_SAMPLED_VALUES).to_list() if len(unread) else []
+            )
             if all(may_be_gap(word, self.missing) for word in words):
                 self.gap_words = {word.strip() for word in words}
                 if self.missing:
@@ -83,7 +85,8 @@ class FileColumn:
         return self._by_distinct(looks_like_date, lambda: written_dates(self.distinct))
 
     def _starts_with_numbers(self) -> bool:
-        return any(text[-1:].isdigit() and not text[0].isalpha() for text in self.cells.drop_nulls().head(32).to_list())
+        sample = self.cells.head(32).to_list()
+        return not any(sample) or any(text and text[-1].isdigit() and not text[0].isalpha() for text in sample)
 
     def _stored_numbers(self) -> np.ndarray:
         cells = self.cells
