@@ -40,7 +40,7 @@ class FileColumn:
             cells = pl.Series(self._stored_numbers(), nan_to_null=True)
         text = cells.cast(pl.String)
         distinct = text.unique(maintain_order=True).drop_nulls()
-        codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
+        codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64)
         return distinct, (codes.fill_null(len(distinct)) if codes.has_nulls() else codes).to_numpy()
 
     @property
@@ -54,7 +54,7 @@ class FileColumn:
 
     def spread(self, of_distinct: np.ndarray, of_empty: float) -> np.ndarray:
         """For each row, what `of_distinct` holds for its value."""
-        return np.append(of_distinct, np.array(of_empty, of_distinct.dtype))[self._factorized[1]]
+        return np.append(of_distinct, np.array(of_empty, of_distinct.dtype)).take(self._factorized[1])
 
     def read(self, kind: str) -> tuple[Readings, np.ndarray]:
         """The cells as numbers or dates, and the rows of the strays: cells that are neither those nor gaps."""
@@ -112,9 +112,13 @@ class FileColumn:
             stray = np.isnan(found.values()) & ~self._gaps
             readings = Readings(self.spread(first, np.nan), self.spread(second, np.nan), found.unit)
         else:
-            nothing = np.full(len(self.cells), np.nan)
-            readings, stray = Readings(nothing, nothing), ~self._gaps
+            return self._unread
         return readings, np.flatnonzero(self.spread(stray, False))
+
+    @cached_property
+    def _unread(self) -> tuple[Readings, np.ndarray]:
+        nothing = np.full(len(self.cells), np.nan)
+        return Readings(nothing, nothing), np.flatnonzero(self.spread(~self._gaps, False))
 
     @cached_property
     def _gaps(self) -> np.ndarray:
