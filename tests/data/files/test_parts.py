@@ -58,6 +58,18 @@ def test_parts_read_as_their_rows_in_one_file(tmp_path, edges):
     assert "3 gaps: size 1, wood 2" in stream.note
 
 
+@pytest.mark.parametrize("later", [["007", "012"], ["2024-01-02", "2024-01-03"], ["true", "false"], ["", "NA"]])
+def test_one_part_can_change_what_anothers_numbers_are(tmp_path, later):
+    rows = [f"{value},{at}.5,{at % 2}" for at, value in enumerate(["1", "5", *later])]
+    write(
+        tmp_path,
+        {"parts/1.csv": ["a,b,y", *rows[:2]], "parts/2.csv": ["a,b,y", *rows[2:]], "all.csv": ["a,b,y", *rows]},
+    )
+    whole, parts = (all_parts.read_dataset(tmp_path / name, "y").table for name in ("all.csv", "parts"))
+    assert parts.schema == whole.schema
+    assert np.array_equal(parts.column("a"), whole.column("a"), equal_nan=True)
+
+
 def test_formats_and_column_orders_may_differ(tmp_path):
     write(tmp_path, {"1.csv": ["size,label", "1.5,a"]})
     pl.DataFrame({"label": ["b"], "Size": [2.5]}).write_parquet(tmp_path / "2.parquet")

@@ -1,8 +1,9 @@
 """Reading a folder or a glob of parts as one table. A single file is read as it is."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from nearwood.data.files.note import details_of, query_note, training_note
 from nearwood.data.files.options import DEFAULTS, ReadOptions
 from nearwood.data.files.parts import names_parts, part_paths
 from nearwood.data.files.plan import Plan, decide
-from nearwood.data.files.profiles import DECLARED, Profile, merged, profile_cells
+from nearwood.data.files.profiles import DECLARED, ColumnProfile, Profile, merged, profile_cells
 from nearwood.data.files.sources import read_cells, source_name
 from nearwood.data.schema import Schema
 from nearwood.data.table import Table
@@ -60,13 +61,31 @@ def training_cells(path: StrPath, target: str | None, options: ReadOptions) -> C
     return read_cells(path, options, [] if target is None or target == DECLARED else [target])
 
 
-def plan_for(source: StrPath, profiles: Sequence[Profile], options: ReadOptions) -> Plan:
-    """The columns' types, from the profiles of the parts that have rows."""
+def plan_for(
+    source: StrPath, profiles: Sequence[Profile], again: Callable[[], Sequence[Profile]], options: ReadOptions
+) -> Plan:
+    """The columns' types, from the profiles of the parts that have rows.
+
+    `again` profiles them as `mergeable`, which lists their numbers too. For many small parts that amounts to the
+    whole table, so it is asked only if one part shows that another's numbers may be categories.
+    """
     if not profiles:
         raise InputError(f"{source}: it has no rows")
-    while len(profiles) > 1:  # in pairs, or a long list of values would be merged again for every part
+    whole = _merged_in_pairs(profiles)
+    if any(map(_lacks_its_values, filter(None, whole.columns.values()))):
+        whole = _merged_in_pairs(again())
+    return decide(replace(whole, source=str(source)), options)
+
+
+def _merged_in_pairs(profiles: Sequence[Profile]) -> Profile:
+    """One by one, a long list of values would be merged again for every part."""
+    while len(profiles) > 1:
         profiles = [merged(profiles[at : at + 2]) for at in range(0, len(profiles), 2)]
-    return decide(replace(profiles[0], source=str(source)), options)
+    return profiles[0]
+
+
+def _lacks_its_values(column: ColumnProfile) -> bool:
+    return column.counts is None and bool(column.is_zero_padded or (column.numbers.strays and column.dates.strays))
 
 
 def read_dataset(source: StrPath, target: str | None = None, options: ReadOptions = DEFAULTS) -> Dataset:
@@ -81,11 +100,12 @@ def read_dataset(source: StrPath, target: str | None = None, options: ReadOption
         with naming(str(source)):
             require_size(sum(lengths), len(cells.names))
         progress.advance()
-        return (cells, profile_cells(cells, target, options, mergeable=True)) if len(cells) else None
+        return (cells, profile_cells(cells, target, options)) if len(cells) else None
 
     with Progress("Reading the parts", len(paths)) as progress:
         parts = list(filter(None, run_all(profiled, paths, threads)))
-    plan = plan_for(source, [profile for _, profile in parts], options)
+    again = partial(run_all, lambda part: profile_cells(part[0], target, options, mergeable=True), parts, threads)
+    plan = plan_for(source, [profile for _, profile in parts], again, options)
     datasets = run_all(lambda part: reading.planned_dataset(part[0], plan, options), parts, threads)
     whole, tally = _as_one(source, datasets)
     return replace(whole, note=tally.training_note(source, plan))

@@ -16,7 +16,7 @@ from nearwood.data.atomic import StrPath
 from nearwood.data.files.all_parts import Tally, plan_for, training_cells
 from nearwood.data.files.dataset import Dataset
 from nearwood.data.files.options import ReadOptions
-from nearwood.data.files.parts import names_parts, part_paths
+from nearwood.data.files.parts import part_paths
 from nearwood.data.files.plan import Plan
 from nearwood.data.files.profiles import Profile, profile_cells
 from nearwood.data.files.reading import planned_dataset, read_queries
@@ -53,11 +53,15 @@ def file_training(workers: Workers, source: StrPath, target: str, options: ReadO
     if _is_stream(source):
         raise InputError(f"workers cannot read {source_name(source)}; save the training rows where they can")
     paths = [path.absolute() for path in part_paths(source)]
-    tasks = [workers.submit(_profile, path, target, options, names_parts(source)) for path in paths]
-    surveys = workers.results("Reading the parts", tasks)
-    found = [(path, each[0], each[1]) for path, each in zip(paths, surveys, strict=True) if each]
+
+    def surveyed(mergeable: bool) -> list[tuple[Path, Profile, tuple[str, ...]]]:
+        tasks = [workers.submit(_profile, path, target, options, mergeable) for path in paths]
+        surveys = workers.results("Reading the parts", tasks)
+        return [(path, each[0], each[1]) for path, each in zip(paths, surveys, strict=True) if each]
+
+    found = surveyed(False)
     profiles = [profile for _, profile, _ in found]
-    plan = plan_for(source, profiles, options)
+    plan = plan_for(source, profiles, lambda: [profile for _, profile, _ in surveyed(True)], options)
     assert plan.classes is not None
     lengths = [_labelled_rows(profile, plan.classes, options) for profile in profiles]
     parts = [partial(_block, path, plan, options, rows) for (path, _, _), rows in zip(found, lengths, strict=True)]
