@@ -97,7 +97,7 @@ def _summary(groups: dict[str, list[Outcome]]) -> str:
         closed = (mean.plain - mean.auto) / (mean.plain - mean.boosting)
         rises = (mean.noisy_plain - mean.plain, mean.noisy_auto - mean.auto)
         errors = (f"{error:.1f}%" for error in mean[:3])
-        rows.append([title, len(group), *errors, f"{closed:.0%}", *(f"{rise:+.1f}" for rise in rises)])
+        rows.append([title, len(group), *errors, f"{closed:.0%}", *(f"{rise:+z.1f}" for rise in rises)])
     header = ["tables", "count", "plain", "auto", "boosting", "gap closed", "noise: plain", "noise: auto"]
     return _table(header, rows)
 
@@ -115,7 +115,7 @@ def _losses(outcomes: Sequence[Outcome]) -> str:
 def _details(outcomes: Sequence[Outcome]) -> str:
     rows = []
     for table, errors, standard_error in outcomes:
-        change = f"{errors.auto - errors.plain:+.1f} ± {standard_error:.1f}"
+        change = f"{errors.auto - errors.plain:+z.1f} ± {standard_error:.1f}"
         cells = [f"{error:.1f}" for error in errors]
         cells.insert(3, f"**{change}**" if errors.auto > errors.plain else change)
         rows.append([table.name, f"{len(table.labels):,}", table.features.shape[1], *cells])
@@ -126,7 +126,3 @@ def _details(outcomes: Sequence[Outcome]) -> str:
 def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     rule = ["---", *["---:"] * (len(header) - 1)]
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, rule, *rows))
-
-
-if __name__ == "__main__":
-    print(markdown())

@@ -55,7 +55,7 @@ class Encoding:
 
     @cached_property
     def _own_in_use(self) -> list[np.ndarray]:
-        return [lookup.values[:, :OWN_COORDINATES].any(axis=0) for lookup in self.lookups]
+        return [np.count_nonzero(lookup.values[:, :OWN_COORDINATES], axis=0) > 0 for lookup in self.lookups]
 
     @property
     def _score_count(self) -> int:
