@@ -32,7 +32,8 @@ _MODULES = {
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
-__all__ = ["InputError", "__version__", *_HOMES]
+# ClusterClassifier needs an extra, without which `from nearwood import *` must still work.
+__all__ = ["InputError", "__version__", *(name for name in _HOMES if name != "ClusterClassifier")]
 
 
 def __getattr__(name: str) -> Any:

@@ -11,6 +11,9 @@ from nearwood.runtime.errors import InputError, require_choice
 
 ClassWeight = dict[Any, float] | str | None
 
+# A heavier class weight could overflow a vote.
+HEAVIEST = 1e100
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
@@ -49,9 +52,13 @@ class Labels:
         if (unknown := set(class_weight) - set(classes)) and set(classes) - set(class_weight):
             raise InputError(f"class_weight names {unknown.pop()!r}, which is not a class")
         weights = np.array([class_weight.get(label, 1.0) for label in classes], np.float64)
-        if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
-            raise InputError("class weights must be finite, not negative and not all zero")
+        if not (are_weights(weights) and weights.any()):
+            raise InputError(f"class weights must be from 0 to {HEAVIEST:g}, and not all zero")
         return weights
+
+
+def are_weights(amounts: np.ndarray) -> bool:
+    return bool(((amounts >= 0) & (amounts <= HEAVIEST)).all())
 
 
 def as_labels(values: Any) -> Labels:

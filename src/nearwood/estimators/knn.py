@@ -46,8 +46,8 @@ class KNNClassifier(NeighborsClassifier[KNNModel]):
         In both, a categorical column contributes 0 or 1.
     scale : "standard", "range" or None
         What a numeric difference is divided by: the training column's standard deviation, its range, or 1.
-    weights : "uniform", "distance" or "inverse_square"
-        A row at distance d votes 1, 1 / d, or 1 / (d**2 + 1e-5).
+    weights : "uniform", "distance", "inverse_square" or "smooth"
+        A row at distance d votes 1, 1 / d, 1 / (d**2 + 1e-5), or exp(-sqrt(d)).
     n_jobs : int or None
         Threads. None uses every core that the process may use.
     distance_ties : "share" or "first"

@@ -97,7 +97,7 @@ def test_a_worker_with_another_version_is_named(tmp_path):
 def test_the_missing_extra_is_named():
     code = "import sys; sys.modules['distributed'] = None; import nearwood.models.cluster"
     assert (
-        'pip install "nearwood[cluster]"'
+        'pip install ".[cluster]"'
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )
 

@@ -5,4 +5,4 @@ from importlib.util import find_spec
 from nearwood.runtime.errors import InputError
 
 if not (find_spec("dask") and find_spec("distributed")):
-    raise InputError('running on a cluster needs Dask; install it with: pip install "nearwood[cluster]"')
+    raise InputError('running on a cluster needs Dask; in the clone of nearwood, run: pip install ".[cluster]"')

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from nearwood.data.labels import Labels
+from nearwood.data.labels import Labels, are_weights
 from nearwood.data.moments import over_rows
 from nearwood.data.schema import MISSING, Schema
 from nearwood.data.table import Table
@@ -152,7 +152,7 @@ class NeighborModel:
             and not np.isinf(numbers).any()
             and np.isfinite(means).all()
             and (scales > 0).all()
-            and (np.isfinite(amounts) & (amounts >= 0)).all()
+            and are_weights(amounts)
         ):
             raise InputError("its training rows, labels or scales are out of range")
         weights, distance_ties, vote_ties = (str(setting(name)) for name in ("weights", "distance_ties", "vote_ties"))
