@@ -1,4 +1,4 @@
-"""`python -m benchmarks [SUITE ...] [--only TEXT]`: run suites, and write their results into the docs."""
+"""`python -m benchmarks [SUITE ...] [--only PATTERN]`: run suites, and write their results into the docs."""
 
 import argparse
 import os
@@ -37,7 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"from {', '.join(SUITES)}; all by default")
     parser.add_argument(
-        "--only", default="", metavar="TEXT", help="print the jobs with this in their names; write nothing"
+        "--only", default="", metavar="PATTERN", help="print the jobs whose names match; write nothing"
     )
     arguments = parser.parse_args()
     if len(arguments.suites) == 1:
@@ -57,7 +57,7 @@ def run_suite(suite: str, only: str) -> None:
     if name == "markdown":
         print(section := function())
     else:
-        section = "\n".join(table_lines(function(lambda job: only in job), results))
+        section = "\n".join(table_lines(function(lambda job: bool(re.search(only, job))), results))
     if only:
         return
     marked = re.compile(rf"(<!-- bench:{suite} -->\n).*?(<!-- /bench -->)", re.DOTALL)

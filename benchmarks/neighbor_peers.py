@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import warnings
 import faiss
 import numpy as np
 import pykdtree.kdtree
@@ -16,6 +17,8 @@ Predict = Callable[[np.ndarray], np.ndarray]
 Fit = Callable[[np.ndarray, np.ndarray], Predict]
 
 WIDEST_FOR_TREES = 200
+
+warnings.filterwarnings("ignore", "KD Tree structure is not a good choice")
 
 
 def peers(rows: np.ndarray, metric: str, k: int, threads: int) -> dict[str, Fit]:

@@ -20,15 +20,18 @@ def row_hashes(*blocks: np.ndarray, seed: int = 0) -> np.ndarray:
     multipliers = np.random.default_rng(seed).integers(1 << 63, size=width, dtype=np.uint64) * np.uint64(2) + 1
     hashes = np.empty(len(blocks[0]), np.uint64)
     for span in spans(len(hashes), _CHUNK_CELLS // width):
-        values = np.concatenate([block[span] for block in blocks], axis=1, dtype=np.float64) + 0.0  # -0.0 is 0.0
+        values = np.concatenate([block[span] for block in blocks], axis=1, dtype=np.float64)
+        values += 0.0  # -0.0 is 0.0
         values[np.isnan(values)] = np.nan  # NaNs differ in their bits
         hashes[span] = _mixed(_mixed(values.view(np.uint64)) @ multipliers)
     return hashes
 
 
 def _mixed(bits: np.ndarray) -> np.ndarray:
-    bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    return bits ^ (bits >> np.uint64(29))
+    bits ^= bits >> np.uint64(32)
+    bits *= np.uint64(0x9E3779B97F4A7C15)
+    bits ^= bits >> np.uint64(29)
+    return bits
 
 
 def identical_rows(*blocks: np.ndarray) -> np.ndarray:
@@ -40,8 +43,11 @@ def identical_rows(*blocks: np.ndarray) -> np.ndarray:
     suspects = np.flatnonzero(hashes[1:] == hashes[:-1]) + 1
     for span in spans(len(suspects), _CHUNK_CELLS // sum(block.shape[1] for block in blocks)):
         at = suspects[span]
-        pairs = [(block[order[at]], block[order[at - 1]]) for block in blocks]
-        repeats[at] = np.logical_and.reduce([((a == b) | ((a != a) & (b != b))).all(axis=1) for a, b in pairs])
+        repeats[at] = True
+        for block in blocks:
+            a, b = block[order[at]], block[order[at - 1]]
+            if not (same := a == b).all():
+                repeats[at] &= (same | ((a != a) & (b != b))).all(axis=1)
     groups = np.empty(len(order), np.int64)
     groups[order] = np.cumsum(~repeats) - 1
     return groups

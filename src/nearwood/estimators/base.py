@@ -53,7 +53,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
 
     def _model_settings(self) -> dict[str, Any]:
         """The constructor's parameters, which the model's `fit` takes under the same names."""
-        return {name: getattr(self, name) for name in _parameter_names(type(self)) if name != "categorical_features"}
+        estimator_class: Any = type(self)
+        return {
+            name: getattr(self, name) for name in _parameter_names(estimator_class) if name != "categorical_features"
+        }
 
     def _adopt(self, model: FittedModel) -> Self:
         self.model_ = model

@@ -82,10 +82,10 @@ def problem(rng, kind, metric, count, numeric, categorical, queries=40):
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("kind", NUMBERS)
-@pytest.mark.parametrize(("numeric", "categorical"), [(1, 0), (3, 0), (7, 3), (21, 0), (9, 40)])
+@pytest.mark.parametrize(("numeric", "categorical"), [(1, 0), (3, 0), (7, 3), (21, 0), (9, 40), (51, 1)])
 def test_every_path_matches_brute_force(metric, kind, numeric, categorical):
     rng = np.random.default_rng([numeric, list(NUMBERS).index(kind)])
-    for count, k in [(4500, 1), (2500, 10), (700, 130), (33, 33)]:
+    for count, k in [(9000, 1), (2500, 10), (700, 130), (33, 33)]:
         check_every_path(*problem(rng, kind, metric, count, numeric, categorical), k)
 
 

@@ -8,6 +8,8 @@ A block holds 256 bytes for each group of 8 numeric columns, then 32 bytes for e
 so that either way the vector operations leave one int32 for each row, in row order.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -15,7 +17,7 @@ from numba import types
 from numba.core import cgutils
 
 from nearwood.kernels.jit import instruction, step
-from nearwood.kernels.neighbors.layout import BLOCK_ROWS, GROUP_BYTES, HEAVIEST_CATEGORY
+from nearwood.kernels.neighbors.layout import BLOCK_ROWS, GROUP_BYTES, GROUP_COLUMNS, HEAVIEST_CATEGORY
 from nearwood.kernels.neighbors.vectors import (
     I8,
     I32,
@@ -27,6 +29,7 @@ from nearwood.kernels.neighbors.vectors import (
     broadcast,
     constant,
     form_for,
+    lanes,
 )
 
 _BYTES = ir.VectorType(I8, SPAN)
@@ -42,17 +45,21 @@ def row_offset(euclidean: bool, row: int) -> int:
 
 
 class _Emitter:
+    """Writes LLVM code. Array arguments become pointers to their data, and all others int64s."""
+
     def __init__(self, context: Any, builder: ir.IRBuilder, signature: Any, values: list[Value]) -> None:
-        """Array arguments become pointers to their data."""
         self.builder = builder
         triple, _, features = context.codegen().magic_tuple()
         self.form = form_for(triple, features)
-        self.arguments = [
-            context.make_array(kind)(context, builder, value).data
-            if isinstance(kind, types.Array)
-            else context.cast(builder, value, kind, types.int64)
-            for kind, value in zip(signature.args, values, strict=True)
-        ]
+
+        def plain(kind: Any, value: Value) -> Any:
+            if isinstance(kind, types.BaseTuple):
+                return [plain(*part) for part in zip(kind, cgutils.unpack_tuple(builder, value), strict=True)]
+            if isinstance(kind, types.Array):
+                return context.make_array(kind)(context, builder, value).data
+            return context.cast(builder, value, kind, types.int64)
+
+        self.arguments = [plain(*argument) for argument in zip(signature.args, values, strict=True)]
 
     def address(self, data: Value, kind: ir.Type, index: Value, stride: int = 1, extra: int = 0) -> Value:
         offset = self.builder.add(self.builder.mul(index, I64(stride)), I64(extra))
@@ -60,9 +67,6 @@ class _Emitter:
 
     def load(self, data: Value, kind: ir.Type, index: Value, stride: int = 1, extra: int = 0) -> Value:
         return self.builder.load(self.address(data, kind, index, stride, extra), align=1, typ=kind)
-
-    def store_scores(self, values: Value, scores: Value, block: Value) -> None:
-        self.builder.store(values, self.address(scores, _SCORES, block, BLOCK_ROWS), align=1)
 
     def repeated(self, word: Value) -> Value:
         return self.builder.bitcast(broadcast(self.builder, word, SPAN * 8 // word.type.width), _BYTES)
@@ -76,81 +80,118 @@ class _Emitter:
     def add_to(self, total: Value, amount: Value) -> None:
         self.builder.store(self.builder.add(self.builder.load(total), amount), total)
 
-
-@instruction
-def score_differences(_: Any, data: Any, query: Any, groups: Any, scores: Any, block: Any) -> Any:
-    """scores[block] = the Manhattan distances between the query's bytes and those of the rows in `data`."""
-
-    def generate(*arguments: Any) -> None:
-        emit = _Emitter(*arguments)
-        builder, (data, query, groups, scores, block) = emit.builder, emit.arguments
-        sums = ir.VectorType(I64, BLOCK_ROWS // 2)
-        even, odd = emit.zeros(sums), emit.zeros(sums)
-        with cgutils.for_range(builder, groups) as group:
-            query_bytes = emit.repeated(emit.load(query, I64, group.index, 8))
+    def differences(self, data: Value, query: Value, groups: Value) -> Value:
+        """The Manhattan distances between the query's bytes and each row's."""
+        builder, sums = self.builder, ir.VectorType(I64, BLOCK_ROWS // 2)
+        even, odd = self.zeros(sums), self.zeros(sums)
+        with _rolled_loop(builder, I64(0), groups) as group:
+            query_bytes = self.repeated(self.load(query, I64, group, 8))
             for total, extra in ((even, 0), (odd, SPAN)):
-                rows = emit.load(data, _BYTES, group.index, GROUP_BYTES, extra)
-                emit.add_to(total, absolute_differences(builder, emit.form, rows, query_bytes))
+                rows = self.load(data, _BYTES, group, GROUP_BYTES, extra)
+                self.add_to(total, absolute_differences(builder, self.form, rows, query_bytes))
         both = builder.or_(builder.load(even), builder.shl(builder.load(odd), constant(sums, 32)))
-        emit.store_scores(builder.bitcast(both, _SCORES), scores, block)
+        return builder.bitcast(both, _SCORES)
 
-    return types.void(data, query, groups, scores, block), generate
-
-
-@instruction
-def score_products(_: Any, data: Any, query: Any, groups: Any, norms: Any, factor: Any, scores: Any, block: Any) -> Any:
-    """scores[block] = norms - factor * the dot products of the query's signed bytes with the rows in `data`."""
-
-    def generate(*arguments: Any) -> None:
-        emit = _Emitter(*arguments)
-        builder, (data, query, groups, norms, factor, scores, block) = emit.builder, emit.arguments
-        totals = emit.zeros(_SCORES)
-        with cgutils.for_range(builder, groups) as group:
+    def products(self, data: Value, query: Value, groups: Value) -> Value:
+        """The dot products of the query's signed bytes with each row's."""
+        builder, totals = self.builder, self.zeros(_SCORES)
+        with _rolled_loop(builder, I64(0), groups) as group:
             operands = []
             for half in (0, 1):
-                operands.append(emit.load(data, _BYTES, group.index, GROUP_BYTES, half * SPAN))
-                operands.append(emit.repeated(emit.load(query, I32, group.index, 8, half * 4)))
-            builder.store(add_products(builder, emit.form, builder.load(totals), *operands), totals)
-        products = builder.mul(builder.load(totals), emit.for_each_row(factor))
-        emit.store_scores(builder.sub(emit.load(norms, _SCORES, I64(0)), products), scores, block)
+                operands.append(self.load(data, _BYTES, group, GROUP_BYTES, half * SPAN))
+                operands.append(self.repeated(self.load(query, I32, group, 8, half * 4)))
+            builder.store(add_products(builder, self.form, builder.load(totals), *operands), totals)
+        return builder.load(totals)
 
-    return types.void(data, query, groups, norms, factor, scores, block), generate
-
-
-@instruction
-def add_mismatches(
-    _: Any, data: Any, query: Any, start: Any, units: Any, columns: Any, penalty: Any, scores: Any, block: Any
-) -> Any:
-    """scores[block] += penalty * the units of each category that differs. They follow `start` numeric columns."""
-
-    def generate(*arguments: Any) -> None:
-        emit = _Emitter(*arguments)
-        builder, (data, query, start, units, columns, penalty, scores, block) = emit.builder, emit.arguments
-        totals, run = emit.zeros(_SCORES), I64(_CATEGORIES_PER_BYTE)
+    def mismatches(self, data: Value, query: Value, groups: Value, units: Value, columns: Value) -> Value:
+        """For each row, the units of the categories in which it differs from the query."""
+        builder, totals, run = self.builder, self.zeros(_SCORES), I64(_CATEGORIES_PER_BYTE)
         with cgutils.for_range_slice(builder, I64(0), columns, run) as (first, _):
-            counts, end = emit.zeros(_ROW_BYTES), builder.add(first, run)
-            end = builder.select(builder.icmp_signed("<", end, columns), end, columns)
-            with cgutils.for_range(builder, end, start=first) as column:
-                at = builder.add(start, column.index)
-                wanted = broadcast(builder, emit.load(query, I8, at), BLOCK_ROWS)
-                differs = builder.icmp_unsigned("!=", emit.load(data, _ROW_BYTES, at, BLOCK_ROWS), wanted)
-                weight = broadcast(builder, emit.load(units, I8, column.index), BLOCK_ROWS)
-                emit.add_to(counts, builder.and_(builder.sext(differs, _ROW_BYTES), weight))
-            emit.add_to(totals, builder.zext(builder.load(counts), _SCORES))
-        penalties = builder.mul(builder.load(totals), emit.for_each_row(penalty))
-        emit.store_scores(builder.add(emit.load(scores, _SCORES, block, BLOCK_ROWS), penalties), scores, block)
+            counts, end = self.zeros(_ROW_BYTES), builder.add(first, run)
+            with _rolled_loop(
+                builder, first, builder.select(builder.icmp_signed("<", end, columns), end, columns)
+            ) as column:
+                at = builder.add(builder.mul(groups, I64(GROUP_COLUMNS)), column)
+                wanted = broadcast(builder, self.load(query, I8, at), BLOCK_ROWS)
+                differs = builder.icmp_unsigned("!=", self.load(data, _ROW_BYTES, at, BLOCK_ROWS), wanted)
+                weight = builder.bitcast(broadcast(builder, self.load(units, I32, column), BLOCK_ROWS // 4), _ROW_BYTES)
+                self.add_to(counts, builder.and_(builder.sext(differs, _ROW_BYTES), weight))
+            self.add_to(totals, builder.zext(builder.load(counts), _SCORES))
+        return builder.load(totals)
 
-    return types.void(data, query, start, units, columns, penalty, scores, block), generate
+    def any_within(self, scores: Value, limit: Value) -> Value:
+        """Folding the scores to one register first is much quicker than making a bit for each row."""
+        builder = self.builder
+        while scores.type.count > 8:
+            half = scores.type.count // 2
+            a, b = lanes(builder, scores, scores, 0, half), lanes(builder, scores, scores, half, half)
+            scores = builder.select(builder.icmp_signed("<", a, b), a, b)
+        beyond = builder.icmp_signed(">", scores, broadcast(builder, builder.trunc(limit, I32), 8))
+        return builder.icmp_unsigned("!=", builder.bitcast(beyond, I8), I8(-1))
+
+
+@contextmanager
+def _rolled_loop(builder: ir.IRBuilder, start: Value, end: Value) -> Iterator[Value]:
+    """These loops are short and their bodies long, so unrolling would only add code and compiling time."""
+    with cgutils.for_range(builder, end, start=start) as loop:
+        yield loop.index
+        last = builder.block
+    module = builder.module
+    hints = module.add_metadata([module.add_metadata(["llvm.loop.unroll.disable"]), I32(len(module.metadata))])
+    hints.operands = (hints, hints.operands[0])  # LLVM wants a loop's hints to begin with themselves
+    last.terminator.set_metadata("llvm.loop", hints)
 
 
 @instruction
-def scores_within(_: Any, scores: Any, block: Any, limit: Any) -> Any:
-    """Bit i is set where row i of the block scores at most `limit`."""
+def score_blocks(_: Any, leaf: Any, shape: Any, query: Any, span: Any, results: Any) -> Any:
+    """Score the blocks in `span`, and list after the `hits` so far those with a row within `limit`. Returns `hits`.
+
+    A score is the Manhattan distance between bytes, or else `norms - factor * dot products`, plus `penalty` for each
+    unit of categories that differ.
+    """
 
     def generate(*arguments: Any) -> Value:
         emit = _Emitter(*arguments)
-        builder, (scores, block, limit) = emit.builder, emit.arguments
-        within = builder.icmp_signed("<=", emit.load(scores, _SCORES, block, BLOCK_ROWS), emit.for_each_row(limit))
+        builder = emit.builder
+        (blocks, stride, norms), (euclidean, groups, units, categories, penalty), query, span, results = emit.arguments
+        (query_bytes, factor, limit), (scores, hit_blocks, hits) = query, results
+        hits = cgutils.alloca_once_value(builder, hits)
+
+        def scan(is_euclidean: bool) -> None:
+            with _rolled_loop(builder, *span) as block:
+                data, found = builder.gep(blocks, [builder.mul(block, stride)]), emit.zeros(_SCORES)
+                if is_euclidean:
+                    products = builder.mul(emit.products(data, query_bytes, groups), emit.for_each_row(factor))
+                    emit.add_to(found, builder.sub(emit.load(norms, _SCORES, block, BLOCK_ROWS), products))
+                else:
+                    emit.add_to(found, emit.differences(data, query_bytes, groups))
+                with builder.if_then(builder.icmp_signed(">", categories, I64(0))):
+                    differing = emit.mismatches(data, query_bytes, groups, units, categories)
+                    emit.add_to(found, builder.mul(differing, emit.for_each_row(penalty)))
+                builder.store(builder.load(found), emit.address(scores, _SCORES, block, BLOCK_ROWS), align=1)
+                builder.store(builder.trunc(block, I32), emit.address(hit_blocks, I32, builder.load(hits)))
+                emit.add_to(hits, builder.zext(emit.any_within(builder.load(found), limit), I64))
+
+        with builder.if_else(builder.icmp_signed("!=", euclidean, I64(0))) as branches:
+            for branch, is_euclidean in zip(branches, (True, False), strict=True):
+                with branch:
+                    scan(is_euclidean)
+        return builder.load(hits)
+
+    return types.int64(leaf, shape, query, span, results), generate
+
+
+@instruction
+def scores_between(_: Any, scores: Any, block: Any, above: Any, limit: Any) -> Any:
+    """Bit i is set where row i of the block scores more than `above` and at most `limit`."""
+
+    def generate(*arguments: Any) -> Value:
+        emit = _Emitter(*arguments)
+        builder, (scores, block, above, limit) = emit.builder, emit.arguments
+        # Anything lower wraps round to a large unsigned number, so one comparison does for both ends.
+        lowest = emit.for_each_row(builder.add(above, I64(1)))
+        offsets = builder.sub(emit.load(scores, _SCORES, block, BLOCK_ROWS), lowest)
+        within = builder.icmp_unsigned("<", offsets, emit.for_each_row(builder.sub(limit, above)))
         return builder.zext(builder.bitcast(within, I32), I64)
 
-    return types.int64(scores, block, limit), generate
+    return types.int64(scores, block, above, limit), generate

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from nearwood.kernels.jit import signed, step
-from nearwood.kernels.neighbors.grid import EUCLIDEAN_EDGE, MANHATTAN_EDGE
-from nearwood.kernels.neighbors.layout import Index, Lane, Rows
+from nearwood.kernels.neighbors.grid import EUCLIDEAN_EDGE, MANHATTAN_EDGE, early_groups
+from nearwood.kernels.neighbors.layout import CENTRE, GROUP_COLUMNS, HIGH, LOW, Index, Lane, Rows
 from nearwood.kernels.neighbors.scalars import larger, loose_add, smaller
 
 HIGHEST_SCORE = 2**31 - 2
@@ -31,18 +31,18 @@ def _term(euclidean: bool, gap: float) -> float:
 @step
 def column_bound(index: Index, node: int, column: int, value: float) -> float:
     """What one column adds, at least, for any row of the node."""
-    low, high, numeric = index.nodes.lows[node, column], index.nodes.highs[node, column], index.rows.numbers.shape[1]
+    low, high, numeric = index.boxes[node, LOW, column], index.boxes[node, HIGH, column], index.rows.numbers.shape[1]
     gap = value - smaller(larger(value, low), high)
-    if column < numeric:
+    if signed(column) < numeric:
         return _term(index.metric.euclidean, gap * index.estimator.reciprocals[column])
-    return (gap != 0) * index.metric.mismatch_costs[column - numeric]
+    return (gap != 0) * index.metric.mismatch_costs[signed(column) - numeric]
 
 
 @step
 def box_bound(index: Index, node: int, queries: Rows, query: int) -> float:
     low, high, wanted, levels = (
-        index.nodes.lows[node],
-        index.nodes.highs[node],
+        index.boxes[node, LOW],
+        index.boxes[node, HIGH],
         queries.numbers[query],
         queries.codes[query],
     )
@@ -68,8 +68,8 @@ def row_bound(index: Index, row: int, queries: Rows, query: int) -> float:
 
 @step
 def place_manhattan(index: Index, leaf: int, wanted: np.ndarray, lane: Lane, query_bytes: np.ndarray) -> None:
-    low, high, centre = index.nodes.lows[leaf], index.nodes.highs[leaf], index.grids.centres[leaf]
-    reciprocals, steps, edge = index.estimator.reciprocals, index.grids.steps[leaf], MANHATTAN_EDGE
+    low, high, centre = index.boxes[leaf, LOW], index.boxes[leaf, HIGH], index.boxes[leaf, CENTRE]
+    reciprocals, steps, edge = index.estimator.reciprocals, index.nodes[leaf].steps, MANHATTAN_EDGE
     outside = error = 0.0
     for column in range(len(wanted)):
         inside = smaller(larger(wanted[column], low[column]), high[column])
@@ -86,9 +86,9 @@ def place_euclidean(
     index: Index, leaf: int, wanted: np.ndarray, lane: Lane, query_bytes: np.ndarray, positions: np.ndarray
 ) -> None:
     """Clipping a far query would lose most of what tells the rows apart, so its bytes take longer steps instead."""
-    low, high, centre = index.nodes.lows[leaf], index.nodes.highs[leaf], index.grids.centres[leaf]
-    reciprocals, steps, edge = index.estimator.reciprocals, index.grids.steps[leaf], EUCLIDEAN_EDGE
-    far = edge * (WIDEST // max(1, len(wanted)))
+    low, high, centre = index.boxes[leaf, LOW], index.boxes[leaf, HIGH], index.boxes[leaf, CENTRE]
+    reciprocals, steps, edge = index.estimator.reciprocals, index.nodes[leaf].steps, EUCLIDEAN_EDGE
+    far = edge * np.floor(WIDEST / max(1, len(wanted)))
     outside, furthest = 0.0, np.int32(0)
     for column in range(len(wanted)):
         value, middle, reciprocal = wanted[column], centre[column], reciprocals[column]
@@ -114,27 +114,33 @@ def place_euclidean(
         exact_offset = loose_add(exact_offset, position * position + shift)
         query_bytes[column] = np.int32(units)
     lane.outside, lane.error, lane.factor = outside, math.sqrt(error), factor
-    lane.rounded_offset, lane.exact_offset = rounded_offset, exact_offset
+    early_offset = 0
+    for column in range(early_groups(len(wanted)) * GROUP_COLUMNS):
+        whole = np.int8(query_bytes[column]) * factor
+        early_offset += whole * (whole + 2 * (int(edge) + 1))
+    lane.rounded_offset, lane.exact_offset, lane.early_offset = rounded_offset, exact_offset, early_offset
 
 
 @step
 def mismatch_penalty(index: Index, leaf: int) -> int:
     """One category unit in score, rounded down, and held low enough that all units together fit in 30 bits."""
-    penalty = _term(index.metric.euclidean, index.grids.steps[leaf]) * index.estimator.unit_cost
+    penalty = _term(index.metric.euclidean, index.nodes[leaf].steps) * index.estimator.unit_cost
     return int(smaller(penalty, 2**27 / max(1, len(index.metric.mismatch_costs))))
 
 
 @step
-def score_limit(index: Index, leaf: int, lane: Lane, reach: float) -> int:
-    """No row of the leaf that scores above this is within `reach`."""
-    steps, row_error, left = index.grids.steps[leaf], index.grids.errors[leaf], reach - lane.outside
+def set_limits(index: Index, leaf: int, lane: Lane, reach: float) -> None:
+    """No row of the leaf that scores above the lane's limits is within `reach`."""
+    grid, left = index.nodes[leaf], reach - lane.outside
     if left < 0:
-        return -HIGHEST_SCORE
-    if index.metric.euclidean:
-        radius = math.sqrt(left) * steps + row_error
-        by_triangle = (radius + lane.error) * (radius + lane.error) - lane.rounded_offset
-        by_cross_term = radius * radius + 2 * lane.error * index.grids.radii[leaf] - lane.exact_offset
-        limit = smaller(by_triangle, by_cross_term)
+        limit = early_limit = -np.inf
+    elif index.metric.euclidean:
+        radius = math.sqrt(left) * grid.steps + grid.error
+        widened = (radius + lane.error) * (radius + lane.error)
+        by_cross_term = radius * radius + 2 * lane.error * grid.radius - lane.exact_offset
+        limit, early_limit = smaller(widened - lane.rounded_offset, by_cross_term), widened - lane.early_offset
     else:
-        limit = left * steps + row_error + lane.error
-    return int(smaller(limit + 1, HIGHEST_SCORE))  # NaN, from two infinities, also lets every row through
+        limit = early_limit = left * grid.steps + grid.error + lane.error
+    # NaN, from two infinities, lets every row through.
+    lane.limit = larger(smaller(limit + 1, HIGHEST_SCORE), -HIGHEST_SCORE)
+    lane.early_limit = larger(smaller(early_limit + 1, HIGHEST_SCORE), -HIGHEST_SCORE)

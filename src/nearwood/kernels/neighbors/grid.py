@@ -4,9 +4,18 @@ import math
 
 import numpy as np
 
-from nearwood.kernels.jit import kernel, step, unsigned
+from nearwood.kernels.jit import kernel, signed, step, unsigned
 from nearwood.kernels.neighbors.blocks import row_offset
-from nearwood.kernels.neighbors.layout import BLOCK_ROWS, GROUP_BYTES, GROUP_COLUMNS, HEAVIEST_CATEGORY, Index
+from nearwood.kernels.neighbors.layout import (
+    BLOCK_ROWS,
+    CENTRE,
+    GROUP_BYTES,
+    GROUP_COLUMNS,
+    HEAVIEST_CATEGORY,
+    HIGH,
+    LOW,
+    Index,
+)
 from nearwood.kernels.neighbors.scalars import larger, loose_add, prefetch, smaller
 
 # How far a grid extends on each side of its centre, in steps. Dot products need a spare bit.
@@ -18,6 +27,12 @@ _NARROWEST = 1e-100
 
 
 @step
+def early_groups(columns: int) -> int:
+    """How many groups of a wide table's columns precede its checkpoint, at which a far leaf can be given up."""
+    return (columns // 3 + GROUP_COLUMNS // 2) // GROUP_COLUMNS if columns >= 6 * GROUP_COLUMNS else 0
+
+
+@step
 def _median(a: float, b: float, c: float) -> float:
     return larger(smaller(a, b), smaller(larger(a, b), c))
 
@@ -25,7 +40,7 @@ def _median(a: float, b: float, c: float) -> float:
 @step
 def _measure_box(index: Index, leaf: int, members: np.ndarray) -> None:
     numbers, codes = index.rows
-    low, high, numeric = index.nodes.lows[leaf], index.nodes.highs[leaf], numbers.shape[1]
+    low, high, numeric = index.boxes[leaf, LOW], index.boxes[leaf, HIGH], numbers.shape[1]
     for at in range(len(members)):
         prefetch(numbers[members[min(at + 12, len(members) - 1)]])
         values, levels = numbers[members[at]], codes[members[at]]
@@ -40,17 +55,17 @@ def _measure_box(index: Index, leaf: int, members: np.ndarray) -> None:
 def _place_grid(index: Index, leaf: int, members: np.ndarray) -> float:
     """Centre the grid on the bulk of the rows, and return its half-width. Outliers must not stretch it."""
     numbers, reciprocals = index.rows.numbers, index.estimator.reciprocals
-    low, high, centre = index.nodes.lows[leaf], index.nodes.highs[leaf], index.grids.centres[leaf]
+    low, high, centre = index.boxes[leaf, LOW], index.boxes[leaf, HIGH], index.boxes[leaf, CENTRE]
     a, b, c = numbers[members[0]], numbers[members[len(members) // 2]], numbers[members[len(members) - 1]]
     whole = 0.0
-    for column in range(len(centre)):
+    for column in range(len(reciprocals)):
         centre[column] = _median(a[column], b[column], c[column])
         whole = larger((high[column] - low[column]) * reciprocals[column] * 0.501, whole)
 
     first = second = third = 0.0  # the three largest radii of a sample
     for at in range(_SAMPLE):
         values, radius = numbers[members[(2 * at + 1) * len(members) // (2 * _SAMPLE)]], 0.0
-        for column in range(len(centre)):
+        for column in range(len(reciprocals)):
             radius = larger(abs(values[column] - centre[column]) * reciprocals[column], radius)
         first, second, third = larger(first, radius), _median(first, second, radius), _median(second, third, radius)
     half = smaller(whole, 2 * third) if third > 0 else whole
@@ -58,7 +73,7 @@ def _place_grid(index: Index, leaf: int, members: np.ndarray) -> float:
     # A grid much finer than a category's mismatch would push the penalty for one past an int32.
     mismatch = index.estimator.unit_cost * HEAVIEST_CATEGORY
     half = larger(larger(half, (math.sqrt(mismatch) if index.metric.euclidean else mismatch) / 32), _NARROWEST)
-    for column in range(len(centre)):
+    for column in range(len(reciprocals)):
         if (high[column] - low[column]) * reciprocals[column] <= 2 * half:
             centre[column] = low[column] / 2 + high[column] / 2
         else:
@@ -69,17 +84,17 @@ def _place_grid(index: Index, leaf: int, members: np.ndarray) -> float:
 
 @kernel
 def encode_leaves(index: Index, leaves: np.ndarray, row_bytes: np.ndarray) -> None:
-    nodes, grids, (numbers, codes) = index.nodes, index.grids, index.rows
+    nodes, (numbers, codes) = index.nodes, index.rows
     euclidean, reciprocals = index.metric.euclidean, index.estimator.reciprocals
     edge = EUCLIDEAN_EDGE if euclidean else MANHATTAN_EDGE
     groups, quads = len(row_bytes) // GROUP_COLUMNS, row_bytes.view(np.uint32)
-    block_quads = grids.blocks.view(np.uint32)
+    block_quads = index.blocks.view(np.uint32)
     second_quad = GROUP_BYTES // 8 if euclidean else 1
     for leaf in leaves:
-        members = nodes.order[nodes.starts[leaf] : nodes.ends[leaf]]
+        members = index.order[nodes[leaf].start : nodes[leaf].end]
         _measure_box(index, leaf, members)
         steps = edge / _place_grid(index, leaf, members)
-        centre, worst_error, worst_norm = grids.centres[leaf], 0.0, 0.0
+        centre, worst_error, worst_norm = index.boxes[leaf, CENTRE], 0.0, 0.0
         for at in range(len(members)):
             values, error, norm = numbers[members[at]], 0.0, 0.0
             for column in range(len(values)):
@@ -90,15 +105,18 @@ def encode_leaves(index: Index, leaves: np.ndarray, row_bytes: np.ndarray) -> No
                 row_bytes[column] = np.int32(rounded + edge + 1)
             worst_error, worst_norm = larger(error, worst_error), larger(norm, worst_norm)
 
-            block, row = grids.first_blocks[leaf] + at // BLOCK_ROWS, at % BLOCK_ROWS
+            block, row = signed(nodes[leaf].first_block) + at // BLOCK_ROWS, at % BLOCK_ROWS
             place = unsigned(row_offset(euclidean, row) // 4)
             for group in range(groups):
                 block_quads[block, place] = quads[2 * group]
                 block_quads[block, place + unsigned(second_quad)] = quads[2 * group + 1]
                 place += unsigned(GROUP_BYTES // 4)
             for column in range(codes.shape[1]):
-                grids.blocks[block, groups * GROUP_BYTES + column * BLOCK_ROWS + row] = codes[members[at], column]
+                index.blocks[block, groups * GROUP_BYTES + column * BLOCK_ROWS + row] = codes[members[at], column]
             if euclidean:
-                grids.norms[block, row] = norm
-        grids.steps[leaf], grids.radii[leaf] = steps, math.sqrt(worst_norm)
-        grids.errors[leaf] = math.sqrt(worst_error) if euclidean else worst_error
+                early_norm = 0
+                for column in range(early_groups(len(values)) * GROUP_COLUMNS):
+                    early_norm += (row_bytes[column] - 64) * (row_bytes[column] - 64)
+                index.norms[0, block, row], index.norms[1, block, row] = norm, early_norm
+        nodes[leaf].steps, nodes[leaf].radius = steps, math.sqrt(worst_norm)
+        nodes[leaf].error = math.sqrt(worst_error) if euclidean else worst_error

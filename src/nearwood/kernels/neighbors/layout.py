@@ -10,6 +10,7 @@ GROUP_BYTES = BLOCK_ROWS * GROUP_COLUMNS
 HEAVIEST_CATEGORY = 8  # the screen rounds each mismatch down to a whole number of units, at most this many
 MOST_QUERIES_TOGETHER = 64  # one bit each
 LANES = 4  # queries that score a block while it is in the first-level cache
+SURVIVORS_AT_ONCE = 16  # measured before the limit is tightened
 DEEPEST = 2048  # no side of a split is under 1/32 of its node, so 2**31 rows stay within this depth
 NO_ROW = np.iinfo(np.int64).max
 
@@ -29,7 +30,7 @@ class Estimator(NamedTuple):
     """Cheaper stand-ins for a metric's terms, which never overstate them by more than rounding."""
 
     reciprocals: np.ndarray  # of the scales
-    category_units: np.ndarray  # uint8
+    category_units: np.ndarray  # uint32, with the same number in each byte
     unit_cost: float
 
 
@@ -50,29 +51,22 @@ class Splits(NamedTuple):
     values: np.ndarray
 
 
-class Nodes(NamedTuple):
-    """A binary tree in preorder: a left child follows its parent. Columns count the numeric ones first."""
-
-    order: np.ndarray  # row numbers; each node owns order[start:end]
-    starts: np.ndarray
-    ends: np.ndarray
-    rights: np.ndarray  # 0 at a leaf
-    columns: np.ndarray
-    values: np.ndarray
-    lows: np.ndarray  # nodes by columns: the box around the node's rows
-    highs: np.ndarray
-
-
-class Grids(NamedTuple):
-    """Each leaf's rows, rounded to one byte a column on a grid of its own. Indexed by node."""
-
-    centres: np.ndarray
-    steps: np.ndarray  # per unit of distance
-    errors: np.ndarray  # the furthest that rounding moved a row, in steps
-    radii: np.ndarray  # the furthest that a rounded row lies from the centre, in steps (Euclidean)
-    first_blocks: np.ndarray
-    blocks: np.ndarray  # uint8, blocks by bytes
-    norms: np.ndarray  # int32, each rounded row's squared distance from the centre (Euclidean)
+# Nodes form a binary tree in preorder: a left child follows its parent. Columns count the numeric ones first.
+NODE = np.dtype(
+    [
+        ("start", "u4"),  # the node owns Index.order[start:end]
+        ("end", "u4"),
+        ("right", "u4"),  # 0 at a leaf
+        ("column", "u4"),
+        ("value", "f8"),
+        ("first_block", "u8"),  # the rest describe a leaf's grid
+        ("steps", "f8"),  # per unit of distance
+        ("error", "f8"),  # the furthest that rounding moved a row, in steps
+        ("radius", "f8"),  # Euclidean: the furthest that a rounded row lies from the centre, in steps
+    ],
+    align=True,
+)
+LOW, HIGH, CENTRE = range(3)
 
 
 class Index(NamedTuple):
@@ -81,8 +75,11 @@ class Index(NamedTuple):
     repeats: Repeats
     metric: Metric
     estimator: Estimator
-    nodes: Nodes
-    grids: Grids
+    order: np.ndarray  # uint32 row numbers
+    nodes: np.ndarray
+    boxes: np.ndarray  # nodes by 3 by columns: the LOW and HIGH corners around the rows, and the grid's CENTRE
+    blocks: np.ndarray  # uint8, blocks by bytes: each leaf's rows, rounded to a byte a column on its own grid
+    norms: np.ndarray  # Euclidean, int32: rounded rows' squared distances from the centre, whole and at the checkpoint
 
 
 class Ranking(NamedTuple):
@@ -98,12 +95,14 @@ class Ranking(NamedTuple):
 # A query as rounded onto the grid of the leaf that it is scanning.
 LANE = np.dtype(
     [
-        ("member", "i8"),  # of its group
+        ("query", "u8"),
         ("outside", "f8"),  # what is certain to be added on the way to the grid
         ("error", "f8"),  # how far rounding moved the query, in steps
         ("factor", "i8"),  # Euclidean: one unit of the query's bytes is this many steps
         ("rounded_offset", "f8"),  # Euclidean: a score plus this is the squared distance from the rounded query
         ("exact_offset", "f8"),  # and plus this, from the query itself, give or take a cross term
+        ("early_offset", "f8"),  # rounded_offset over only the columns before the checkpoint
+        ("early_limit", "i8"),  # the limit for a score over those columns; above any score once it has stopped paying
         ("limit", "i8"),  # no row that scores above this can be a neighbour
         ("hits", "i8"),  # how many blocks have a row within the limit
     ],
@@ -115,10 +114,12 @@ Lane = Any  # one record of that type
 class Workspace(NamedTuple):
     stack: np.ndarray  # int64 pairs of a node and the queries that visit it
     reaches: np.ndarray  # per query of a group
+    extent: np.ndarray  # per column: the lowest and highest value in a group
     positions: np.ndarray  # a query's place on a leaf's grid
     lanes: np.ndarray
     query_bytes: np.ndarray  # per lane
     scores: np.ndarray  # int32, per lane and row of a leaf
     hit_blocks: np.ndarray  # per lane
-    survivors: np.ndarray  # positions in a leaf
+    survivors: np.ndarray  # uint32 row numbers
+    distances: np.ndarray  # of the survivors
     stop: np.ndarray  # another thread sets stop[0] to end the search

@@ -6,7 +6,7 @@ Nothing here decides a result: searches trust only the boxes measured afterwards
 import numpy as np
 
 from nearwood.kernels.jit import kernel, signed, step, unsigned
-from nearwood.kernels.neighbors.layout import Nodes, Rows, Splits
+from nearwood.kernels.neighbors.layout import Rows, Splits
 
 LARGEST_SAMPLE = 64
 
@@ -14,7 +14,9 @@ LARGEST_SAMPLE = 64
 @step
 def cell(rows: Rows, row: int, column: int) -> float:
     numeric = rows.numbers.shape[1]
-    return rows.numbers[row, column] if column < numeric else float(rows.codes[row, column - numeric])
+    if signed(column) < numeric:
+        return rows.numbers[row, column]
+    return float(rows.codes[row, signed(column) - numeric])
 
 
 @step
@@ -100,7 +102,7 @@ def split_rows(
 
 
 @kernel
-def find_homes(nodes: Nodes, queries: Rows, homes: np.ndarray) -> None:
+def find_homes(nodes: np.ndarray, queries: Rows, homes: np.ndarray) -> None:
     """Each query's leaf. Eight descend in step, so that their loads overlap."""
     for first in range(0, len(homes), 8):
         descending = True
@@ -108,8 +110,8 @@ def find_homes(nodes: Nodes, queries: Rows, homes: np.ndarray) -> None:
             descending = False
             for query in range(first, min(first + 8, len(homes))):
                 node = homes[query]
-                right = nodes.rights[node]
+                right = signed(nodes[node].right)
                 if right:
-                    goes_left = cell(queries, query, nodes.columns[node]) <= nodes.values[node]
+                    goes_left = cell(queries, query, nodes[node].column) <= nodes[node].value
                     homes[query] = right + goes_left * (node + 1 - right)
                     descending = True

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from nearwood.kernels.jit import step
+from nearwood.kernels.jit import step, unsigned
 from nearwood.kernels.neighbors.layout import Metric, Ranking, Rows
 
 # A longer list is kept as a heap. Either way the worst row comes first.
@@ -88,4 +88,4 @@ def finish(ranking: Ranking, labels: np.ndarray, query: int) -> None:
             distances[at], distances[last] = distances[last], distances[at]
             rows[at], rows[last] = rows[last], rows[at]
     for at in range(len(rows)):
-        ranking.labels[query, at] = labels[min(rows[at], len(labels) - 1)]
+        ranking.labels[query, at] = labels[unsigned(min(rows[at], len(labels) - 1))]

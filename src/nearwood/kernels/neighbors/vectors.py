@@ -96,6 +96,11 @@ def broadcast(builder: ir.IRBuilder, value: Value, count: int) -> Value:
     return builder.shuffle_vector(single, single, constant(ir.VectorType(I32, count), 0))
 
 
+def lanes(builder: ir.IRBuilder, a: Value, b: Value, start: int, count: int) -> Value:
+    """Some consecutive lanes of `a` followed by `b`."""
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(I32, count), list(range(start, start + count))))
+
+
 def call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: Value) -> Value:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(builder.module.globals.get(name) or ir.Function(builder.module, signature, name), arguments)
@@ -114,14 +119,10 @@ def _pair_sums(builder: ir.IRBuilder, vector: Value, wider: ir.IntType, shift: A
 
 def _in_pieces(builder: ir.IRBuilder, pieces: int, operation: Callable[..., Value], *vectors: Value) -> Value:
     """Apply an operation to register-sized pieces of long vectors, and join the results."""
-
-    def lanes(a: Value, b: Value, start: int, count: int) -> Value:
-        return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(I32, count), list(range(start, start + count))))
-
     results = [
-        operation(*(lanes(v, v, piece * v.type.count // pieces, v.type.count // pieces) for v in vectors))
+        operation(*(lanes(builder, v, v, piece * v.type.count // pieces, v.type.count // pieces) for v in vectors))
         for piece in range(pieces)
     ]
     while len(results) > 1:
-        results = [lanes(a, b, 0, 2 * a.type.count) for a, b in zip(results[::2], results[1::2], strict=True)]
+        results = [lanes(builder, a, b, 0, 2 * a.type.count) for a, b in zip(results[::2], results[1::2], strict=True)]
     return results[0]

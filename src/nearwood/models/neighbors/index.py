@@ -6,12 +6,13 @@ from nearwood.data.repeats import identical_rows, row_hashes
 from nearwood.kernels.neighbors import layout
 from nearwood.kernels.neighbors.bounds import WIDEST
 from nearwood.kernels.neighbors.grid import encode_leaves
-from nearwood.kernels.neighbors.layout import Estimator, Grids, Index, Metric, Nodes, Repeats, Rows, Splits
+from nearwood.kernels.neighbors.layout import HIGH, LOW, Estimator, Index, Metric, Repeats, Rows, Splits
 from nearwood.kernels.neighbors.partition import LARGEST_SAMPLE, split_rows
 from nearwood.models.neighbors.distance import Distance, Points
 from nearwood.runtime.threads import run_all, spans
 
-LARGEST_LEAF = 2048
+LARGEST_LEAF = 4096
+_UNSORTED_LEAF = 1024
 _CELLS_PER_TASK = 1 << 20
 _REPEAT_SAMPLE = 2048
 _LARGEST_MAGNITUDE = 1e150
@@ -39,22 +40,22 @@ def build_index(distance: Distance, points: Points, labels: np.ndarray, partitio
         weights = np.concatenate([estimator.reciprocals, distance.mismatches * 1.5])
         splits = _split_by_value(rows, weights, order, _leaf_size(numeric, width), threads)
     else:
-        splits = _split_evenly(len(order), LARGEST_LEAF // 2)
-    nodes = _linked(splits, order, width)
-    metric = compiled_metric(distance)
-    index = Index(rows, labels, repeats, metric, estimator, nodes, _empty_grids(nodes, rows, metric.euclidean))
+        splits = _split_evenly(len(order), _UNSORTED_LEAF)
+    nodes, metric = _linked(splits, len(order)), compiled_metric(distance)
+    storage = _leaf_storage(nodes, rows, metric.euclidean)
+    index = Index(rows, labels, repeats, metric, estimator, order, nodes, *storage)
 
-    leaves = np.flatnonzero(nodes.rights == 0)
+    leaves = np.flatnonzero(nodes["right"] == 0)
     tasks = spans(len(leaves), len(leaves) * _CELLS_PER_TASK // (len(order) * (width + 8)))
     run_all(lambda span: encode_leaves(index, leaves[span], np.zeros(padded_width(numeric), np.uint8)), tasks, threads)
-    _merge_boxes(nodes)
-    magnitudes = np.maximum(-nodes.lows[0, :numeric], nodes.highs[0, :numeric])
+    _merge_boxes(nodes["right"], index.boxes)
+    magnitudes = np.maximum(-index.boxes[0, LOW, :numeric], index.boxes[0, HIGH, :numeric])
     return index if (magnitudes < _LARGEST_MAGNITUDE / np.maximum(estimator.reciprocals, 1)).all() else None
 
 
 def _leaf_size(numeric: int, width: int) -> int:
     """The more columns, the less boxes prune, and the more a leaf must hold to repay its visit."""
-    return 96 if width <= 4 else 256 if numeric <= 8 and width <= 12 else LARGEST_LEAF
+    return 192 if width <= 4 else 256 if numeric <= 8 and width <= 12 else 2048 if numeric < 32 else LARGEST_LEAF
 
 
 def _estimator(distance: Distance) -> Estimator:
@@ -62,7 +63,7 @@ def _estimator(distance: Distance) -> Estimator:
     reciprocals[reciprocals < 1e-100] = 0
     costs = distance.mismatch_costs
     dearest = float(costs.max(initial=0))
-    units = np.floor(costs / (dearest or 1) * layout.HEAVIEST_CATEGORY).astype(np.uint8)
+    units = np.floor(costs / (dearest or 1) * layout.HEAVIEST_CATEGORY).astype(np.uint32) * np.uint32(0x01010101)
     return Estimator(reciprocals, units, dearest / layout.HEAVIEST_CATEGORY)
 
 
@@ -81,8 +82,8 @@ def _distinct_rows(rows: Rows, labels: np.ndarray) -> tuple[np.ndarray, Repeats]
             following[chained[:-1]] = chained[1:]
             following[chained[ends - 1]] = -1
             remaining[chained] = np.repeat(ends, sizes) - np.arange(count)
-            return np.sort(chained[ends - sizes]), Repeats(following, remaining)
-    return np.arange(count, dtype=np.int32), Repeats(np.empty(0, np.int32), np.empty(0, np.int32))
+            return np.sort(chained[ends - sizes]).astype(np.uint32), Repeats(following, remaining)
+    return np.arange(count, dtype=np.uint32), Repeats(np.empty(0, np.int32), np.empty(0, np.int32))
 
 
 def _split_by_value(rows: Rows, weights: np.ndarray, order: np.ndarray, leaf_size: int, threads: int) -> Splits:
@@ -95,7 +96,7 @@ def _split_by_value(rows: Rows, weights: np.ndarray, order: np.ndarray, leaf_siz
     def split(span: tuple[int, int]) -> None:
         """A large part is split once, so that its halves can go to different threads."""
         size = span[1] - span[0]
-        spare = np.empty(size + LARGEST_SAMPLE, np.int32)
+        spare = np.empty(size + LARGEST_SAMPLE, np.uint32)
         scratch = np.empty(layout.DEEPEST, np.int64), spare, np.empty(len(weights) + LARGEST_SAMPLE)
         split_rows(rows, weights, order, span, (least, size - 1 if size > whole_task else leaf_size), splits, scratch)
 
@@ -115,36 +116,38 @@ def _split_evenly(count: int, leaf_size: int) -> Splits:
     return Splits(middles - halves, middles, ends, np.zeros_like(middles), np.full(len(middles), np.inf))
 
 
-def _linked(splits: Splits, order: np.ndarray, width: int) -> Nodes:
-    """The splits, which ascend by their middles, and the leaves between them, as one tree with empty boxes."""
-    edges = np.concatenate([[0], splits.middles, [len(order)]])
-    leaf_zeros = np.zeros(len(edges) - 1, np.int64)
+def _linked(splits: Splits, rows: int) -> np.ndarray:
+    """The splits, which ascend by their middles, and the leaves between them, as one tree."""
+    count = len(splits.middles)
+    nodes, edges = np.zeros(2 * count + 1, layout.NODE), np.concatenate([[0], splits.middles, [rows]])
     starts, ends = np.concatenate([splits.starts, edges[:-1]]), np.concatenate([splits.ends, edges[1:]])
     preorder = np.argsort((starts << 32) - ends)
-    starts, ends = starts[preorder], ends[preorder]
-    middles, columns, values = (
-        np.concatenate([field, leaf_zeros])[preorder] for field in (splits.middles, splits.columns, splits.values)
-    )
-    lows, highs = np.full((len(starts), width), np.inf), np.full((len(starts), width), -np.inf)
-    return Nodes(order, starts, ends, np.searchsorted(starts, middles), columns, values, lows, highs)
+    nodes["start"], nodes["end"], inner = starts, ends, nodes[:count]
+    inner["right"] = np.searchsorted(starts[preorder], splits.middles)
+    inner["column"], inner["value"] = splits.columns, splits.values
+    return nodes.take(preorder)
 
 
-def _empty_grids(nodes: Nodes, rows: Rows, euclidean: bool) -> Grids:
-    blocks = np.where(nodes.rights == 0, -((nodes.starts - nodes.ends) // layout.BLOCK_ROWS), 0)
-    total, numeric = int(blocks.sum()), rows.numbers.shape[1]
-    block_bytes = (padded_width(numeric) + rows.codes.shape[1]) * layout.BLOCK_ROWS
-    storage = np.zeros(total * block_bytes + 64, np.uint8)
-    aligned = storage[-storage.ctypes.data % 64 :][: total * block_bytes].reshape(total, block_bytes)
-    norms = np.zeros((total if euclidean else 0, layout.BLOCK_ROWS), np.int32)
-    steps, errors, radii = np.zeros((3, len(blocks)))
-    return Grids(np.empty((len(blocks), numeric)), steps, errors, radii, np.cumsum(blocks) - blocks, aligned, norms)
+def _leaf_storage(nodes: np.ndarray, rows: Rows, euclidean: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Empty boxes, blocks and norms. Each leaf is told its first block."""
+    counts = (nodes["end"] - nodes["start"] + (layout.BLOCK_ROWS - 1)) // layout.BLOCK_ROWS * (nodes["right"] == 0)
+    nodes["first_block"] = counts.cumsum() - counts
+    total, numeric, categorical = int(counts.sum()), rows.numbers.shape[1], rows.codes.shape[1]
+    block_bytes = (padded_width(numeric) + categorical) * layout.BLOCK_ROWS
+    unaligned = np.zeros(total * block_bytes + 64, np.uint8)
+    blocks = unaligned[-unaligned.ctypes.data % 64 :][: total * block_bytes].reshape(total, block_bytes)
+    boxes = np.empty((len(nodes), 3, numeric + categorical))
+    boxes[:, LOW], boxes[:, HIGH] = np.inf, -np.inf
+    return boxes, blocks, np.zeros((2, total if euclidean else 1, layout.BLOCK_ROWS), np.int32)
 
 
-def _merge_boxes(nodes: Nodes) -> None:
+def _merge_boxes(rights: np.ndarray, boxes: np.ndarray) -> None:
     levels, level = [], np.zeros(1, np.int64)
-    while len(level := level[nodes.rights[level] > 0]):
+    while len(level := level[rights[level] > 0]):
         levels.append(level)
-        level = np.concatenate([level + 1, nodes.rights[level]])
+        level = np.concatenate([level + 1, rights[level]])
     for level in reversed(levels):
-        for edges, outermost in ((nodes.lows, np.minimum), (nodes.highs, np.maximum)):
-            edges[level] = outermost(edges.take(level + 1, axis=0), edges.take(nodes.rights[level], axis=0))
+        left, right = boxes.take(level + 1, axis=0), boxes.take(rights[level], axis=0)
+        np.minimum(left[:, LOW], right[:, LOW], out=left[:, LOW])
+        np.maximum(left[:, HIGH], right[:, HIGH], out=left[:, HIGH])
+        boxes[level] = left

@@ -32,10 +32,10 @@ def search_index(index: Index, queries: Points, k: int, classes: int, threads: i
         if not stop[0]:
             receive(chosen, Neighbors(*ranking[:4]))
 
-    work = index.grids.blocks.size + 2000 * k
+    work = index.blocks.size + 2000 * k
     size = max(-(-count // threads) if count < 256 * threads else count // (4 * threads), _SMALLEST_TASK // work)
     size = min(size, _RESULT_CELLS_PER_TASK // (k + classes) + 16)
-    if len(index.nodes.starts) * LARGEST_LEAF // 8 < len(index.labels):
+    if len(index.order) > 100 * len(index.nodes):  # large leaves are seldom skipped, so keep the progress bar moving
         size = min(size, max(layout.MOST_QUERIES_TOGETHER, _LARGEST_TASK // work))
     run_all(run, spans(count, size), threads, cancel=(lambda: stop.fill(1)) if count * work > 1 << 28 else None)
 
@@ -47,15 +47,17 @@ def empty_ranking(queries: int, k: int, classes: int) -> Ranking:
 
 def _workspace(index: Index, stop: np.ndarray) -> Workspace:
     numeric, categorical = index.rows.numbers.shape[1], index.rows.codes.shape[1]
-    together = 8 if numeric + categorical <= 12 else layout.MOST_QUERIES_TOGETHER
+    together = layout.MOST_QUERIES_TOGETHER
     return Workspace(
         stack=np.empty((layout.DEEPEST + together, 2), np.int64),
         reaches=np.empty(together),
+        extent=np.empty((numeric + categorical, 2)),
         positions=np.empty(numeric),
         lanes=np.empty(layout.LANES, layout.LANE),
         query_bytes=np.zeros((layout.LANES, padded_width(numeric) + categorical), np.uint8),
         scores=np.empty((layout.LANES, LARGEST_LEAF + layout.BLOCK_ROWS), np.int32),
         hit_blocks=np.empty((layout.LANES, LARGEST_LEAF // layout.BLOCK_ROWS), np.int32),
-        survivors=np.empty(LARGEST_LEAF, np.int32),
+        survivors=np.empty(layout.SURVIVORS_AT_ONCE + layout.BLOCK_ROWS, np.uint32),
+        distances=np.empty(layout.SURVIVORS_AT_ONCE + layout.BLOCK_ROWS),
         stop=stop,
     )
