@@ -16,6 +16,7 @@ from nearwood.runtime.threads import spans
 CategoricalFeatures = Sequence[str | int | bool] | np.ndarray | None
 
 _BATCH_CELLS = 1 << 21
+_FEW_ROWS = 64
 
 
 def is_frame(data: object) -> bool:
@@ -41,7 +42,7 @@ def as_queries(data: Any, schema: Schema, model_name: str = "the model") -> Tabl
     """`data` in a model's columns: by name where both sides have names, else by position."""
     if isinstance(data, Table):
         return data.conformed(schema)
-    source = _Source(data)
+    source = _Source(data, has_types=True)
     positions: Sequence[int] = range(len(schema.columns))
     if source.named and schema.named and source.names != schema.names:
         require_columns(schema, source.names)
@@ -84,12 +85,13 @@ class _Source:
 
     cells: Callable[[int], Cells]
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Any, has_types: bool = False) -> None:
+        """With `has_types`, a model will decide what each column is, so the data's own types do not matter."""
         self.matrix: np.ndarray | None = None
         self._names: tuple[str, ...] = ()
         pandas = sys.modules.get("pandas")
         if pandas is not None and isinstance(data, pandas.DataFrame):
-            self._from_pandas(data)
+            self._from_pandas(data, has_types)
         elif is_frame(data):
             self._from_other_frame(data)
         else:
@@ -118,17 +120,20 @@ class _Source:
         self.matrix = array if array.dtype.kind in "iuf" else None
         self.cells = lambda at: array[:, at]
 
-    def _from_pandas(self, frame: Any) -> None:
+    def _from_pandas(self, frame: Any, has_types: bool) -> None:
         names = frame.columns.tolist()
         self.width = len(names)
         if names != list(range(self.width)):
             self._names = tuple(map(str, names))
-        # Looking at one row is much quicker than asking pandas for every column's type.
-        if (frame if len(frame) < 16 else frame.iloc[:1]).to_numpy().dtype.kind in "iuf":
-            matrix = frame.to_numpy()
-            if matrix.dtype.kind in "iuf" and not _has_pandas_categories(frame):
-                self.matrix = matrix
-        self.cells = lambda at: _pandas_cells(frame.iloc[:, at])
+        kinds = {dtype.kind for dtype in frame.dtypes.tolist()}
+        if (kinds == {"f"} or kinds == {"i"}) and (matrix := frame.to_numpy()).dtype.kind != "O":
+            self.matrix = matrix
+            self.cells = lambda at: matrix[:, at]
+        elif has_types and len(frame) < _FEW_ROWS and kinds <= set("biufO"):
+            objects = frame.to_numpy(object)  # much quicker than making a series of each column
+            self.cells = lambda at: objects[:, at]
+        else:
+            self.cells = lambda at: _pandas_cells(frame.iloc[:, at])
 
     def _from_other_frame(self, data: Any) -> None:
         import narwhals
@@ -141,16 +146,16 @@ class _Source:
         self.cells = lambda at: _series_cells(frame.get_column(self._names[at]))
 
 
-def _has_pandas_categories(frame: Any) -> bool:
-    return any(dtype.kind == "O" for dtype in frame.dtypes.tolist())
-
-
 def _pandas_cells(series: Any) -> Cells:
     kind = series.dtype.kind
     if kind == "c":
         raise InputError("Complex data not supported")
     if kind in "iuf":
-        return series.to_numpy(np.float64, na_value=np.nan) if series.hasnans else series.to_numpy()
+        return (
+            series.to_numpy()
+            if isinstance(series.dtype, np.dtype) or not series.hasnans
+            else series.to_numpy(np.float64, na_value=np.nan)
+        )
     if kind in "mM":
         return series.to_numpy("datetime64[us]" if kind == "M" else "timedelta64[us]")
     if series.dtype == object and sys.modules["pandas"].api.types.infer_dtype(series) != "string":
@@ -169,7 +174,7 @@ def _series_cells(series: Any) -> Cells:
         series = series.cast(narwhals.Float64)
     if dtype.is_numeric() or dtype in (narwhals.Date, narwhals.Datetime, narwhals.Duration):
         return series.to_numpy()
-    if dtype not in (narwhals.String, narwhals.Categorical, narwhals.Enum) or len(series) < 64:
+    if dtype not in (narwhals.String, narwhals.Categorical, narwhals.Enum) or len(series) < _FEW_ROWS:
         return np.array(series.to_list(), object)
     series = series.cast(narwhals.String)
     distinct = series.drop_nulls().unique().to_list()

@@ -99,6 +99,12 @@ def test_a_table_large_enough_to_be_built_by_several_threads():
     check_every_path(*problem(np.random.default_rng(0), "clusters", "euclidean", 70_000, 2, 0, 20), 5)
 
 
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("numeric", [6, 12])
+def test_heavy_tails_sorted_into_shells(metric, numeric):
+    check_every_path(*problem(np.random.default_rng(0), "heavy tails", metric, 20_000, numeric, 1), 5)
+
+
 magnitudes = st.one_of(
     st.floats(-1e149, 1e149), st.floats(allow_nan=False, allow_infinity=False), st.floats(-4, 4, width=16)
 )

@@ -71,9 +71,13 @@ def search(index: Index, queries: Rows, homes: np.ndarray, ranking: Ranking, wor
                     is_wanted = not box_bound(index, node, queries, query) > reach
                 if is_wanted and right:
                     value = cell(queries, query, column)
-                    to_left |= (column_bound(index, left, column, value) <= reach) << member
-                    to_right |= (column_bound(index, right, column, value) <= reach) << member
-                    leaning += 1 if value <= nodes[node].value else -1
+                    is_left = value <= nodes[node].value
+                    reaches_over = (
+                        column_bound(index, left + (right - left) * unsigned(is_left), column, value) <= reach
+                    )
+                    to_left |= (is_left | reaches_over) << member
+                    to_right |= ((not is_left) | reaches_over) << member
+                    leaning += 2 * is_left - 1
                 elif is_wanted:
                     enter_lane(index, node, unsigned(lanes), queries, query, reach, workspace)
                     lanes += 1

@@ -7,12 +7,10 @@ from nearwood.kernels.neighbors import layout
 from nearwood.kernels.neighbors.bounds import WIDEST
 from nearwood.kernels.neighbors.grid import encode_leaves
 from nearwood.kernels.neighbors.layout import HIGH, LOW, Estimator, Index, Metric, Repeats, Rows, Splits
-from nearwood.kernels.neighbors.partition import LARGEST_SAMPLE, split_rows
 from nearwood.models.neighbors.distance import Distance, Points
+from nearwood.models.neighbors.partition import scattered, split_by_value, split_evenly
 from nearwood.runtime.threads import run_all, spans
 
-LARGEST_LEAF = 4096
-_UNSORTED_LEAF = 1024
 _CELLS_PER_TASK = 1 << 20
 _REPEAT_SAMPLE = 2048
 _LARGEST_MAGNITUDE = 1e150
@@ -38,9 +36,9 @@ def build_index(distance: Distance, points: Points, labels: np.ndarray, partitio
     order, repeats = _distinct_rows(rows, labels)
     if partition:
         weights = np.concatenate([estimator.reciprocals, distance.mismatches * 1.5])
-        splits = _split_by_value(rows, weights, order, _leaf_size(numeric, width), threads)
+        splits = split_by_value(rows, weights, order, threads)
     else:
-        splits = _split_evenly(len(order), _UNSORTED_LEAF)
+        splits = split_evenly(len(order))
     nodes, metric = _linked(splits, len(order)), compiled_metric(distance)
     storage = _leaf_storage(nodes, rows, metric.euclidean)
     index = Index(rows, labels, repeats, metric, estimator, order, nodes, *storage)
@@ -51,11 +49,6 @@ def build_index(distance: Distance, points: Points, labels: np.ndarray, partitio
     _merge_boxes(nodes["right"], index.boxes)
     magnitudes = np.maximum(-index.boxes[0, LOW, :numeric], index.boxes[0, HIGH, :numeric])
     return index if (magnitudes < _LARGEST_MAGNITUDE / np.maximum(estimator.reciprocals, 1)).all() else None
-
-
-def _leaf_size(numeric: int, width: int) -> int:
-    """The more columns, the less boxes prune, and the more a leaf must hold to repay its visit."""
-    return 192 if width <= 4 else 256 if numeric <= 8 and width <= 12 else 2048 if numeric < 32 else LARGEST_LEAF
 
 
 def _estimator(distance: Distance) -> Estimator:
@@ -71,7 +64,7 @@ def _distinct_rows(rows: Rows, labels: np.ndarray) -> tuple[np.ndarray, Repeats]
     """The rows to index. Where a sample shows many repeats, only the first of each is indexed."""
     count, blocks = len(labels), (*rows, labels[:, None])
     if count > _REPEAT_SAMPLE:
-        sample = np.arange(min(_REPEAT_SAMPLE, count // 16)) * 2_147_483_659 % count  # a prime stride fits no pattern
+        sample = scattered(count, min(_REPEAT_SAMPLE, count // 16))
         hashes = np.sort(row_hashes(*(block[sample] for block in blocks)))
         if (hashes[1:] == hashes[:-1]).mean() > 0.1:
             groups = identical_rows(*blocks)
@@ -84,36 +77,6 @@ def _distinct_rows(rows: Rows, labels: np.ndarray) -> tuple[np.ndarray, Repeats]
             remaining[chained] = np.repeat(ends, sizes) - np.arange(count)
             return np.sort(chained[ends - sizes]).astype(np.uint32), Repeats(following, remaining)
     return np.arange(count, dtype=np.uint32), Repeats(np.empty(0, np.int32), np.empty(0, np.int32))
-
-
-def _split_by_value(rows: Rows, weights: np.ndarray, order: np.ndarray, leaf_size: int, threads: int) -> Splits:
-    least = leaf_size // 6
-    slots = len(order) // least + 1
-    starts, middles, ends, columns = np.zeros((4, slots), np.int64)
-    splits = Splits(starts, middles, ends, columns, np.zeros(slots))
-    whole_task = max(leaf_size, min(max(len(order) // (4 * threads), 1 << 15), 1 << 20))
-
-    def split(span: tuple[int, int]) -> None:
-        """A large part is split once, so that its halves can go to different threads."""
-        size = span[1] - span[0]
-        spare = np.empty(size + LARGEST_SAMPLE, np.uint32)
-        scratch = np.empty(layout.DEEPEST, np.int64), spare, np.empty(len(weights) + LARGEST_SAMPLE)
-        split_rows(rows, weights, order, span, (least, size - 1 if size > whole_task else leaf_size), splits, scratch)
-
-    parts = [(0, len(order))]
-    while parts:
-        run_all(split, parts, threads)
-        large = [(start, end) for start, end in parts if end - start > whole_task]
-        cuts = [int(middles[(starts == start) & (ends == end)][0]) for start, end in large]
-        parts = [half for (start, end), cut in zip(large, cuts, strict=True) for half in ((start, cut), (cut, end))]
-    return Splits(*(field[ends > 0] for field in splits))
-
-
-def _split_evenly(count: int, leaf_size: int) -> Splits:
-    middles = np.arange(leaf_size, count, leaf_size)
-    halves = (middles // leaf_size & -(middles // leaf_size)) * leaf_size  # the lowest set bit tells a split's level
-    ends = np.minimum(middles + halves, count)
-    return Splits(middles - halves, middles, ends, np.zeros_like(middles), np.full(len(middles), np.inf))
 
 
 def _linked(splits: Splits, rows: int) -> np.ndarray:

@@ -8,10 +8,11 @@ from nearwood.kernels.neighbors.partition import find_homes
 from nearwood.kernels.neighbors.search import search
 from nearwood.models.neighbors.distance import Points
 from nearwood.models.neighbors.found import Neighbors, Receiver
-from nearwood.models.neighbors.index import LARGEST_LEAF, padded_width
+from nearwood.models.neighbors.index import padded_width
+from nearwood.models.neighbors.partition import LARGEST_LEAF
 from nearwood.runtime.threads import run_all, spans
 
-_RESULT_CELLS_PER_TASK = 1 << 16
+_RESULT_CELLS_PER_TASK = 1 << 17
 # In bytes screened if nothing is pruned. Less than this is not worth a thread.
 _SMALLEST_TASK = 1 << 23
 _LARGEST_TASK = 1 << 34

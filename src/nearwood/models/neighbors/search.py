@@ -19,7 +19,7 @@ from nearwood.runtime.threads import spans
 # Partitioning costs about as much as scanning every leaf for this many queries. A lone query counts as several.
 _QUERIES_WORTH_A_PARTITION = 128
 _QUERIES_PER_CALL = 8
-_BATCH_CELLS = 1 << 21
+_BATCH_CELLS = 1 << 22
 
 
 class Searcher:
