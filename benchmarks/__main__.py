@@ -1,11 +1,13 @@
 """`python -m benchmarks [SUITE ...] [--only PATTERN]`: run suites, and write their results into the docs."""
 
 import argparse
+import compileall
 import os
 import platform
 import re
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
@@ -21,7 +23,7 @@ SUITES = {
     "avx2": ("neighbors", "avx2_results", "performance.md"),
     "trees": ("trees", "results", "performance.md"),
     "condensing": ("trees", "markdown", "performance.md"),
-    "auto": ("auto", "results", "performance.md"),
+    "auto": ("auto", "results", "auto.md"),
     "course": ("course", "results", "performance.md"),
     "commands": ("commands", "results", "performance.md"),
     "describe": ("describe", "results", "performance.md"),
@@ -36,10 +38,10 @@ AVX2_ONLY = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"from {', '.join(SUITES)}; all by default")
-    parser.add_argument(
-        "--only", default="", metavar="PATTERN", help="print the jobs whose names match; write nothing"
-    )
+    parser.add_argument("--only", default="", metavar="PATTERN", help="print the jobs whose names match; write nothing")
     arguments = parser.parse_args()
+    for folder in (DOCS.parent / "src", sysconfig.get_path("purelib")):
+        compileall.compile_dir(folder, quiet=2)  # as pip leaves them; without bytecode every start is slower
     if len(arguments.suites) == 1:
         run_suite(arguments.suites[0], arguments.only)
         return

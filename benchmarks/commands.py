@@ -1,6 +1,5 @@
 """Whole processes, from CSV files to a CSV file, beside the equivalent pandas and scikit-learn script."""
 
-import compileall
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -10,7 +9,6 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-import nearwood
 from benchmarks.tables import FLIGHT_CATEGORIES, flights
 from benchmarks.timing import Result, Run, Wanted, race
 
@@ -21,8 +19,6 @@ LEAST_AGREEMENT = 0.98
 
 
 def results(wanted: Wanted) -> Iterator[Result]:
-    for package in (nearwood, pd, *map(__import__, ("numpy", "scipy", "sklearn", "polars", "numba", "llvmlite"))):
-        compileall.compile_dir(package.__path__[0], quiet=2)  # as pip leaves them
     if wanted(job := "nearwood --help"):
         yield race(job, 4, python("-m", "nearwood", "--help"), {"import sklearn": python("-c", "import sklearn")})
     if wanted(job := "classify from CSV, 300 penguins by 44"):

@@ -1,9 +1,9 @@
 """Other exact searches. Each takes a ready matrix, and returns a function from queries to predicted classes."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 
-import warnings
 import faiss
 import numpy as np
 import pykdtree.kdtree

@@ -93,7 +93,7 @@ def put_together(path, header, data, version=1):
         TreeClassifier(
             4, criterion="gini", splits="equality", ccp_alpha=1e-3, class_weight={"007": 2, "NA": 1, "b": 1}
         ),
-        AutoKNNClassifier(),
+        AutoKNNClassifier(13),
     ],
     ids=lambda estimator: type(estimator).__name__,
 )

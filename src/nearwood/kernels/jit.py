@@ -64,7 +64,8 @@ class _FolderCache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         compiled = None
         try:
-            compiled = super().load_overload(signature, context)
+            # Numba would first import its whole compiler, which a kernel that never allocates can run without.
+            compiled = self._load_overload(signature, context)
         except (OSError, EOFError, ImportError, AttributeError, pickle.UnpicklingError):
             with suppress(OSError):
                 self.flush()

@@ -5,17 +5,17 @@ import numpy as np
 from nearwood.kernels.jit import kernel, step
 from nearwood.kernels.tree.entries import label_of, rank_of, row_of
 from nearwood.kernels.tree.impurity import tolerance, weight_of
-from nearwood.kernels.tree.layout import Candidates, Growth, Packing, Rules
+from nearwood.kernels.tree.layout import Growth, Packing, Rules
 from nearwood.kernels.tree.thresholds import propose
 
 
 @kernel
-def merge_candidates(rules: Rules, growth: Growth, first_node: int, best: Candidates, other: Candidates) -> None:
-    for slot in range(len(best.scores)):
+def merge_candidates(rules: Rules, growth: Growth, first_node: int, best: np.ndarray, other: np.ndarray) -> None:
+    for slot in range(len(best)):
         rows = growth.ends[first_node + slot] - growth.starts[first_node + slot]
         margin = tolerance(rules, rows, growth.class_weights.shape[1])
-        cut = other.scores[slot], other.firsts[slot], other.lasts[slot]
-        propose(best, slot, margin, other.columns[slot], cut, other.gaps_left[slot])
+        cut = other[slot].score, other[slot].first, other[slot].last
+        propose(best, slot, margin, other[slot].column, cut, other[slot].gaps_left)
 
 
 @step
@@ -37,7 +37,7 @@ def make_children(
     is_categorical: np.ndarray,
     growth: Growth,
     first_node: int,
-    best: Candidates,
+    best: np.ndarray,
     goes_left: np.ndarray,
     level_rows: np.ndarray,
 ) -> tuple[int, int, int]:
@@ -45,16 +45,16 @@ def make_children(
 
     `level_rows` gets one row of each level that goes against its node's default side.
     """
-    child, listed, open_rows = first_node + len(best.scores), 0, 0
-    for slot in range(len(best.scores)):
-        node, column, first, last = first_node + slot, best.columns[slot], best.firsts[slot], best.lasts[slot]
+    child, listed, open_rows = first_node + len(best), 0, 0
+    for slot in range(len(best)):
+        node, column, first, last = first_node + slot, best[slot].column, best[slot].first, best[slot].last
         if column < 0:
             continue
         start, end = growth.starts[node], growth.ends[node]
         entries, lefts = table[column, start:end], 0
         for at in range(len(entries)):
             entry = entries[at]
-            is_left = first <= at < last or (best.gaps_left[slot] and rank_of(packing, entry) == packing.gap_rank)
+            is_left = first <= at < last or (best[slot].gaps_left and rank_of(packing, entry) == packing.gap_rank)
             goes_left[row_of(packing, entry)] = is_left
             growth.class_weights[child + 1 - is_left, label_of(packing, entry)] += weight_of(rules, packing, entry)
             lefts += is_left
@@ -71,7 +71,7 @@ def make_children(
                     growth.level_counts[node] += 1
         else:
             if rank_of(packing, entries[-1]) == packing.gap_rank:
-                default_left = best.gaps_left[slot]
+                default_left = best[slot].gaps_left
             growth.edge_rows[node, 0] = row_of(packing, entries[last - 1])
             growth.edge_rows[node, 1] = row_of(packing, entries[last - 1 if rules.equality else last])
         growth.lefts[node], growth.columns[node], growth.default_left[node] = child, column, default_left

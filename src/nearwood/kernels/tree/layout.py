@@ -41,14 +41,10 @@ class Growth(NamedTuple):
     class_weights: np.ndarray  # nodes by classes
 
 
-class Candidates(NamedTuple):
-    """The best split so far of each node of one depth: entries[column, first:last] go left, perhaps with the gaps."""
-
-    scores: np.ndarray  # lower is better
-    columns: np.ndarray  # -1 where there is none
-    firsts: np.ndarray
-    lasts: np.ndarray
-    gaps_left: np.ndarray
+# A node's best split so far: entries[column, first:last] go left, perhaps with the gaps. A lower score is better.
+CANDIDATE = np.dtype(
+    [("score", "f8"), ("column", "i8"), ("first", "i8"), ("last", "i8"), ("gaps_left", "?")], align=True
+)
 
 
 class Workspace(NamedTuple):

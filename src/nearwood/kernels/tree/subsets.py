@@ -5,7 +5,7 @@ import numpy as np
 from nearwood.kernels.jit import kernel, signed, step, unsigned
 from nearwood.kernels.tree.entries import label_of, rank_of
 from nearwood.kernels.tree.impurity import all_on_the_right, moved_left, score, tolerance, weight_of
-from nearwood.kernels.tree.layout import MOST_LEVELS_TRIED_EXHAUSTIVELY, Candidates, Growth, Packing, Rules, Workspace
+from nearwood.kernels.tree.layout import MOST_LEVELS_TRIED_EXHAUSTIVELY, Growth, Packing, Rules, Workspace
 from nearwood.kernels.tree.thresholds import best_cut, propose
 
 MOST_CLASSES_TO_ORDER_BY = 8
@@ -110,7 +110,7 @@ def search_subsets(
     columns: np.ndarray,
     growth: Growth,
     first_node: int,
-    best: Candidates,
+    best: np.ndarray,
     workspace: Workspace,
 ) -> None:
     """With two classes the best subset is a prefix of the levels ordered by one class's share (Breiman, 1984).
@@ -118,7 +118,7 @@ def search_subsets(
     With more, or with a least leaf size, few levels are tried exhaustively; many are ordered by each heavy class.
     """
     for column in columns:
-        for slot in range(len(best.scores)):
+        for slot in range(len(best)):
             node = first_node + slot
             entries, totals = table[column, growth.starts[node] : growth.ends[node]], growth.class_weights[node]
             if not growth.splittable[node] or rank_of(packing, entries[0] ^ entries[-1]) == 0:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from nearwood.kernels.jit import kernel, step
+from nearwood.kernels.jit import kernel, signed, step, unsigned
 from nearwood.kernels.tree.entries import label_of, rank_of
 from nearwood.kernels.tree.impurity import all_on_the_right, moved_left, score, tolerance, weight_of
-from nearwood.kernels.tree.layout import Candidates, Growth, Packing, Rules, Workspace
+from nearwood.kernels.tree.layout import ENTROPY, Growth, Packing, Rules, Workspace
 
 
 @step
@@ -27,9 +27,9 @@ def best_cut(
         sides = moved_left(rules, sides, workspace, label_of(packing, entry), 1, weight_of(rules, packing, entry))
     best, best_first, best_last, first = np.inf, 0, 0, 0
     for at in range(end if rules.equality else end - 1):
-        entry = entries[at]
+        entry = entries[unsigned(at)]
         sides = moved_left(rules, sides, workspace, label_of(packing, entry), 1, weight_of(rules, packing, entry))
-        if at + 1 < end and rank_of(packing, entries[at + 1] ^ entry) == 0:
+        if at + 1 < end and rank_of(packing, entries[unsigned(at + 1)] ^ entry) == 0:
             continue
         found = score(rules, sides, workspace)
         if found < best - margin and not (rules.equality and rank_of(packing, entry) == packing.gap_rank):
@@ -45,14 +45,14 @@ def best_cut(
 
 @step
 def propose(
-    best: Candidates, slot: int, margin: float, column: int, cut: tuple[float, int, int], gaps_left: bool
+    best: np.ndarray, slot: int, margin: float, column: int, cut: tuple[float, int, int], gaps_left: bool
 ) -> None:
     """Equal splits go to the first column, then to the lowest threshold."""
     found, first, last = cut
-    earlier = column < best.columns[slot] or (column == best.columns[slot] and last < best.lasts[slot])
-    if found < best.scores[slot] + (margin if earlier else -margin):
-        best.scores[slot], best.columns[slot], best.gaps_left[slot] = found, column, gaps_left
-        best.firsts[slot], best.lasts[slot] = first, last
+    earlier = column < best[slot].column or (column == best[slot].column and last < best[slot].last)
+    if found < best[slot].score + (margin if earlier else -margin):
+        best[slot].score, best[slot].column, best[slot].gaps_left = found, column, gaps_left
+        best[slot].first, best[slot].last = first, last
 
 
 @kernel
@@ -63,16 +63,22 @@ def search_in_order(
     columns: np.ndarray,
     growth: Growth,
     first_node: int,
-    best: Candidates,
+    best: np.ndarray,
     workspace: Workspace,
 ) -> None:
+    # The same rules as constants, so that the compiler strips every other case from a second copy of the loop.
+    is_usual = rules.criterion == ENTROPY and not rules.equality and not len(rules.weights)
+    usual = Rules(signed(ENTROPY), bool(0), rules.least_rows, rules.least_weight, rules.weights[:0], rules.terms)
     for column in columns:
-        for slot in range(len(best.scores)):
+        for slot in range(len(best)):
             node = first_node + slot
             entries, totals = table[column, growth.starts[node] : growth.ends[node]], growth.class_weights[node]
             if not growth.splittable[node] or rank_of(packing, entries[0] ^ entries[-1]) == 0:
                 continue
             margin, gaps = tolerance(rules, len(entries), len(totals)), len(entries) - count_present(packing, entries)
             for gaps_left in range(2 if gaps else 1):
-                cut = best_cut(rules, packing, entries, totals, gaps * gaps_left, workspace)
+                if is_usual:
+                    cut = best_cut(usual, packing, entries, totals, gaps * gaps_left, workspace)
+                else:
+                    cut = best_cut(rules, packing, entries, totals, gaps * gaps_left, workspace)
                 propose(best, slot, margin, column, cut, gaps_left == 1)

@@ -10,7 +10,7 @@ from nearwood.data.table import Table
 from nearwood.kernels.tree import layout
 from nearwood.kernels.tree.children import make_children, merge_candidates
 from nearwood.kernels.tree.entries import follow_splits, make_sort_keys, pack_entries
-from nearwood.kernels.tree.layout import Branches, Candidates, Growth, Packing, Rules, Workspace
+from nearwood.kernels.tree.layout import Branches, Growth, Packing, Rules, Workspace
 from nearwood.kernels.tree.subsets import search_subsets
 from nearwood.kernels.tree.thresholds import search_in_order
 from nearwood.models.tree.nodes import Tree
@@ -21,6 +21,7 @@ from nearwood.runtime.threads import run_all, spans
 
 _CELLS_WORTH_THREADS = 1 << 16
 _WEIGHT_BITS = 52
+_NO_CANDIDATE = np.array((np.inf, -1, 0, 0, False), layout.CANDIDATE)
 
 
 def grow(table: Table, labels: Labels, weights: np.ndarray | None, settings: TreeSettings, threads: int) -> Tree:
@@ -79,7 +80,7 @@ class _Grower:
     def deepen(self) -> None:
         first, end = self.frontier
         is_large = self.open_rows * len(self.entries) >= _CELLS_WORTH_THREADS
-        best, *others = run_all(self._search, self.tasks, self.threads if is_large else 1)
+        best, *others = run_all(self._search, self.tasks, self.threads) if is_large else map(self._search, self.tasks)
         for other in others:
             merge_candidates(self.rules, self.growth, first, best, other)
         if (needed := end + 2 * (end - first)) > len(self.growth.starts):
@@ -102,14 +103,12 @@ class _Grower:
         self.level_rows.append(level_rows[:listed].copy())
         self.parents, self.frontier, self.depth = self.frontier, (end, count), self.depth + 1
 
-    def _search(self, task: tuple[slice, np.ndarray, np.ndarray, Workspace]) -> Candidates:
+    def _search(self, task: tuple[slice, np.ndarray, np.ndarray, Workspace]) -> np.ndarray:
         share, in_order, by_subset, workspace = task
         follow_splits(self.packing, self.entries[share], self.growth, self.parents, self.goes_left, workspace.spare)
         first, end = self.frontier
-        scores, places = np.empty(end - first), np.empty((3, end - first), np.int64)
-        scores.fill(np.inf)
-        places.fill(-1)
-        best = Candidates(scores, places[0], places[1], places[2], np.zeros(end - first, bool))
+        best = np.empty(end - first, layout.CANDIDATE)
+        best[:] = _NO_CANDIDATE
         for search, columns in ((search_in_order, in_order), (search_subsets, by_subset)):
             if len(columns):
                 search(self.rules, self.packing, self.entries, columns, self.growth, first, best, workspace)
