@@ -54,7 +54,7 @@ class _Emitter:
 
         def plain(kind: Any, value: Value) -> Any:
             if isinstance(kind, types.BaseTuple):
-                return [plain(*part) for part in zip(kind, cgutils.unpack_tuple(builder, value), strict=True)]
+                return [plain(*part) for part in zip(kind.types, cgutils.unpack_tuple(builder, value), strict=True)]
             if isinstance(kind, types.Array):
                 return context.make_array(kind)(context, builder, value).data
             return context.cast(builder, value, kind, types.int64)

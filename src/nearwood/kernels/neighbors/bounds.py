@@ -116,7 +116,7 @@ def place_euclidean(
     lane.outside, lane.error, lane.factor = outside, math.sqrt(error), factor
     early_offset = 0
     for column in range(early_groups(len(wanted)) * GROUP_COLUMNS):
-        whole = np.int8(query_bytes[column]) * factor
+        whole = signed(np.int8(query_bytes[column])) * factor
         early_offset += whole * (whole + 2 * (int(edge) + 1))
     lane.rounded_offset, lane.exact_offset, lane.early_offset = rounded_offset, exact_offset, early_offset
 
