@@ -10,7 +10,7 @@ so that either way the vector operations leave one int32 for each row, in row or
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
@@ -54,7 +54,9 @@ class _Emitter:
 
         def plain(kind: Any, value: Value) -> Any:
             if isinstance(kind, types.BaseTuple):
-                return [plain(*part) for part in zip(kind.types, cgutils.unpack_tuple(builder, value), strict=True)]
+                return [
+                    plain(*part) for part in zip(cast(Any, kind), cgutils.unpack_tuple(builder, value), strict=True)
+                ]
             if isinstance(kind, types.Array):
                 return context.make_array(kind)(context, builder, value).data
             return context.cast(builder, value, kind, types.int64)
