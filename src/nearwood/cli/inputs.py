@@ -16,7 +16,7 @@ from nearwood.runtime.errors import InputError, RowError
 if TYPE_CHECKING:
     from nearwood.data.files.all_parts import PartsStream
     from nearwood.data.files.dataset import Dataset
-    from nearwood.data.files.reading import QueryStream
+    from nearwood.data.files.one_file import QueryStream
     from nearwood.data.labels import Labels
     from nearwood.data.schema import Schema
     from nearwood.data.table import Table
@@ -24,8 +24,7 @@ if TYPE_CHECKING:
 
 def read_training(arguments: argparse.Namespace, path: str) -> "Dataset":
     """The labelled rows of a file, whose columns are typed by their contents. It prints how they were read."""
-    from nearwood.data.files.all_parts import read_dataset
-    from nearwood.data.files.reading import DECLARED
+    from nearwood.data.files.reading import DECLARED, read_dataset
 
     dataset = read_dataset(path, DECLARED if arguments.target is None else arguments.target, read_options(arguments))
     note(dataset.note)
@@ -40,7 +39,7 @@ def read_labelled(arguments: argparse.Namespace, path: str, training: "Dataset")
 def read_for_model(
     arguments: argparse.Namespace, path: str, schema: "Schema", target: str | None = None, classes: Any = None
 ) -> "Dataset":
-    from nearwood.data.files.all_parts import read_queries
+    from nearwood.data.files.reading import read_queries
 
     dataset = read_queries(path, schema, query_options(arguments), target=target, classes=classes)
     note(dataset.note)
@@ -49,7 +48,7 @@ def read_for_model(
 
 def stream_for_model(arguments: argparse.Namespace, path: str, schema: "Schema") -> "QueryStream | PartsStream":
     """Batches of rows in a model's columns. The stream's `note` is ready once they have all been read."""
-    from nearwood.data.files.all_parts import stream_queries
+    from nearwood.data.files.reading import stream_queries
 
     return stream_queries(path, schema, query_options(arguments))
 

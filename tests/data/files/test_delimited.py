@@ -162,3 +162,10 @@ def test_short_lines_under_a_wide_header_are_not_padded_into_a_vast_table(tmp_pa
     assert read_dataset(saved(tmp_path, header + "\n" * 4_000_000)).table.shape == (60, 300)
     with pytest.raises(InputError, match="line 62 has fewer fields"):
         read_dataset(saved(tmp_path, header + "1\n" * 1_000_000))
+
+
+@pytest.mark.parametrize("letter", "é😀")
+@pytest.mark.parametrize("rows_before", [1, 1_100_000])
+def test_one_late_character_of_utf8_is_kept(tmp_path, letter, rows_before):
+    (tmp_path / "late.csv").write_bytes(("x,y\n" + "1,a\n" * rows_before + f"2,{letter}\n").encode())
+    assert read_dataset(tmp_path / "late.csv", "y").labels.classes.tolist() == ["a", letter]

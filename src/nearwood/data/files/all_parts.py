@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from nearwood.data.atomic import StrPath
-from nearwood.data.files import reading
+from nearwood.data.files import one_file
 from nearwood.data.files.cells import Cells, joined, matched_names
 from nearwood.data.files.course_json import naming
 from nearwood.data.files.dataset import Dataset
@@ -91,7 +91,7 @@ def _lacks_its_values(column: ColumnProfile) -> bool:
 def read_dataset(source: StrPath, target: str | None = None, options: ReadOptions = DEFAULTS) -> Dataset:
     """Training rows, whose column types are decided over all the parts together."""
     if not names_parts(source):
-        return reading.read_dataset(source, target, options)
+        return one_file.read_dataset(source, target, options)
     paths, threads, lengths = part_paths(source), thread_count(None), list[int]()
 
     def profiled(path: StrPath) -> tuple[Cells, Profile] | None:
@@ -106,7 +106,7 @@ def read_dataset(source: StrPath, target: str | None = None, options: ReadOption
         parts = list(filter(None, run_all(profiled, paths, threads)))
     again = partial(run_all, lambda part: profile_cells(part[0], target, options, mergeable=True), parts, threads)
     plan = plan_for(source, [profile for _, profile in parts], again, options)
-    datasets = run_all(lambda part: reading.planned_dataset(part[0], plan, options), parts, threads)
+    datasets = run_all(lambda part: one_file.planned_dataset(part[0], plan, options), parts, threads)
     whole, tally = _as_one(source, datasets)
     return replace(whole, note=tally.training_note(source, plan))
 
@@ -121,11 +121,11 @@ def read_queries(
 ) -> Dataset:
     """Rows in a model's columns. With a `target`, their labels are matched to the model's `classes`."""
     if not names_parts(source):
-        return reading.read_queries(source, schema, options, target=target, classes=classes)
+        return one_file.read_queries(source, schema, options, target=target, classes=classes)
     datasets = []
     for path in part_paths(source):
         try:
-            datasets.append(reading.read_queries(path, schema, options, target=target, classes=classes))
+            datasets.append(one_file.read_queries(path, schema, options, target=target, classes=classes))
         except InputError:
             if len(read_cells(path, options, schema.names)):
                 raise
@@ -146,7 +146,7 @@ class PartsStream:
 
     def __iter__(self) -> Iterator[Dataset]:
         for path in part_paths(self.source):
-            for batch in reading.stream_queries(path, self.schema, self.options):
+            for batch in one_file.stream_queries(path, self.schema, self.options):
                 self._tally += Tally.of(batch)
                 yield batch
 
@@ -161,8 +161,8 @@ class PartsStream:
 
 def stream_queries(
     source: StrPath, schema: Schema, options: ReadOptions = DEFAULTS
-) -> PartsStream | reading.QueryStream:
-    return (PartsStream if names_parts(source) else reading.QueryStream)(source, schema, options)
+) -> PartsStream | one_file.QueryStream:
+    return (PartsStream if names_parts(source) else one_file.QueryStream)(source, schema, options)
 
 
 def _as_one(source: StrPath, parts: Sequence[Dataset]) -> tuple[Dataset, Tally]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from nearwood.data.files.cells import Cells, named_column
+from nearwood.data.files.cells import Cells, matched_names, named_column
 from nearwood.data.files.course_json import naming
 from nearwood.data.files.notation import evidence_of, settled
 from nearwood.data.files.options import ReadOptions
@@ -48,12 +48,27 @@ class Dataset:
         """Any column of the file, as it was written."""
         return self.cells.frame.get_column(self._named(name))
 
-    def groups(self, name: str) -> np.ndarray:
-        """A number from 0 for each row, shared by rows with the same value. A row with a gap is a group of its own."""
-        column = self.cells.column(self._named(name))
-        keys = [None if is_always_gap(text, self.options.missing) else category_key(text) for text in column.distinct]
-        numbers = {key: number for number, key in enumerate(sorted(set(keys) - {None}, key=str))}
-        groups = column.spread(np.array([numbers.get(key, -1) for key in keys], np.int64), -1)
+    def text(self, position: int, name: str) -> str:
+        """One cell, as it was written."""
+        return str(self.raw(name)[position])
+
+    def has(self, name: str) -> bool:
+        with naming(self.source):
+            return bool(matched_names([name], self.names))
+
+    def groups(self, name: str, *others: "Dataset") -> np.ndarray:
+        """A number from 0 for each row, and then each row of the `others`, shared by rows with the same value.
+
+        A row with a gap is a group of its own.
+        """
+        columns = [dataset.cells.column(dataset._named(name)) for dataset in (self, *others)]
+        keys = [
+            [None if is_always_gap(text, self.options.missing) else category_key(text) for text in column.distinct]
+            for column in columns
+        ]
+        numbers = {key: number for number, key in enumerate(sorted(set().union(*keys) - {None}, key=str))}
+        distinct = (np.array([numbers.get(key, -1) for key in own], np.int64) for own in keys)
+        groups = np.concatenate([column.spread(own, -1) for column, own in zip(columns, distinct, strict=True)])
         groups[groups < 0] = len(numbers) + np.arange(np.count_nonzero(groups < 0))
         return groups
 

@@ -169,7 +169,10 @@ class _Planner:
             more = f", and likewise {len(joined) - 1:,} more" if len(joined) > 1 else ""
             self.remarks.append(f"in {name!r}, {joined[0][0]!r} is read as {joined[0][1]!r}{more}")
         if are_labels and (doubtful := [text for text in spellings if may_be_gap(text)]):
-            self.remarks.append(f"{listed(doubtful)} is a class (--missing makes it a gap)")
+            are = "is a class (--missing makes it a gap)"
+            if len(doubtful) > 1:
+                are = "are classes (--missing makes them gaps)"
+            self.remarks.append(f"{listed(doubtful)} {are}")
         spellings, stored = in_natural_order(spellings), self.profiles[name].stored
         if stored is bool:
             return [text == "true" for text in spellings]

@@ -9,6 +9,7 @@ import polars as pl
 
 from nearwood.data.files import limits
 from nearwood.data.files.cells import Cells, distinct_names
+from nearwood.data.files.formats.panics import without_panic_text
 from nearwood.runtime.errors import InputError
 
 BATCH_CELLS = 1 << 22
@@ -24,7 +25,9 @@ def parquet_batches(file: BinaryIO | bytes, in_batches: bool) -> Iterator[Cells]
         step = max(BATCH_CELLS // width if in_batches else rows, 1)
         limits.require_size(min(step, rows), width)
         for start in range(0, max(rows, 1), step):
-            columns = list(_flattened(scan.slice(start, step).collect().get_columns(), "", 1))
+            with without_panic_text():
+                stored = scan.slice(start, step).collect()
+            columns = list(_flattened(stored.get_columns(), "", 1))
             names = distinct_names([name for name, _ in columns])
             frame = pl.DataFrame([cells.alias(name) for name, (_, cells) in zip(names, columns, strict=True)])
             yield Cells(frame, start + 1 + np.arange(len(frame)), "row")
