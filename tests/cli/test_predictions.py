@@ -141,3 +141,10 @@ def test_control_characters_reach_a_pipe_as_they_are_but_never_a_terminal(nearwo
         _, out, err = nearwood(line)
         assert "\x1b" not in out + err
         assert line.startswith("fit") or "\\x1b" in out + err
+
+
+def test_labels_that_look_like_gaps_are_named_as_classes(nearwood, tmp_path):
+    (tmp_path / "data.csv").write_text("x,y\n1,None\n2,NA\n3,other\n")
+    _, out, err = nearwood("classify data.csv data.csv -t y -k 1")
+    assert out == "prediction\nNone\nNA\nother\n"
+    assert "are classes (--missing makes them gaps)" in err

@@ -112,3 +112,29 @@ def test_mistakes_are_refused_and_nothing_is_lost(refusal, options, message):
     Path("report.html").write_text("my own page")
     assert message in refusal(f"report data.csv --target y {options}")
     assert Path("report.html").read_text() == "my own page"
+
+
+def test_the_test_rows_groups_leave_the_training_rows(nearwood, refusal, tmp_path):
+    def visits(name, header, patients, offset):
+        rows = [f"{header[0]}{p},{p * p + offset + at / 50},{'ab'[p % 2]}" for p in patients for at in range(5)]
+        (tmp_path / name).write_text("\n".join([f"{header},x,y", *rows]))
+
+    visits("train.csv", "patient", range(40), 0)
+    visits("test.csv", "PATIENT", range(20, 40), 0.01)
+    result = json.loads(nearwood("report train.csv -t y --test test.csv --group patient --json").out)
+    assert max(model["accuracy"] for model in result["models"]) == 0.5
+    titles = {finding["kind"]: finding["title"] for finding in result["findings"]}
+    assert titles["shared_groups"] == "100 training rows in the test rows' groups"
+    assert "overlap" not in titles
+    assert "none to train on" in refusal("report test.csv -t y --test train.csv --group patient")
+
+    visits("test.csv", "other", range(20, 40), 0.01)
+    result = json.loads(nearwood("report train.csv -t y --test test.csv --group patient --json").out)
+    assert "were kept, which flatters the scores" in result["method"]
+
+
+def test_a_column_that_gives_away_all_but_a_few_rows_is_named(nearwood, tmp_path):
+    rows = [f"{at * at},{'ab'[(at < 100) != (at % 33 == 5)]}" for at in range(200)]
+    (tmp_path / "data.csv").write_text("\n".join(["last_seen,y", *rows]))
+    found = json.loads(nearwood("report data.csv -t y --json").out)["giveaways"]
+    assert [giveaway["column"] for giveaway in found] == ["last_seen"]

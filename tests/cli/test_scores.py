@@ -100,3 +100,19 @@ def test_a_file_of_many_batches_is_predicted_and_explained_as_one(nearwood, monk
     whole = [nearwood(line) for line in lines]
     monkeypatch.setattr("nearwood.data.files.formats.text.CHUNK_BYTES", 1000)
     assert [nearwood(line) for line in lines] == whole
+
+
+@pytest.mark.parametrize("model", ["knn -k 3", "auto"])
+def test_scoring_the_training_rows_is_pointed_out(nearwood, penguins, model):
+    nearwood(f"fit train.csv -t species --model {model} -o model.nw")
+    assert "look like the training rows" in nearwood("evaluate model.nw train.csv").err
+    assert "look like the training rows" not in nearwood("evaluate model.nw test.csv").err
+
+
+def test_an_unseen_category_is_explained_by_its_text(nearwood, tmp_path):
+    (tmp_path / "train.csv").write_text("wood,y\noak,A\nelm,B\n")
+    (tmp_path / "new.csv").write_text("Wood\noak\nfir\n")
+    for model in ("knn -k 1", "tree"):
+        nearwood(f"fit train.csv -t y --model {model} -o model.nw")
+        assert "fir (unseen)" in nearwood("explain model.nw new.csv --row 2").out
+        assert json.loads(nearwood("explain model.nw new.csv --row 2 --json").out)["values"] == {"wood": "fir"}

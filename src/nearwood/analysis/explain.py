@@ -1,6 +1,7 @@
 """Why a model gave one row its class: the neighbours that voted, or the path through the tree."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -74,10 +75,12 @@ def explain_row(
     file_rows: np.ndarray | None = None,
     n_jobs: int | None = None,
     row: int | None = None,
+    written: Callable[[str], Level | None] | None = None,
 ) -> Explanation:
     """Explain the row of `table` at `position`.
 
     Rows are numbered from `first_row`, unless `file_rows` numbers the training rows or `row` this one.
+    A table keeps no text for an unseen category, so `written` gives it, from the column's name.
     """
     query = table[position : position + 1]
     classes = (model.classes.astype(str) if model.classes.dtype.kind in "mMS" else model.classes).tolist()
@@ -90,14 +93,15 @@ def explain_row(
         reasons = _neighborhood(
             model, query, found, classes, rows + first_row if file_rows is None else file_rows[rows]
         )
+    unseen = [column.name for column in query.schema.categorical if query.column(column.name)[0] == UNSEEN]
     return Explanation(
         model.kind,
         position + first_row if row is None else row,
         classes[winners[0]],
         classes,
         probabilities[0].tolist(),
-        _values(query, 0),
-        [column.name for column in query.schema.categorical if query.column(column.name)[0] == UNSEEN],
+        _values(query, 0) | ({name: written(name) for name in unseen} if written else {}),
+        unseen,
         **reasons,
     )
 

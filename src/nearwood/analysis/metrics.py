@@ -14,6 +14,7 @@ from nearwood.models.model import Model
 from nearwood.runtime.errors import InputError
 
 _Z_95 = 1.959963984540054
+_ROWS_COMPARED = 100
 
 
 class ClassFigures(NamedTuple):
@@ -146,3 +147,11 @@ def require_test_rows(table: Table, labels: Labels) -> None:
 
 def _ratio(part: int, whole: int) -> float | None:
     return part / whole if whole else None
+
+
+def looks_like_its_training_rows(model: Any, table: Table, n_jobs: int | None = None) -> bool:
+    """Whether a kNN holds as many rows as `table`, and each of a sample of them. A tree holds none to compare."""
+    if model.kind not in ("knn", "auto") or len(table) != len(model.labels):
+        return False
+    sample = table[:: max(1, len(table) // _ROWS_COMPARED)]
+    return not model.neighbors(sample, 1, n_jobs).distances.any()

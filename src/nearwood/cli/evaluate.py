@@ -4,7 +4,7 @@ import argparse
 
 from nearwood.cli import options
 from nearwood.cli.inputs import check_inputs, labelled, naming_rows, read_for_model
-from nearwood.cli.outputs import check_output, show
+from nearwood.cli.outputs import check_output, note, show
 from nearwood.runtime.errors import InputError
 
 EXAMPLES = """
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     check_inputs(arguments.model_file, arguments.test)
     check_output(arguments.output, [arguments.model_file, arguments.test])
-    from nearwood.analysis.metrics import evaluate_model
+    from nearwood.analysis.metrics import evaluate_model, looks_like_its_training_rows
     from nearwood.models.files import load_model
     from nearwood.presentation.terminal_scores import evaluation_text
 
@@ -36,4 +36,6 @@ def run(arguments: argparse.Namespace) -> None:
     test = read_for_model(arguments, arguments.test, saved.model.schema, target, saved.model.classes)
     with naming_rows(test):
         evaluation = evaluate_model(saved.model, *labelled(test), arguments.threads)
+    if looks_like_its_training_rows(saved.model, test.table, arguments.threads):
+        note("These look like the training rows, so the scores flatter the model; `nearwood report` holds rows out.")
     show(arguments, evaluation, evaluation_text)

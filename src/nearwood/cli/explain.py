@@ -1,6 +1,7 @@
 """Show why a row gets its prediction: its neighbours and what each column added, or its path through the tree."""
 
 import argparse
+from functools import partial
 
 from nearwood.cli import options
 from nearwood.cli.inputs import check_inputs, naming_rows, stream_for_model
@@ -36,9 +37,10 @@ def run(arguments: argparse.Namespace) -> None:
     saved, passed = load_model(arguments.model_file), 0
     for batch in stream_for_model(arguments, arguments.data, saved.model.schema):
         if (position := arguments.row - 1 - passed) < len(batch.table):
+            written = partial(batch.text, position)
             with naming_rows(batch):
                 explanation = explain_row(
-                    saved.model, batch.table, position, 1, saved.file_rows, arguments.threads, arguments.row
+                    saved.model, batch.table, position, 1, saved.file_rows, arguments.threads, arguments.row, written
                 )
             show(arguments, explanation, explanation_text)
             return

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -10,16 +11,22 @@ from typing import Any
 
 from nearwood.data.atomic import atomic_write, refuse_overwriting
 from nearwood.data.files.parts import PART_SUFFIXES, names_parts, part_paths
-from nearwood.presentation.terminal import printable_lines
+from nearwood.presentation.terminal import printable_lines, wrapped
 from nearwood.runtime.errors import InputError
 
 STANDARD_STREAM = "-"
 
 
 def note(text: str) -> None:
-    """Tell the user something on standard error."""
-    if text:
-        print(printable_lines(text), file=sys.stderr)
+    """Tell the user something on standard error. If nobody is listening there, the work goes on."""
+    if not text:
+        return
+    width = shutil.get_terminal_size().columns if sys.stderr.isatty() else None
+    try:
+        print(wrapped(printable_lines(text), width), file=sys.stderr)
+    except OSError:
+        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), sys.stderr.fileno())
 
 
 def print_json(value: object, path: str | None = None) -> None:

@@ -1,16 +1,18 @@
 """Writing the predictions of `classify` and `predict`, a batch of rows at a time."""
 
 import argparse
+import errno
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from functools import partial
-from tempfile import TemporaryFile
+from tempfile import TemporaryFile, gettempdir
 from typing import TYPE_CHECKING, Any
 
 from nearwood.cli.inputs import naming_rows
 from nearwood.cli.outputs import STANDARD_STREAM, check_output
 from nearwood.presentation.terminal import printable
+from nearwood.runtime.errors import InputError
 from nearwood.runtime.progress import Progress
 
 if TYPE_CHECKING:
@@ -92,9 +94,18 @@ def write_predictions(batches: Iterable[Columns], path: str | None) -> None:
 def _held_back_output() -> Iterator[None]:
     """Standard output waits on disk until the block has ended well: half a result would pass for a whole one."""
     with TemporaryFile("w+", encoding="utf-8", newline="\n") as held:
-        with redirect_stdout(held):
-            yield
-        held.seek(0)
+        try:
+            with redirect_stdout(held):
+                yield
+            held.seek(0)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            with suppress(OSError):  # closing writes what is left, and fails again
+                held.close()
+            raise InputError(
+                f"cannot hold the predictions in {gettempdir()}: {error.strerror}; write them with -o, or set TMPDIR"
+            ) from None
         if sys.stdout.isatty():
             sys.stdout.writelines(printable(line.removesuffix("\n")) + "\n" for line in held)
         else:

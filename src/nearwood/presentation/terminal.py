@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -62,6 +63,17 @@ def table(
 def screen_width() -> int | None:
     """None where standard output is not a terminal."""
     return shutil.get_terminal_size().columns if sys.stdout is not None and sys.stdout.isatty() else None
+
+
+def wrapped(text: str, width: int | None) -> str:
+    """Each line broken between words, keeping its indent. A file's name or an option is never cut."""
+    if width is None:
+        return text
+    indented = ((line, line[: len(line) - len(line.lstrip())]) for line in text.split("\n"))
+    return "\n".join(
+        textwrap.fill(line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+        for line, indent in indented
+    )
 
 
 def _width(text: str) -> int:

@@ -3,7 +3,7 @@
 from nearwood.analysis.explain import Explanation, Neighbor, Step
 from nearwood.data.schema import Level
 from nearwood.models.tree.questions import EXACT_DIGITS, value_text
-from nearwood.presentation.terminal import counted, percent, printable, table
+from nearwood.presentation.terminal import counted, percent, printable, screen_width, table, wrapped
 
 _MOST_NEIGHBORS = 15
 _MOST_COLUMNS = 8
@@ -35,7 +35,7 @@ def _path_text(explanation: Explanation, path: list[Step]) -> str:
     if (hidden := len(rows) - _MOST_STEPS) > 1:
         middle = _MOST_STEPS // 2
         rows[middle : middle + hidden] = [[f"({counted(hidden, 'more step')})", *[""] * (len(shown) + 2)]]
-    lines = [table(["path", "this row", "rows", *(explanation.classes[at] for at in shown)], rows)]
+    lines = [table(["path", "this row", "rows", *(explanation.classes[at] for at in shown)], rows, screen_width())]
     if len(shown) < len(classes):
         lines.append(f"These are the leaf's {len(shown)} leading classes, of {len(classes):,}.")
     if any(sum(step.counts) != step.rows for step in path):
@@ -63,7 +63,8 @@ def _neighbors_text(explanation: Explanation, neighbors: list[Neighbor]) -> list
         others = counted(sum(tie.rows for tie in explanation.ties), "more training row")
         split = ", ".join(f"{tie.rows:,} {printable(tie.label)}" for tie in explanation.ties)
         notes.append(f"The last votes are shared with {others} at distance {neighbors[-1].distance:.4g}: {split}.")
-    return [table(["row", "class", "distance", "vote", *columns], rows), "\n".join(notes)]
+    width = screen_width()
+    return [table(["row", "class", "distance", "vote", *columns], rows, width), wrapped("\n".join(notes), width)]
 
 
 def _votes_text(explanation: Explanation) -> str:
@@ -77,7 +78,10 @@ def _votes_text(explanation: Explanation) -> str:
 
 
 def _own_cell(explanation: Explanation, name: str, digits: int | None = None) -> str:
-    return "unseen category" if name in explanation.unseen else _cell(explanation.values[name], digits)
+    value = explanation.values[name]
+    if name not in explanation.unseen:
+        return _cell(value, digits)
+    return "unseen category" if value is None else f"{_cell(value)} (unseen)"
 
 
 def _cell(value: Level | None, digits: int | None = None) -> str:

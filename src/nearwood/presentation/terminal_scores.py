@@ -4,7 +4,7 @@ import numpy as np
 
 from nearwood.analysis.metrics import Evaluation
 from nearwood.analysis.tuning import Tuning
-from nearwood.presentation.terminal import counted, decimal, percent, screen_width, table
+from nearwood.presentation.terminal import counted, decimal, percent, screen_width, table, wrapped
 
 # With more classes a matrix is wider than a terminal, so the commonest mistakes stand in for it.
 MOST_CLASSES_IN_MATRIX = 12
@@ -58,4 +58,4 @@ def tuning_text(tuning: Tuning) -> str:
         f"Best {tuning.parameter} for the {tuning.kind} model: {best}, with {percent(tuning.best_accuracy, 2)} "
         f"{accuracy} ({tuning.method}, {counted(tuning.rows, 'row')})."
     )
-    return f"{table([tuning.parameter, 'training', 'held out', ''], rows)}\n\n{verdict}"
+    return f"{table([tuning.parameter, 'training', 'held out', ''], rows)}\n\n{wrapped(verdict, screen_width())}"

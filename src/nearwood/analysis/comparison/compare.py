@@ -42,6 +42,7 @@ class Comparison:
     units: np.ndarray
     has_test_rows: bool
     findings: Findings
+    group_mates: int | None = None  # training rows left out for being in a test row's group; None if unknown
 
     @property
     def best(self) -> Contender:
@@ -87,19 +88,21 @@ def compare(
     groups: np.ndarray | None = None,
     times: np.ndarray | None = None,
     test_groups: np.ndarray | None = None,
+    in_test_groups: np.ndarray | None = None,
     n_jobs: int | None = None,
 ) -> Comparison:
     """Rows that share a number in `groups` are held out together; with `times`, the latest are held out.
 
     Given `test` rows, those are held out instead, and `groups` and `times` guide the tuning. `test_groups` tell
-    which test rows belong together.
+    which test rows belong together, and `in_test_groups` marks the rows of `table` that belong with one of them.
     """
     require_training_rows(table, labels)
     _require_classes(labels)
     given = Rows(table, labels, copy_groups(table, labels), None if groups is None else renumbered(groups), times)
     sample, threads = given.sample(), thread_count(n_jobs)
     training = given if len(sample) == len(given) else given[sample]
-    rows, splits = (training, training.splits()) if test is None else _with_test_rows(training, *test)
+    is_mate = np.zeros(len(sample), bool) if in_test_groups is None else in_test_groups[sample]
+    rows, splits = (training, training.splits()) if test is None else _with_test_rows(training, is_mate, *test)
     if not splits:
         raise InputError(_why_no_split(training))
     scored = np.concatenate([split.scored for split in splits])
@@ -114,7 +117,8 @@ def compare(
     guessed_from = _once_each(rows if times is None and test is None else rows[splits[0].training])
     baseline = contender(BASELINE, [baseline_trial(guessed_from, len(scored))], truth, units, None)
     findings = find(given, sample, results["knn"][0].model, threads)
-    return Comparison(given, len(sample), models, baseline, splits, truth, units, test is not None, findings)
+    mates = None if in_test_groups is None else int(is_mate.sum())
+    return Comparison(given, len(sample), models, baseline, splits, truth, units, test is not None, findings, mates)
 
 
 def _fit_all(training: Rows, rows: Rows, splits: list[Split], threads: int) -> dict[str, list[Any]]:
@@ -152,9 +156,14 @@ def _require_classes(labels: Labels) -> None:
         )
 
 
-def _with_test_rows(training: Rows, table: Table, labels: Labels) -> tuple[Rows, list[Split]]:
+def _with_test_rows(training: Rows, is_mate: np.ndarray, table: Table, labels: Labels) -> tuple[Rows, list[Split]]:
     """The training rows followed by the test rows, and the one split between them."""
     require_test_rows(table, labels)
+    if is_mate.all():
+        raise InputError(
+            "every training row shares its group with a test row, which leaves none to train on; give test rows of "
+            "other groups or, to score known groups, ignore that column instead of grouping by it"
+        )
     known, codes = training.labels.classes, labels.codes_in(training.labels.classes)
     new, positions = np.unique(labels.codes[codes == UNSEEN], return_inverse=True)
     codes[codes == UNSEEN] = len(known) + positions
@@ -164,9 +173,12 @@ def _with_test_rows(training: Rows, table: Table, labels: Labels) -> tuple[Rows,
     # Copies are looked for across the two, but each table's own verdict on its rows stands within it.
     is_test, across = np.arange(len(both)) >= len(training), copy_groups(both, all_labels)
     is_in_test = np.isin(across[~is_test], across[is_test])
-    kept = np.flatnonzero(~np.isin(training.copies, training.copies[is_in_test]))
+    kept = np.flatnonzero(~np.isin(training.copies, training.copies[is_in_test]) & ~is_mate)
     if not len(kept):
-        raise InputError("every training row is also a test row; give other test rows, or none to cross-validate")
+        raise InputError(
+            f"every training row is also a test row{' or in the group of one' if is_mate.any() else ''}; "
+            "give other test rows, or none to cross-validate"
+        )
     own = copy_groups(both[is_test], all_labels[is_test])
     split = Split(kept, len(training) + np.unique(own, return_index=True)[1])
 

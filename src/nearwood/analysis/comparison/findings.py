@@ -19,7 +19,7 @@ from nearwood.models.tree.settings import TreeSettings
 WITNESSES = 10  # the neighbours that must all disagree with a row's label
 GIVEAWAY_SAMPLE = 5000
 # A column gives the target away if it alone removes this share of the baseline's mistakes, given enough of them.
-_GIVEAWAY_SHARE, _FEWEST_MISTAKES = 0.95, 10
+_GIVEAWAY_SHARE, _FEWEST_MISTAKES = 0.85, 10
 
 
 class Giveaway(NamedTuple):

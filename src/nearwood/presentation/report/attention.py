@@ -78,7 +78,13 @@ def _classes(comparison: Comparison) -> Iterator[Notice]:
 
 def _rows(comparison: Comparison) -> Iterator[Notice]:
     findings, rows = comparison.findings, len(comparison.rows)
-    if comparison.has_test_rows and (shared := comparison.rows_used - len(comparison.splits[0].training)):
+    if mates := comparison.group_mates or 0:
+        yield Notice(
+            "shared_groups",
+            f"{counted(mates, 'training row')} in the test rows' groups",
+            "They were left out of training, so that no model was scored on a group that it had seen.",
+        )
+    if comparison.has_test_rows and (shared := comparison.rows_used - mates - len(comparison.splits[0].training)):
         yield Notice(
             "overlap",
             f"{counted(shared, 'training row')} also among the test rows",

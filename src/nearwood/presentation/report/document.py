@@ -1,6 +1,5 @@
 """A finished report, in each of its forms."""
 
-import textwrap
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,9 +11,9 @@ from nearwood.data.atomic import StrPath, atomic_write
 from nearwood.presentation.report import exhibits, wording
 from nearwood.presentation.report.attention import Notice, notices
 from nearwood.presentation.report.origin import Origin
-from nearwood.presentation.terminal import decimal, percent, printable, table
+from nearwood.presentation.terminal import decimal, percent, printable, screen_width, table, wrapped
 
-_TERMINAL_WIDTH = 100
+_WIDEST_PROSE = 100
 _PLAIN_MARKS = str.maketrans({"“": '"', "”": '"', "…": "..."})
 
 
@@ -109,8 +108,9 @@ class Report:
             ]
             for model in self.comparison.ranking
         ]
+        width = min(screen_width() or _WIDEST_PROSE, _WIDEST_PROSE)
         parts = [
-            textwrap.fill(printable(" ".join([f"{headline}.", *sentences])).translate(_PLAIN_MARKS), _TERMINAL_WIDTH),
+            wrapped(printable(" ".join([f"{headline}.", *sentences])).translate(_PLAIN_MARKS), width),
             table(["model", "accuracy", "95% interval", "balanced", "AUC", ""], lines),
             "\n".join(f"Look: {printable(notice.title)}." for notice in self.notices).translate(_PLAIN_MARKS),
             f"To fit it: {printable(self.command)}" if self.best else "",

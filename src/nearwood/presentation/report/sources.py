@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -25,15 +25,24 @@ class Labelled(NamedTuple):
     times: np.ndarray | None = None
 
 
-def report_on(training: Labelled, test: Labelled | None, origin: Origin, n_jobs: int | None) -> Report:
+def report_on(
+    training: Labelled,
+    test: Labelled | None,
+    origin: Origin,
+    n_jobs: int | None,
+    in_test_groups: np.ndarray | None = None,
+) -> Report:
+    """`in_test_groups` marks the training rows that share a group with a test row."""
     table, labels, groups, times = training
     if times is not None and np.isnan(times).any():
         raise InputError(
             f"row {origin.row_number(int(np.isnan(times).argmax()))} has no {origin.time!r}, so it is neither earlier "
             "nor later than the others; fill in or remove such rows"
         )
-    held_out = {} if test is None else {"test": (test.table, test.labels), "test_groups": test.groups}
-    comparison = compare(table, labels, groups=groups, times=times, n_jobs=n_jobs, **held_out)  # type: ignore[arg-type]
+    held_out: dict[str, Any] = {} if test is None else {"test": (test.table, test.labels), "test_groups": test.groups}
+    comparison = compare(
+        table, labels, groups=groups, times=times, in_test_groups=in_test_groups, n_jobs=n_jobs, **held_out
+    )
     return Report(comparison, summarise(table, n_jobs), origin)
 
 
@@ -76,7 +85,10 @@ def report_on_files(
         dataset.target, source, words, dataset.note, test_source, group, time, set_aside, dataset.row_numbers
     )
     groups, times = None if group is None else dataset.groups(group), None if time is None else dataset.times(time)
-    held_out = None
+    held_out = test_groups = in_test_groups = None
     if test is not None and test.labels is not None:
-        held_out = Labelled(test.table, test.labels, test.groups(group) if group in test.names else None)
-    return report_on(Labelled(dataset.table, dataset.labels, groups, times), held_out, origin, n_jobs)
+        if group is not None and test.has(group):
+            own, test_groups = np.split(dataset.groups(group, test), [len(dataset.table)])
+            in_test_groups = np.isin(own, test_groups)
+        held_out = Labelled(test.table, test.labels, test_groups)
+    return report_on(Labelled(dataset.table, dataset.labels, groups, times), held_out, origin, n_jobs, in_test_groups)

@@ -101,6 +101,8 @@ def method(comparison: Comparison, origin: Origin) -> list[str]:
         sentences.insert(0, f"Of the {len(rows):,} rows, only {which} {used:,} were used for models.")
     if rows.groups is not None and comparison.has_test_rows:
         sentences.append(f"To choose k and the depth, rows with the same {group} were held out together.")
+        if comparison.group_mates is None:
+            sentences.append(f"Training rows with a test row's {group}, if any, were kept, which flatters the scores.")
     elif rows.groups is not None:
         sentences.append(f"Rows with the same {group} were held out together, also to choose k and the depth.")
     if rows.times is not None:
