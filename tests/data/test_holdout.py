@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from nearwood.data.frames import as_table
 from nearwood.data.holdout import stratified_folds, stratified_order
@@ -44,3 +45,20 @@ def test_folds_follow_the_rows_values_not_their_order():
     X, y, order = rng.normal(size=(200, 2)), rng.integers(3, size=200), rng.permutation(200)
     folds = [stratified_folds(as_labels(y[at]), groups_of(X[at], y[at]), 5) for at in (np.arange(200), order)]
     assert (folds[0][order] == folds[1]).all()
+
+
+@pytest.mark.parametrize("pasted", [300, 399])
+@pytest.mark.parametrize("levels", [[10**9], [10**9, 2], [2] * 10, [3] * 5])
+def test_most_of_a_file_pasted_again_goes_with_its_copies(levels, pasted):
+    rng = np.random.default_rng(0)
+    X, y, rows = rng.integers(levels, size=(400, len(levels))), rng.integers(2, size=400), np.r_[:400, :pasted]
+    groups = groups_of(X[rows], y[rows])
+    assert (np.bincount(groups)[groups[400:]] > 1).mean() > 0.9
+
+
+@pytest.mark.parametrize("levels", [[40], [20, 4], [2] * 8, [3] * 4])
+def test_independent_draws_do_not_look_pasted(levels):
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        groups = groups_of(rng.integers(levels, size=(400, len(levels))), rng.integers(2, size=400))
+        assert groups.max() >= 390

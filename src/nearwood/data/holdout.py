@@ -1,4 +1,4 @@
-"""Stratified folds and samples that keep groups of rows together.
+"""Stratified folds and orders that keep groups of rows together.
 
 Both follow the rows' values, not their positions, so the same rows in any order are held out alike.
 """
@@ -6,8 +6,7 @@ Both follow the rows' values, not their positions, so the same rows in any order
 import numpy as np
 
 from nearwood.data.labels import Labels
-from nearwood.data.repeats import copy_groups, rank_within
-from nearwood.data.table import Table
+from nearwood.data.repeats import rank_within
 
 
 def stratified_order(labels: Labels, groups: np.ndarray, seed: int = 0) -> np.ndarray:
@@ -30,11 +29,6 @@ def stratified_folds(labels: Labels, groups: np.ndarray, folds: int, seed: int =
     fold_of_group = np.empty(len(shuffled), np.int64)
     fold_of_group[shuffled[np.argsort(classes, kind="stable")]] = np.arange(len(shuffled)) % folds
     return fold_of_group[groups]
-
-
-def stratified_sample(table: Table, labels: Labels, size: int, seed: int = 0) -> np.ndarray:
-    """The numbers of at most `size` rows, in an order that depends only on the rows' values."""
-    return stratified_order(labels, copy_groups(table, labels), seed)[:size]
 
 
 def _shuffled_groups(labels: Labels, groups: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,7 @@
 """Finding rows that repeat, and telling accidental copies from natural repeats."""
 
+import math
+
 import numpy as np
 
 from nearwood.data.labels import Labels
@@ -12,6 +14,10 @@ _CHUNK_CELLS = 1 << 16
 NATURAL_OCCURRENCES = 0.5
 # Below this many distinct rows, counts with a common factor may be chance.
 _FEWEST_ROWS_TO_SHOW_PASTING = 12
+# Counts show pasting if chance would give them less than exp(-this) of the time.
+_SURPRISE = 5
+# Pasting is looked for up to this many times, unless every count shows it.
+_MOST_PARTIAL_PASTES = 5
 
 
 def row_hashes(*blocks: np.ndarray, seed: int = 0) -> np.ndarray:
@@ -65,24 +71,59 @@ def copy_groups(table: Table, labels: Labels, identical: np.ndarray | None = Non
     """A group number from 0 for each row, shared by a row and its accidental copies.
 
     Rows with the same values and label are copies when chance does not explain them. Rows that chance does explain
-    stay apart, unless every row's count has a common factor: then the whole file was pasted that many times.
+    stay apart, unless the counts show that the file was pasted several times: then they go that many together.
     A caller that already knows which rows are `identical`, labels included, may pass their groups.
     """
     groups = identical_rows(table.numbers, table.codes, labels.codes[:, None]) if identical is None else identical
     sizes = np.bincount(groups)
     if len(sizes) == len(groups):
         return groups
-    pastes = np.gcd.reduce(sizes) if len(sizes) >= _FEWEST_ROWS_TO_SHOW_PASTING else 1
-    natural = _log_chance(table) + np.log(len(table) / pastes) >= np.log(NATURAL_OCCURRENCES)
+    pastes = _times_pasted(sizes)
+    few_repeats = np.where(sizes <= _MOST_PARTIAL_PASTES, sizes, 0)[groups]
+    natural = _log_chance(table, few_repeats) + np.log(len(table) / pastes) >= np.log(NATURAL_OCCURRENCES)
     if len(table.schema.columns) == 1:
         natural &= sizes[groups] > pastes  # one column alone always explains its own values
-    occurrence = np.where(natural, rank_within(groups) // pastes, 0)
+    last = np.maximum(sizes // pastes - 1, 0)[groups]  # rows left over join the last full set
+    occurrence = np.where(natural, np.minimum(rank_within(groups) // pastes, last), 0)
     return np.unique(groups * len(groups) + occurrence, return_inverse=True)[1]
 
 
-def _log_chance(table: Table) -> np.ndarray:
+def _times_pasted(sizes: np.ndarray) -> int:
+    """How often the file, or much of it, was pasted, from the count of each distinct row.
+
+    Rows drawn independently, from any distribution, have counts that are a mixture of Poisson's. So at most one count
+    in m is a multiple of m, and with f[m] rows seen m times, log(m! f[m]) is convex. Pasting breaks these rules.
+    """
+    if len(sizes) < _FEWEST_ROWS_TO_SHOW_PASTING:
+        return 1
+    if (factor := int(np.gcd.reduce(sizes))) > 1:
+        return factor
+    surprises, seen = {1: float(_SURPRISE)}, np.bincount(sizes, minlength=4) + 0.5
+    for times in range(2, _MOST_PARTIAL_PASTES + 1):
+        if (share := np.mean(sizes % times == 0)) > 1 / times:  # Chernoff's bound
+            divergence = share * np.log(share * times) + (1 - share) * np.log((1 - share) / (1 - 1 / times))
+            surprises[times] = len(sizes) * divergence
+    excess_of_pairs = max(0, np.log(4 * seen[2] ** 2 / (6 * seen[1] * seen[3])))
+    variance = 1 / seen[1] + 4 / seen[2] + 1 / seen[3]
+    surprises[2] = max(surprises.get(2, 0), -np.log(math.erfc(min(excess_of_pairs / np.sqrt(2 * variance), 9)) / 2))
+    return max(surprises, key=surprises.__getitem__)
+
+
+def _log_chance(table: Table, few_repeats: np.ndarray) -> np.ndarray:
+    """Of drawing each row's values independently. A finely measured number is not made likely by its own repeats."""
     total = np.zeros(len(table))
-    for name in table.schema.names:
-        _, positions, counts = np.unique(table.column(name), return_inverse=True, return_counts=True)
-        total += np.log(counts / len(table))[positions]
+    for column in table.schema.columns:
+        values, positions, counts = np.unique(table.column(column.name), return_inverse=True, return_counts=True)
+        occurrences = counts[positions]
+        if not column.is_categorical and len(values) >= _FEWEST_ROWS_TO_SHOW_PASTING:
+            occurrences = occurrences - few_repeats + few_repeats * _crowding(values)[positions]
+        total += np.log(occurrences / len(table))
     return total
+
+
+def _crowding(values: np.ndarray) -> np.ndarray:
+    """For ascending values, the smallest step of all over each one's step to its nearest: 1 on a full grid."""
+    with np.errstate(over="ignore"):
+        steps = np.diff(values, prepend=np.nan, append=np.nan)
+    nearest = np.fmin(steps[:-1], steps[1:])
+    return np.maximum(np.nan_to_num(np.nanmin(nearest) / nearest, nan=1), 1e-100)
