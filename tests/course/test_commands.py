@@ -198,3 +198,10 @@ def test_the_submission_runs_with_numpy_alone(project_root, tmp_path, run):
         "learning_curve.pdf",
         "roc_curve.pdf",
     }
+
+
+def test_a_row_too_far_to_measure_is_named_with_its_file(run, write):
+    training = write("train.json", [[0, "oak", "yes"], [0.1, "elm", "no"]])
+    status, out, error = run("knn_classifier", 1, training, write("test.json", [ROWS[0], [1.7e308, "oak", "no"]]))
+    assert (status, out) == (2, "")
+    assert "test.json: row 2 is too far" in error

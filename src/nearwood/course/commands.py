@@ -14,7 +14,7 @@ from nearwood.course.assignment import Examples
 from nearwood.course.inputs import read_examples
 from nearwood.data.atomic import refuse_overwriting
 from nearwood.presentation.plots.files import plot_format
-from nearwood.runtime.errors import InputError, listed
+from nearwood.runtime.errors import InputError, RowError, listed
 from nearwood.runtime.exits import run_command
 
 Lines = Iterable[Iterable[object]]
@@ -52,7 +52,11 @@ def _command(*files: str, k: str = "K", plots: bool = True) -> Callable[[Program
             rows = len(examples[0].table)
             if not 1 <= arguments.k <= rows:
                 raise InputError(f"k is {arguments.k}, but must be from 1 to {rows}, the number of rows in {paths[0]}")
-            sys.stdout.write("".join(",".join(map(str, line)) + "\n" for line in program(arguments, examples)))
+            try:
+                lines = program(arguments, examples)
+            except RowError as error:
+                raise InputError(f"{' or '.join(paths[1:])}: {RowError(error.row + 1, error.args[1])}") from None
+            sys.stdout.write("".join(",".join(map(str, line)) + "\n" for line in lines))
 
         return lambda: run_command(program.__name__, run)
 
