@@ -78,3 +78,12 @@ def test_sampling_is_stated(monkeypatch):
 def test_mistakes_are_named(options, message):
     with pytest.raises(nearwood.InputError, match=message):
         report(pd.DataFrame({"x": [0.5, 1, 2, 3], "kind": list("abab"), "y": [0, 0, 1, 1]}), **options)
+
+
+@pytest.mark.parametrize("name", [str, int])
+def test_training_rows_of_a_test_group_are_left_out(name):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=120), "site": [name(row // 10) for row in range(120)]})
+    data["y"] = data["x"] > 0
+    result = report(data[:85], "y", test=data[85:], group="site")
+    assert result.comparison.group_mates == 5

@@ -1,13 +1,13 @@
 """One column of a NumPy array or dataframe, as numbers or as category codes."""
 
 import sys
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from nearwood.data.schema import MISSING, Column, Level, recoded, sorted_levels
+from nearwood.data.schema import MISSING, UNSEEN, Column, Level, recoded, sorted_levels
 from nearwood.runtime.errors import RowError
 
 # A column before typing: an array, or the distinct values with each row's position among them.
@@ -38,11 +38,12 @@ def factorized(cells: Cells) -> tuple[list[Level], np.ndarray]:
 
 def without_gaps(distinct: list[Any], codes: np.ndarray) -> tuple[list[Level], np.ndarray]:
     present = np.array([not is_gap(value) for value in distinct], bool)
-    levels = [_as_level(value) for value, kept in zip(distinct, present, strict=True) if kept]
+    levels = [as_level(value) for value, kept in zip(distinct, present, strict=True) if kept]
     return levels, recoded(codes, np.where(present, np.cumsum(present) - 1, MISSING))
 
 
-def _as_level(value: Any) -> Level:
+def as_level(value: Any) -> Level:
+    """Anything but text or a number is known by its text."""
     value = value.item() if isinstance(value, np.generic) else value
     return value if isinstance(value, str | int | float) else str(value)
 
@@ -62,7 +63,9 @@ def _kind_of_objects(cells: np.ndarray) -> str:
     def holds_only(*wanted: type) -> bool:
         return all(is_gap(value) or (isinstance(value, wanted) and not isinstance(value, bool)) for value in cells)
 
-    if holds_only(int, float, Decimal, np.integer, np.floating):
+    if holds_only():
+        return "category"  # nothing but gaps, so later rows may hold anything
+    if holds_only(int, float, Decimal, np.integer, np.floating) or holds_only(timedelta, np.timedelta64):
         return "number"
     return "date" if holds_only(date, np.datetime64) else "category"
 
@@ -71,6 +74,8 @@ def typed_cells(column: Column, cells: Cells) -> np.ndarray:
     """`cells` as the numbers or codes that `column` calls for."""
     if column.is_categorical:
         levels, codes = factorized(cells)
+        if not column.levels:  # training saw only gaps: a number adds nothing, as in any constant column
+            return recoded(codes, np.array([UNSEEN if isinstance(level, str) else MISSING for level in levels]))
         return recoded(codes, column.codes_of(levels))
     if isinstance(cells, tuple):
         cells = np.array([*cells[0], None], object)[cells[1]]
@@ -85,7 +90,9 @@ def _as_number(column: Column, row: int, value: Any) -> float:
     try:
         if is_gap(value):
             return np.nan
-        if column.kind == "number":
+        if isinstance(value, timedelta | np.timedelta64):
+            return float(np.timedelta64(value, "us") / _DAY)
+        if column.kind == "number" or isinstance(value, int | float):
             return float(value)
         if isinstance(value, datetime) and value.tzinfo:
             return value.timestamp() / 86_400

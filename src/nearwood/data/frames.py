@@ -1,13 +1,13 @@
 """NumPy arrays and pandas, Polars or Arrow tables, as a `Table`."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from nearwood.data.arrays import Cells, inferred_column, typed_cells, without_gaps
-from nearwood.data.schema import Column, Schema
+from nearwood.data.arrays import factorized, inferred_column, typed_cells
+from nearwood.data.schema import Column, Level, Schema, require_distinct
+from nearwood.data.source import Source
 from nearwood.data.table import Table, require_columns
 from nearwood.runtime.errors import InputError, RowError, listed
 from nearwood.runtime.progress import Progress
@@ -16,11 +16,6 @@ from nearwood.runtime.threads import spans
 CategoricalFeatures = Sequence[str | int | bool] | np.ndarray | None
 
 _BATCH_CELLS = 1 << 21
-_FEW_ROWS = 64
-
-
-def is_frame(data: object) -> bool:
-    return hasattr(data, "columns") or hasattr(data, "column_names")
 
 
 def as_table(data: Any, categorical_features: CategoricalFeatures = None) -> Table:
@@ -29,7 +24,7 @@ def as_table(data: Any, categorical_features: CategoricalFeatures = None) -> Tab
         if categorical_features is not None:
             raise InputError("a Table's columns already have their types; leave categorical_features unset")
         return data
-    source = _Source(data)
+    source = Source(data)
     chosen = _chosen_names(source.names, categorical_features)
     if source.matrix is not None and not chosen:
         return _numeric_table(Schema(tuple(map(Column, source.names)), source.named), source.matrix)
@@ -42,21 +37,30 @@ def as_queries(data: Any, schema: Schema, model_name: str = "the model") -> Tabl
     """`data` in a model's columns: by name where both sides have names, else by position."""
     if isinstance(data, Table):
         return data.conformed(schema)
-    source = _Source(data, has_types=True)
-    positions: Sequence[int] = range(len(schema.columns))
-    if source.named and schema.named and source.names != schema.names:
-        require_columns(schema, source.names)
-        if repeated := [name for name in schema.names if source.names.count(name) > 1]:
-            raise InputError(f"more than one column is named {listed(repeated)}; give each its own name")
-        positions = [source.names.index(name) for name in schema.names]
-    elif source.width != len(positions):
-        raise InputError(
-            f"X has {source.width} features, but {model_name} is expecting {len(positions)} features as input"
-        )
-    elif source.matrix is not None and not schema.categorical:
+    source = Source(data, has_types=True)
+    positions = _positions(source, schema, model_name)
+    if source.matrix is not None and not schema.categorical and isinstance(positions, range):
         return _numeric_table(schema, source.matrix)
     values = [typed_cells(column, source.cells(at)) for column, at in zip(schema.columns, positions, strict=True)]
     return _finite(Table.from_columns(schema, values))
+
+
+def _positions(source: Source, schema: Schema, model_name: str = "the model") -> Sequence[int]:
+    """Where each of the model's columns stands in the source."""
+    width = len(schema.columns)
+    if source.named and schema.named and source.names != schema.names:
+        require_columns(schema, source.names)
+        require_distinct(name for name in source.names if name in schema.by_name)
+        return [source.names.index(name) for name in schema.names]
+    if source.width != width:
+        raise InputError(f"X has {source.width} features, but {model_name} is expecting {width} features as input")
+    if source.is_pandas and source.named != schema.named:
+        # pandas numbers the columns that have no names, and those numbers can be shuffled like names.
+        numbers = [str(at) for at in range(width)]
+        wanted, found = (schema.names, numbers) if schema.named else (numbers, source.names)
+        if set(wanted) == set(found):
+            return [found.index(name) for name in wanted]
+    return range(width)
 
 
 def for_each_batch(data: Any, schema: Schema, model_name: str, use: Callable[[slice, Table], None]) -> None:
@@ -75,119 +79,22 @@ def for_each_batch(data: Any, schema: Schema, model_name: str, use: Callable[[sl
             progress.advance()
 
 
+def cell_of(data: Any, row: int, name: str, schema: Schema) -> Level | None:
+    """One cell as the user gave it, from the column that `as_queries` would take for `name`."""
+    source = Source(getattr(data, "iloc", data)[row : row + 1], has_types=True)
+    levels = factorized(source.cells(_positions(source, schema)[schema.names.index(name)]))[0]
+    return levels[0] if levels else None
+
+
 def row_count(data: Any) -> int:
     shape = data.shape if hasattr(data, "shape") else (len(data),) if isinstance(data, list) else np.asarray(data).shape
     return shape[0] if shape else 0
 
 
-class _Source:
-    """The user's data, column by column, and as one `matrix` where it is all numbers."""
-
-    cells: Callable[[int], Cells]
-
-    def __init__(self, data: Any, has_types: bool = False) -> None:
-        """With `has_types`, a model will decide what each column is, so the data's own types do not matter."""
-        self.matrix: np.ndarray | None = None
-        self._names: tuple[str, ...] = ()
-        pandas = sys.modules.get("pandas")
-        if pandas is not None and isinstance(data, pandas.DataFrame):
-            self._from_pandas(data, has_types)
-        elif is_frame(data):
-            self._from_other_frame(data)
-        else:
-            self._from_array(data)
-        if not self.width:
-            raise InputError(f"found 0 feature(s) (shape=({len(data)}, 0)) while a minimum of 1 is required.")
-        self.named = bool(self._names)
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self._names or tuple(f"x{at}" for at in range(self.width))
-
-    def _from_array(self, data: Any) -> None:
-        if hasattr(data, "toarray"):
-            raise TypeError("sparse input is not supported; pass a dense table, with categories as they are")
-        array = np.asarray(data)
-        if array.dtype.kind in "US" and not isinstance(data, np.ndarray):
-            array = np.asarray(data, object)  # or the numbers beside text would become text
-        if isinstance(data, np.ma.MaskedArray):
-            array = np.ma.filled(data.astype(float if array.dtype.kind in "iuf" else object), np.nan)
-        if array.ndim != 2:
-            raise InputError(f"expected a 2D table, not {array.ndim}D. Reshape your data: one row is [[a, b, c]]")
-        if array.dtype.kind == "c":
-            raise InputError("Complex data not supported")
-        self.width = array.shape[1]
-        self.matrix = array if array.dtype.kind in "iuf" else None
-        self.cells = lambda at: array[:, at]
-
-    def _from_pandas(self, frame: Any, has_types: bool) -> None:
-        names = frame.columns.tolist()
-        self.width = len(names)
-        if names != list(range(self.width)):
-            self._names = tuple(map(str, names))
-        kinds = {dtype.kind for dtype in frame.dtypes.tolist()}
-        if (kinds == {"f"} or kinds == {"i"}) and (matrix := frame.to_numpy()).dtype.kind != "O":
-            self.matrix = matrix
-            self.cells = lambda at: matrix[:, at]
-        elif has_types and len(frame) < _FEW_ROWS and kinds <= set("biufO"):
-            objects = frame.to_numpy(object)  # much quicker than making a series of each column
-            self.cells = lambda at: objects[:, at]
-        else:
-            self.cells = lambda at: _pandas_cells(frame.iloc[:, at])
-
-    def _from_other_frame(self, data: Any) -> None:
-        import narwhals
-
-        if not hasattr(data, "shape") or type(data).__module__.startswith("dask"):
-            raise InputError("this dataframe is lazy; collect it first, or give a Dask one to ClusterClassifier")
-        frame = narwhals.from_native(data, eager_only=True)
-        self._names = tuple(frame.columns)
-        self.width = len(self._names)
-        self.cells = lambda at: _series_cells(frame.get_column(self._names[at]))
-
-
-def _pandas_cells(series: Any) -> Cells:
-    kind = series.dtype.kind
-    if kind == "c":
-        raise InputError("Complex data not supported")
-    if kind in "iuf":
-        return (
-            series.to_numpy()
-            if isinstance(series.dtype, np.dtype) or not series.hasnans
-            else series.to_numpy(np.float64, na_value=np.nan)
-        )
-    if kind in "mM":
-        return series.to_numpy("datetime64[us]" if kind == "M" else "timedelta64[us]")
-    if series.dtype == object and sys.modules["pandas"].api.types.infer_dtype(series) != "string":
-        return series.to_numpy()
-    codes, distinct = series.factorize()
-    return without_gaps(distinct.tolist(), codes)
-
-
-def _series_cells(series: Any) -> Cells:
-    import narwhals
-
-    dtype = series.dtype
-    if dtype.is_nested():
-        raise InputError(f"column {series.name!r} holds lists or records, not one value in each cell")
-    if dtype == narwhals.Decimal:
-        series = series.cast(narwhals.Float64)
-    if dtype.is_numeric() or dtype in (narwhals.Date, narwhals.Datetime, narwhals.Duration):
-        return series.to_numpy()
-    if dtype not in (narwhals.String, narwhals.Categorical, narwhals.Enum) or len(series) < _FEW_ROWS:
-        return np.array(series.to_list(), object)
-    series = series.cast(narwhals.String)
-    distinct = series.drop_nulls().unique().to_list()
-    if not distinct:
-        return [], np.full(len(series), -1, np.int32)
-    codes = series.fill_null(distinct[0]).replace_strict(distinct, range(len(distinct)), return_dtype=narwhals.Int32)
-    return distinct, np.where(series.is_null().to_numpy(), -1, codes.to_numpy())
-
-
 def _chosen_names(names: tuple[str, ...], features: CategoricalFeatures) -> set[str]:
     if features is None:
         return set()
-    chosen = [features] if isinstance(features, str) else list(features)
+    chosen = [features] if isinstance(features, str | int) else list(features)
     if chosen and all(isinstance(feature, bool | np.bool_) for feature in chosen):
         if len(chosen) != len(names):
             raise InputError(f"categorical_features masks {len(chosen)} columns, but there are {len(names)}")

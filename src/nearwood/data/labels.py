@@ -1,11 +1,11 @@
 """The class of each row."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
-from nearwood.data.arrays import factorized
+from nearwood.data.arrays import as_level, factorized
 from nearwood.data.schema import MISSING, Column, recoded, sorted_levels
 from nearwood.runtime.errors import InputError, require_choice
 
@@ -24,9 +24,29 @@ class Labels:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: slice | np.ndarray | tuple) -> "Labels":
-        """Some rows' labels. The classes stay, so codes mean the same in every subset."""
+    @property
+    def shape(self) -> tuple[int]:
+        """With it, scikit-learn selects many rows at once."""
+        return (len(self),)
+
+    @overload
+    def __getitem__(self, rows: int) -> Any: ...
+    @overload
+    def __getitem__(self, rows: slice | np.ndarray | tuple) -> "Labels": ...
+    def __getitem__(self, rows: Any) -> Any:
+        """One row's class, or some rows' labels. The classes stay, so codes mean the same in every subset."""
+        if isinstance(rows, int | np.integer):
+            return self.classes[self.codes[rows]]
         return Labels(self.classes, self.codes[rows], self.name)
+
+    def __eq__(self, other: object) -> Any:
+        """Row by row, as for an array."""
+        return np.asarray(self) == other
+
+    def __ne__(self, other: object) -> Any:
+        return np.asarray(self) != other
+
+    __hash__ = object.__hash__
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.classes[self.codes], dtype)
@@ -47,14 +67,19 @@ class Labels:
                 return np.ones(len(self.classes))
             counts = self.counts()
             return len(self) / np.count_nonzero(counts) / np.maximum(counts, 1)
-        classes = self.classes.tolist()
+        named, classes = set(map(as_level, class_weight)), set(map(as_level, self.classes.tolist()))
         # A fold may lack a weighted class, so a strange key is a mistake only beside a class with no weight.
-        if (unknown := set(class_weight) - set(classes)) and set(classes) - set(class_weight):
+        if (unknown := named - classes) and classes - named:
             raise InputError(f"class_weight names {unknown.pop()!r}, which is not a class")
-        weights = np.array([class_weight.get(label, 1.0) for label in classes], np.float64)
+        weights = np.array(weights_by_class(class_weight, self.classes))
         if not (are_weights(weights) and weights.any()):
             raise InputError(f"class weights must be from 0 to {HEAVIEST:g}, and not all zero")
         return weights
+
+
+def weights_by_class(class_weight: dict[Any, float], classes: np.ndarray) -> list[float]:
+    named = {as_level(label): weight for label, weight in class_weight.items()}
+    return [float(named.get(as_level(label), 1)) for label in classes.tolist()]
 
 
 def are_weights(amounts: np.ndarray) -> bool:
@@ -73,4 +98,5 @@ def as_labels(values: Any) -> Labels:
     if (codes == MISSING).any():
         raise InputError(f"the label in row {np.argmax(codes == MISSING)} is missing (NaN); drop unlabelled rows first")
     classes = sorted_levels(found)
-    return Labels(np.array(classes, array.dtype), Column("label", "category", classes).codes_of(found)[codes])
+    dtype = object if array.dtype.kind == "S" else array.dtype  # the text of bytes is longer than they are
+    return Labels(np.array(classes, dtype), Column("label", "category", classes).codes_of(found)[codes])

@@ -61,8 +61,7 @@ class Schema:
     named: bool = True
 
     def __post_init__(self) -> None:
-        if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
-            raise InputError(f"more than one column is named {listed(repeated)}; give each its own name")
+        require_distinct(self.names)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -91,6 +90,11 @@ class Schema:
         if name not in self.by_name:
             raise InputError(f"there is no column {name!r}; the columns are {listed(self.names)}")
         return self.by_name[name]
+
+
+def require_distinct(names: Iterable[str]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"more than one column is named {listed(repeated)}; give each its own name")
 
 
 def folded(value: Level) -> str:

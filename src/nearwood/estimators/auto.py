@@ -47,7 +47,7 @@ class AutoKNNClassifier(NeighborsClassifier[AutoModel]):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from the rows `X` and their labels `y`, and keep a copy of them."""
-        return self._adopt(AutoModel.fit(*self._training_data(X, y), **self._model_settings()))
+        return self._adopt(AutoModel.fit(*self._training_data(X, y), **self._model_settings()), y)
 
     @property
     def feature_importances_(self) -> np.ndarray:

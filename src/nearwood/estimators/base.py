@@ -1,5 +1,6 @@
 """What the estimators share: turning users' data into tables, and a model's answers into labels."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, Generic, Self, TypeVar
 
@@ -7,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from nearwood.data.arrays import as_level
 from nearwood.data.frames import CategoricalFeatures, as_queries, as_table, for_each_batch, row_count
 from nearwood.data.labels import Labels, as_labels
 from nearwood.data.table import Table
@@ -26,10 +28,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
     def predict(self, X: Any) -> np.ndarray:
         """The class of each row of `X`."""
         model = self._fitted_model()
-        predictions = np.empty(row_count(X), model.classes.dtype)
+        predictions = np.empty(row_count(X), self.classes_.dtype)
 
         def fill(rows: slice, queries: Table) -> None:
-            predictions[rows] = model.classes[model.predict(queries, self.n_jobs)]
+            predictions[rows] = self.classes_[model.predict(queries, self.n_jobs)]
 
         for_each_batch(X, model.schema, type(self).__name__, fill)
         return predictions
@@ -58,9 +60,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
             name: getattr(self, name) for name in _parameter_names(estimator_class) if name != "categorical_features"
         }
 
-    def _adopt(self, model: FittedModel) -> Self:
+    def _adopt(self, model: FittedModel, y: Any = None) -> Self:
         self.model_ = model
-        self.classes_ = model.classes
+        self.classes_ = _as_given(model.classes, y)
         self.n_features_in_ = len(model.schema.columns)
         if model.schema.named:
             self.feature_names_in_ = np.array(model.schema.names, object)
@@ -88,11 +90,26 @@ def _parameter_names(estimator_class: Any) -> list[str]:
     return estimator_class._get_param_names()
 
 
+def _as_given(classes: np.ndarray, y: Any) -> np.ndarray:
+    """The classes as the user's own values. Models know an interval, an enum member or bytes only by its text."""
+    if (
+        classes.dtype != object
+        or isinstance(y, Labels)
+        or not isinstance(y, Iterable)
+        or isinstance(next(iter(y)), str)
+    ):
+        return classes
+    given = {as_level(label): label for label in dict.fromkeys(np.asarray(y, object).ravel().tolist())}
+    return np.fromiter((given.get(label, label) for label in classes), object, len(classes))
+
+
 def checked_labels(y: Any) -> Labels:
     if isinstance(y, Labels):
         return y
     values = np.asarray(y)
-    if values.dtype.kind == "U" and not isinstance(y, np.ndarray) and any(label != label for label in y):
+    if np.ma.is_masked(y):
+        values = np.where(y.mask, np.array(None), values)
+    elif values.dtype.kind == "U" and not isinstance(y, np.ndarray) and (values == "nan").any():
         values = np.asarray(y, object)  # or a NaN among text would become the class "nan"
     if values.ndim != 1 or values.dtype.kind == "c":
         values = column_or_1d(values, warn=True)

@@ -49,7 +49,7 @@ class CondensedKNNClassifier(NeighborsClassifier[CondensedModel]):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Choose the rows of `X` to keep."""
-        return self._adopt(CondensedModel.fit(*self._training_data(X, y), **self._model_settings()))
+        return self._adopt(CondensedModel.fit(*self._training_data(X, y), **self._model_settings()), y)
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Fit, and return the kept rows of `X` and `y` in the types that they came in."""
@@ -63,6 +63,8 @@ class CondensedKNNClassifier(NeighborsClassifier[CondensedModel]):
 
 
 def _rows_of(data: Any, rows: np.ndarray) -> Any:
-    if isinstance(data, list | tuple):
+    if isinstance(data, list | tuple | range):
         return [data[row] for row in rows]
+    if type(data).__module__.startswith("pyarrow"):
+        return data.take(rows)
     return narwhals.to_native(narwhals.from_native(data, allow_series=True, pass_through=True)[rows], pass_through=True)

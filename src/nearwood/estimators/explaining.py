@@ -1,9 +1,11 @@
 """Explaining an estimator's prediction, with a result that prints as the command line's does."""
 
+from functools import partial
 from typing import Any
 
 from nearwood.analysis import explain as analysis
-from nearwood.data.frames import row_count
+from nearwood.data.frames import cell_of, row_count
+from nearwood.data.table import Table
 from nearwood.estimators.base import TableClassifier
 from nearwood.estimators.catalog import kind_of
 from nearwood.presentation.terminal_explain import explanation_text
@@ -36,7 +38,9 @@ def explain(estimator: TableClassifier, X: Any, row: int = 0) -> Explanation:
         raise InputError(f"there is no row {row}: X has {row_count(X):,}, counted from 0")
     try:
         query = estimator._queries(getattr(X, "iloc", X)[row : row + 1])
-        return Explanation(**vars(analysis.explain_row(model, query, 0, n_jobs=estimator.n_jobs, row=int(row))))
+        written = partial(X.cell, row) if isinstance(X, Table) else partial(cell_of, X, row, schema=model.schema)
+        found = analysis.explain_row(model, query, 0, n_jobs=estimator.n_jobs, row=int(row), written=written)
+        return Explanation(**vars(found))
     except RowError as error:
         error.row += row
         raise

@@ -91,4 +91,4 @@ class KNNClassifier(NeighborsClassifier[KNNModel]):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Keep a copy of the rows `X`, with their labels `y`."""
-        return self._adopt(KNNModel.fit(*self._training_data(X, y), **self._model_settings()))
+        return self._adopt(KNNModel.fit(*self._training_data(X, y), **self._model_settings()), y)

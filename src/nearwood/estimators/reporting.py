@@ -112,7 +112,7 @@ def _of_tables(
         reason = f"; {listed(set_aside)} would say nothing about a new row" if set_aside else ""
         raise InputError(f"no column is left to predict from{reason}")
     table = whole.select(kept)
-    held_out = None if test is None else _test_rows(test, table.schema, name, group)
+    held_out, in_test_groups = (None, None) if test is None else _test_rows(test, whole, table.schema, name, group)
     rows = "data" if name else "X"
     arguments = f"{rows}.drop(columns={left_out!r})" if left_out else rows
     arguments += f", data[{name!r}]" if name else ", y"
@@ -127,7 +127,7 @@ def _of_tables(
         fit_arguments=arguments,
         settings=settings,
     )
-    return report_on(Labelled(table, labels, groups, times), held_out, origin, n_jobs)
+    return report_on(Labelled(table, labels, groups, times), held_out, origin, n_jobs, in_test_groups)
 
 
 def _why_useless(table: Table, name: str) -> str | None:
@@ -150,11 +150,19 @@ def _labels_in(table: Table, name: str) -> Labels:
     return checked_labels(cells.astype(np.int64) if (cells % 1 == 0).all() and (abs(cells) < 2**53).all() else cells)
 
 
-def _test_rows(test: Any, schema: Schema, target: str | None, group: str | None) -> Labelled:
+def _test_rows(
+    test: Any, training: Table, schema: Schema, target: str | None, group: str | None
+) -> tuple[Labelled, np.ndarray | None]:
+    """Also which training rows share a group with one of them."""
     if target is None and not (isinstance(test, tuple | list) and len(test) == 2):
         raise InputError("test must be a pair (X, y), since target is not a column's name")
     data = test[0] if target is None else test
     whole = as_table(data)
     labels = checked_labels(test[1]) if target is None else _labels_in(whole, target)
-    groups = whole.column(group) if group is not None and group in whole.schema.names else None
-    return Labelled(as_queries(data, schema), labels, groups)
+    if group is None or group not in whole.schema.names:
+        return Labelled(as_queries(data, schema), labels), None
+    own = training.select([group])
+    theirs = as_queries(data, own.schema if own.schema.named else training.schema).column(group)
+    if own.schema[group].is_categorical:
+        theirs = theirs[theirs >= 0]  # a gap is no group
+    return Labelled(as_queries(data, schema), labels, whole.column(group)), np.isin(own.column(group), theirs)

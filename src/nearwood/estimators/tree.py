@@ -74,7 +74,7 @@ class TreeClassifier(TableClassifier[TreeModel]):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree on the rows `X` and their labels `y`."""
         table, labels = self._training_data(X, y)
-        return self._adopt(TreeModel.fit(table, labels, sample_weight=sample_weight, **self._model_settings()))
+        return self._adopt(TreeModel.fit(table, labels, sample_weight=sample_weight, **self._model_settings()), y)
 
     @property
     def max_depth_(self) -> int | None:
@@ -116,7 +116,7 @@ class TreeClassifier(TableClassifier[TreeModel]):
         table = self._queries(X)
         if y is None or len(y) != len(table) or not len(table):
             raise InputError("errors_by_depth needs one label for each row, and at least one row")
-        truth = checked_labels(y).codes_in(self.classes_)
+        truth = checked_labels(y).codes_in(self.model_.classes)
         return held_out_mistakes(tree, table, truth, None, thread_count(self.n_jobs)) / len(table)
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:

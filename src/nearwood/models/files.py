@@ -10,7 +10,7 @@ import numpy as np
 
 from nearwood.data.atomic import StrPath
 from nearwood.data.files.options import DATE_ORDERS, DECIMAL_MARKS
-from nearwood.data.labels import ClassWeight
+from nearwood.data.labels import ClassWeight, weights_by_class
 from nearwood.data.schema import Column, Level, Schema
 from nearwood.models.catalog import KINDS, model_class
 from nearwood.models.container import field, is_model_file, read_checked, unpacked_arrays, write_container
@@ -19,7 +19,7 @@ from nearwood.runtime.errors import InputError, require_choice
 
 __all__ = ["SavedModel", "is_model_file", "load_model", "save_model"]
 
-_CLASS_TYPES = re.compile(r"\|[OT]|\|b1|[<|][iu][1248]|<f[248]|<U\d{1,9}|<[Mm]8\[[A-Za-z]{1,2}\]")
+_CLASS_TYPES = re.compile(r"\|[OT]|\|b1|[<|][iu][1248]|<f[248]|<U\d{1,8}|<[Mm]8\[[A-Za-z]{1,2}\]")
 # NumPy pads every label to its type's width. Past these bounds, labels are kept as Python strings instead.
 _WIDEST_LABEL_BYTES = 1 << 12
 _MOST_LABEL_BYTES = 1 << 27
@@ -47,7 +47,7 @@ def save_model(
         arrays = arrays | {"file_rows": file_rows.astype(np.int64)}
     weights: Any = class_weight
     if isinstance(class_weight, dict):
-        weights = [float(class_weight.get(label, 1)) for label in model.classes.tolist()]
+        weights = weights_by_class(class_weight, model.classes)
     _class_weight(weights, model.classes)  # it may have been changed since the fit, to something that would not load
     header = {
         "kind": model.kind,

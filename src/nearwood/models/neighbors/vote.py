@@ -36,7 +36,9 @@ class Voting:
         with np.errstate(divide="ignore", over="ignore"):
             if self.weights == "inverse_square":
                 return np.maximum(1 / (distances**2 + COURSE_EPSILON), tiny)
-            return np.where(distances[:, :1] == 0, distances == 0, 1 / np.maximum(distances, tiny * 2**64))
+            # Minute distances are all enlarged alike, so that their votes stay finite.
+            nearest = distances[:, :1]
+            return np.where(nearest == 0, distances == 0, np.where(nearest < 1e-150, 2.0**-600, 1.0) / distances)
 
     def votes(self, found: Neighbors) -> np.ndarray:
         """Queries by classes."""
@@ -89,7 +91,9 @@ class Voting:
         if self.class_weights is None:
             return votes
         weighted = votes * self.class_weights
-        return np.where(weighted.any(axis=1, keepdims=True), weighted, votes)
+        most = weighted.max(axis=1, keepdims=True)
+        # Rounding in the weights, as in 3 * (1 / 3) against 7 * (1 / 7), must not settle a tied vote.
+        return np.where(most > 0, np.where(weighted >= most * (1 - 1e-15), most, weighted), votes)
 
 
 def probabilities(votes: np.ndarray) -> np.ndarray:

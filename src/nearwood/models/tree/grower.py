@@ -131,7 +131,16 @@ class _Grower:
             np.cumsum(growth.level_counts),
             levels[np.lexsort((levels, owners))],
         )
-        return Tree(branches, growth.ends - growth.starts, growth.class_weights * self.weight_unit, self.rules.equality)
+        sizes, totals = growth.ends - growth.starts, growth.class_weights
+        if len(self.rules.weights):
+            totals = _with_ties_restored(totals, sizes)
+        return Tree(branches, sizes, totals * self.weight_unit, self.rules.equality)
+
+
+def _with_ties_restored(totals: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Each row's weight was rounded by up to half a unit, which must not choose between classes that weigh the same."""
+    most = totals.max(axis=1, keepdims=True)
+    return np.where(most - totals <= np.minimum(sizes[:, None] // 2, most >> 24), most, totals)
 
 
 def _midpoints(below: np.ndarray, above: np.ndarray) -> np.ndarray:
