@@ -53,9 +53,9 @@ def test_shares_of_an_unseen_category_and_a_number():
     assert repr(explain(model, pl.DataFrame({"size": [4], "wood": ["fir"]}))).split("\n") == [
         "Row 0: B (probability 100.0%)",
         "",
-        "row   class  distance  vote  wood             size",
-        "this                         unseen category  4",
-        "1     B           1.5     1  elm (67%)        5 (33%)",
+        "row   class  distance  vote  wood          size",
+        "this                         fir (unseen)  4",
+        "1     B           1.5     1  elm (67%)     5 (33%)",
         "",
         "In brackets: each column's share of the distance to that training row.",
         "",
@@ -88,10 +88,10 @@ def test_a_trees_path_has_its_counts():
     model = TreeClassifier().fit(frame, ["hard", "hard", "soft", "big", "soft"])
     queries = pd.DataFrame({"wood": ["fir", "elm"], "size": [None, 43.35]}, index=[1, 0])
     assert repr(explain(model, queries, 0)).split("\n")[2:] == [
-        "path                      this row         rows  big  hard  soft",
-        "all training rows                             5    1     2     2",
-        "wood is not oak           unseen category     3    1     0     2",
-        "size <= 43.35 or missing  missing             2    0     0     2",
+        "path                      this row      rows  big  hard  soft",
+        "all training rows                          5    1     2     2",
+        "wood is not oak           fir (unseen)     3    1     0     2",
+        "size <= 43.35 or missing  missing          2    0     0     2",
     ]
     assert explain(model, queries, 1).path[-1].condition == "size > 43.349999999999994"
 

@@ -161,6 +161,11 @@ def test_the_study_quotes_what_its_script_finds(project_root, course_data, tmp_p
     assert len(list(tmp_path.glob("*.pdf"))) == 3
 
 
+def test_a_label_that_cannot_be_printed_gets_one_message(run, write):
+    path = write("odd.json", [[1, "\ud800"]], [["size", "numeric"], ["label", ["\ud800"]]])
+    assert run("knn_classifier", 1, path, path) == (2, "", "knn_classifier: cannot write '\\ud800' as utf-8\n")
+
+
 def test_a_closed_pipe_ends_quietly(project_root, write):
     reader, writer = os.pipe()
     os.close(reader)

@@ -25,7 +25,7 @@ def lattice(rng, rows, side):
     return X, np.where(rng.random(rows) < 0.1, rng.integers(3, size=rows), X.sum(axis=1) * 1.5 // side).astype(int)
 
 
-@pytest.mark.parametrize("k", [1, 2, 5, 60])
+@pytest.mark.parametrize("k", [1, 2, 5, 70])
 @pytest.mark.parametrize(("metric", "side"), [("manhattan", 6), ("euclidean", 40)])
 def test_one_pass_is_algorithm_one(monkeypatch, k, metric, side):
     monkeypatch.setattr(condensing, "_block_rows", lambda _: 23)

@@ -24,6 +24,8 @@ def run_command(name: str, command: Callable[[], object]) -> int:
         message = str(error)
     except MemoryError:
         message = "there is not enough memory for this job"
+    except UnicodeEncodeError as error:
+        message = f"cannot write {error.object[error.start : error.end]!a} as {error.encoding}"
     except OSError as error:
         _discard_output()
         message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)

@@ -8,7 +8,7 @@ from nearwood.kernels.jit import step, unsigned
 from nearwood.kernels.neighbors.layout import Metric, Ranking, Rows
 
 # A longer list is kept as a heap. Either way the worst row comes first.
-_LONGEST_SORTED = 48
+_LONGEST_SORTED = 64
 
 
 @step
@@ -30,15 +30,19 @@ def _after(distance: float, row: int, other_distance: float, other_row: int) -> 
 
 @step
 def _sift(distances: np.ndarray, rows: np.ndarray, size: int, distance: float, row: int) -> None:
-    """Replace the top of a heap."""
-    at, child = 0, 1
-    while child < size:
-        sibling = min(child + 1, size - 1)
-        child += _after(distances[sibling], rows[sibling], distances[child], rows[child])
-        if not _after(distances[child], rows[child], distance, row):
-            break
+    """Replace the top of a heap. The hole first sinks to the bottom, which needs no guessing of branches."""
+    one, last = unsigned(1), unsigned(size - 1)
+    at, child = unsigned(0), one
+    while child < last:
+        first, second = distances[child], distances[child + one]
+        child += unsigned(rows[child + one] > rows[child] if first == second else second > first)
         distances[at], rows[at] = distances[child], rows[child]
-        at, child = child, 2 * child + 1
+        at, child = child, child + child + one
+    if child == last:
+        distances[at], rows[at], at = distances[child], rows[child], child
+    while at and _after(distance, row, distances[(at - one) >> one], rows[(at - one) >> one]):
+        parent = (at - one) >> one
+        distances[at], rows[at], at = distances[parent], rows[parent], parent
     distances[at], rows[at] = distance, row
 
 
