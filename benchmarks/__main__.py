@@ -23,7 +23,7 @@ SUITES = {
     "avx2": ("neighbors", "avx2_results", "performance.md"),
     "trees": ("trees", "results", "performance.md"),
     "condensing": ("trees", "markdown", "performance.md"),
-    "auto": ("auto", "results", "auto.md"),
+    "auto": ("auto", "results", "performance.md"),
     "course": ("course", "results", "performance.md"),
     "commands": ("commands", "results", "performance.md"),
     "describe": ("describe", "results", "performance.md"),

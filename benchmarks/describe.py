@@ -45,4 +45,4 @@ def results(wanted: Wanted) -> Iterator[Result]:
     for name, make in TABLES.items():
         if wanted(job := f"describe, {name}"):
             frame = make()
-            yield race(job, 1, partial(describe, frame), {"pandas": partial(with_pandas, frame)})
+            yield race(job, 2, partial(describe, frame), {"pandas": partial(with_pandas, frame)})

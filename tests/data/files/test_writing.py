@@ -22,7 +22,7 @@ HARMLESS = ["+", "-", "-1", "+2.5", "-1e-5", "-1 234,5", "-.5", "-5%", "007", "a
 
 def cells_of(path):
     if path.suffix == ".xlsx":
-        return CalamineWorkbook.from_path(str(path), load_merged_cells=False).get_sheet_by_index(0).to_python()
+        return CalamineWorkbook.from_path(str(path)).get_sheet_by_index(0, load_merged_cells=False).to_python()
     if path.suffix == ".parquet":
         frame = pl.read_parquet(path)
         return [frame.columns, *map(list, frame.rows())]
