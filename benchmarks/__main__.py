@@ -38,7 +38,7 @@ AVX2_ONLY = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"from {', '.join(SUITES)}; all by default")
-    parser.add_argument("--only", default="", metavar="PATTERN", help="print the jobs whose names match; write nothing")
+    parser.add_argument("--only", default="", metavar="PATTERN", help="run just the jobs whose names match")
     arguments = parser.parse_args()
     for folder in (DOCS.parent / "src", sysconfig.get_path("purelib")):
         compileall.compile_dir(folder, quiet=2)  # as pip leaves them; without bytecode every start is slower
@@ -60,14 +60,16 @@ def run_suite(suite: str, only: str) -> None:
         print(section := function())
     else:
         section = "\n".join(table_lines(function(lambda job: bool(re.search(only, job))), results))
-    if only:
-        return
     marked = re.compile(rf"(<!-- bench:{suite} -->\n).*?(<!-- /bench -->)", re.DOTALL)
-    text, count = marked.subn(lambda found: f"{found[1]}{section}\n{found[2]}", (DOCS / page).read_text())
-    if count != 1:
+    text = (DOCS / page).read_text()
+    if (found := marked.search(text)) is None:
         sys.exit(f"{page} has no place for the suite {suite}")
-    (DOCS / page).write_text(text)
-    if suite == "neighbors":
+    if only and results:  # the other jobs keep their rows
+        fresh = {row.split("|")[1]: row for row in section.splitlines()[2:]}
+        section = "\n".join(fresh.get(row.split("|")[1], row) for row in found[0].splitlines()[1:-1])
+    if results or name == "markdown":
+        (DOCS / page).write_text(text.replace(found[0], f"{found[1]}{section}\n{found[2]}"))
+    if suite == "neighbors" and not only:
         draw(results, DOCS / "performance.svg")
 
 

@@ -54,7 +54,8 @@ else:
 
 def results(wanted: Wanted) -> Iterator[Result]:
     if "NEARWOOD_COURSE_DATA" not in os.environ:
-        sys.exit("set NEARWOOD_COURSE_DATA to the folder of the course's files")
+        print("skipped: set NEARWOOD_COURSE_DATA to the folder of the course's files", file=sys.stderr)
+        return
     folder = Path(os.environ["NEARWOOD_COURSE_DATA"]) / "cs760" / "datasets"
     commands = {"knn_classifier": "10", "hyperparam_tune": "20", "learning_curve": "10", "roc_curve": "20"}
     run = partial(subprocess.run, check=True, capture_output=True)

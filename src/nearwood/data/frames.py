@@ -11,14 +11,14 @@ from nearwood.data.source import Source
 from nearwood.data.table import Table, require_columns
 from nearwood.runtime.errors import InputError, RowError, listed
 from nearwood.runtime.progress import Progress
-from nearwood.runtime.threads import spans
+from nearwood.runtime.threads import run_all, spans
 
 CategoricalFeatures = Sequence[str | int | bool] | np.ndarray | None
 
 _BATCH_CELLS = 1 << 21
 
 
-def as_table(data: Any, categorical_features: CategoricalFeatures = None) -> Table:
+def as_table(data: Any, categorical_features: CategoricalFeatures = None, threads: int = 1) -> Table:
     """Text, boolean and categorical columns become categories, as do those named, numbered or masked."""
     if isinstance(data, Table):
         if categorical_features is not None:
@@ -27,7 +27,7 @@ def as_table(data: Any, categorical_features: CategoricalFeatures = None) -> Tab
     source = Source(data)
     chosen = _chosen_names(source.names, categorical_features)
     if source.matrix is not None and not chosen:
-        return _numeric_table(Schema(tuple(map(Column, source.names)), source.named), source.matrix)
+        return _numeric_table(Schema(tuple(map(Column, source.names)), source.named), source.matrix, threads)
     typed = [inferred_column(name, source.cells(at), name in chosen) for at, name in enumerate(source.names)]
     schema = Schema(tuple(column for column, _ in typed), source.named)
     return _finite(Table.from_columns(schema, [typed_cells(column, cells) for column, cells in typed]))
@@ -105,14 +105,16 @@ def _chosen_names(names: tuple[str, ...], features: CategoricalFeatures) -> set[
     return {known[feature] for feature in chosen}
 
 
-def _numeric_table(schema: Schema, matrix: np.ndarray) -> Table:
-    return _finite(Table(schema, matrix.astype(np.float64, copy=False), np.empty((len(matrix), 0), np.int32)))
+def _numeric_table(schema: Schema, matrix: np.ndarray, threads: int = 1) -> Table:
+    return _finite(Table(schema, matrix.astype(np.float64, copy=False), np.empty((len(matrix), 0), np.int32)), threads)
 
 
-def _finite(table: Table) -> Table:
-    for span in spans(len(table), _BATCH_CELLS // len(table.schema.columns)):
+def _finite(table: Table, threads: int = 1) -> Table:
+    def check(span: slice) -> None:
         if (infinite := np.isinf(table.numbers[span])).any():
             row, at = np.argwhere(infinite)[0]
             name = table.schema.numeric[at].name
             raise RowError(span.start + row, f", column {name!r} is infinity; use a finite number, or NaN for a gap")
+
+    run_all(check, spans(len(table), _BATCH_CELLS // len(table.schema.columns)), threads)
     return table

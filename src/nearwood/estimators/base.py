@@ -14,6 +14,7 @@ from nearwood.data.labels import Labels, as_labels
 from nearwood.data.table import Table
 from nearwood.models.model import Model
 from nearwood.runtime.errors import InputError
+from nearwood.runtime.threads import thread_count
 
 FittedModel = TypeVar("FittedModel", bound=Model)
 
@@ -51,7 +52,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         self._target_name = name if isinstance(name := getattr(y, "name", None), str) and name else None
-        return as_table(X, self.categorical_features), checked_labels(y)
+        return as_table(X, self.categorical_features, thread_count(self.n_jobs)), checked_labels(y)
 
     def _model_settings(self) -> dict[str, Any]:
         """The constructor's parameters, which the model's `fit` takes under the same names."""

@@ -21,7 +21,7 @@ def scattered(rows: int, count: int) -> np.ndarray:
 
 def split_by_value(rows: Rows, weights: np.ndarray, order: np.ndarray, threads: int) -> Splits:
     """Rearrange `order` into leaves of nearby rows. `weights` say what a difference in each column is worth."""
-    leaf_size = _leaf_size(rows.numbers.shape[1], len(weights))
+    leaf_size = _leaf_size(rows, weights, len(order))
     least = leaf_size // 6
     slots = len(order) // least + 1
     starts, middles, ends, columns = np.zeros((4, slots), np.int64)
@@ -56,9 +56,22 @@ def split_evenly(rows: int) -> Splits:
     return Splits(middles - halves, middles, ends, np.zeros_like(middles), np.full(len(middles), np.inf))
 
 
-def _leaf_size(numeric: int, width: int) -> int:
-    """The more columns, the less boxes prune, and the more a leaf must hold to repay its visit."""
-    return 192 if width <= 4 else 256 if numeric <= 8 and width <= 12 else 2048 if numeric < 32 else LARGEST_LEAF
+def _leaf_size(rows: Rows, weights: np.ndarray, indexed: int) -> int:
+    """The more columns matter, the less boxes prune, and the more a leaf must hold to repay its visit."""
+    (count, numeric), width = rows.numbers.shape, len(weights)
+    if width <= 4:
+        return 192
+    if numeric <= 8 and width <= 12:
+        return 256
+    if numeric >= 32:
+        return LARGEST_LEAF
+    if count > 2048:
+        sample = np.sort(rows.numbers[scattered(count, 64)], axis=0)
+        with np.errstate(all="ignore"):
+            spreads = np.append(sample[48] - sample[16], np.ones(width - numeric)) * weights
+            if spreads.sum() < 4 * spreads.max():  # a few columns make most of the distance
+                return 384
+    return min(max(indexed // 16, 512), 2048)
 
 
 def _sort_into_shells(

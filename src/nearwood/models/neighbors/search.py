@@ -16,8 +16,8 @@ from nearwood.runtime.errors import RowError
 from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import spans
 
-# Partitioning costs about as much as scanning every leaf for this many queries. A lone query counts as several.
-_QUERIES_WORTH_A_PARTITION = 128
+# Partitioning costs about as much as scanning this many columns of every leaf. A lone query counts as several.
+_COLUMNS_WORTH_A_PARTITION = 9000
 _QUERIES_PER_CALL = 8
 _BATCH_CELLS = 1 << 22
 
@@ -64,7 +64,8 @@ class Searcher:
 
     def _index_for(self, queries: int, threads: int) -> Index | None:
         self._queries_seen += queries + _QUERIES_PER_CALL
-        partition, indexes = self._queries_seen >= _QUERIES_WORTH_A_PARTITION, self._indexes
+        width = self.points.numbers.shape[1] + self.points.codes.shape[1]
+        partition, indexes = self._queries_seen * (max(width, 20) + 10) >= _COLUMNS_WORTH_A_PARTITION, self._indexes
         if partition not in indexes:
             from nearwood.models.neighbors.index import build_index
 
