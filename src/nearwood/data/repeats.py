@@ -20,10 +20,10 @@ _SURPRISE = 5
 _MOST_PARTIAL_PASTES = 5
 
 
-def row_hashes(*blocks: np.ndarray, seed: int = 0) -> np.ndarray:
+def row_hashes(*blocks: np.ndarray) -> np.ndarray:
     """A uint64 for each row of the side-by-side blocks, which depends on the row's values alone."""
     width = sum(block.shape[1] for block in blocks)
-    multipliers = np.random.default_rng(seed).integers(1 << 63, size=width, dtype=np.uint64) * np.uint64(2) + 1
+    multipliers = np.random.default_rng(0).integers(1 << 63, size=width, dtype=np.uint64) * np.uint64(2) + 1
     hashes = np.empty(len(blocks[0]), np.uint64)
     for span in spans(len(hashes), _CHUNK_CELLS // width):
         values = np.concatenate([block[span] for block in blocks], axis=1, dtype=np.float64)

@@ -7,6 +7,7 @@ import numpy as np
 from nearwood.data.labels import Labels
 from nearwood.data.schema import Schema
 from nearwood.data.table import Table
+from nearwood.kernels.arguments import for_kernel
 from nearwood.runtime.errors import InputError
 
 
@@ -58,4 +59,4 @@ def checked_array(state: State, name: str, dtype: type, shape: tuple[int | None,
         or any(wanted not in (None, found) for wanted, found in zip(shape, array.shape, strict=True))
     ):
         raise InputError(f"its array {name!r} is missing or has the wrong type or shape")
-    return np.require(array, requirements=["C", "A", "W"])
+    return for_kernel(array)

@@ -27,7 +27,7 @@ def search_index(index: Index, queries: Points, k: int, classes: int, threads: i
 
     def run(span: slice) -> None:
         chosen = order[span]
-        ranking = empty_ranking(len(chosen), k, classes)
+        ranking = _empty_ranking(len(chosen), k, classes)
         batch = Rows(queries.numbers.take(chosen, axis=0), queries.codes.take(chosen, axis=0))
         search(index, batch, homes[chosen], ranking, _workspace(index, stop))
         if not stop[0]:
@@ -41,17 +41,16 @@ def search_index(index: Index, queries: Points, k: int, classes: int, threads: i
     run_all(run, spans(count, size), threads, cancel=(lambda: stop.fill(1)) if count * work > 1 << 28 else None)
 
 
-def empty_ranking(queries: int, k: int, classes: int) -> Ranking:
+def _empty_ranking(queries: int, k: int, classes: int) -> Ranking:
     shape, unlisted = (queries, k), np.zeros((queries, classes), np.int32)
     return Ranking(np.empty(shape), np.empty(shape, np.int64), np.empty(shape, np.int32), unlisted, np.empty(queries))
 
 
 def _workspace(index: Index, stop: np.ndarray) -> Workspace:
     numeric, categorical = index.rows.numbers.shape[1], index.rows.codes.shape[1]
-    together = layout.MOST_QUERIES_TOGETHER
     return Workspace(
-        stack=np.empty((layout.DEEPEST + together, 2), np.int64),
-        reaches=np.empty(together),
+        stack=np.empty((layout.DEEPEST + layout.MOST_QUERIES_TOGETHER, 2), np.int64),
+        reaches=np.empty(layout.MOST_QUERIES_TOGETHER),
         extent=np.empty((numeric + categorical, 2)),
         positions=np.empty(numeric),
         lanes=np.empty(layout.LANES, layout.LANE),
