@@ -11,8 +11,7 @@ from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy_tables import RealTable, real_tables
-from nearwood.data.frames import as_queries, as_table
-from nearwood.data.labels import as_labels
+from nearwood.data.frames import as_labels, as_queries, as_table
 from nearwood.estimators.auto import AutoKNNClassifier
 from nearwood.models.neighbors.knn import KNNModel
 from nearwood.models.neighbors.leave_out import LARGEST_AUTO_K, leave_one_out_accuracy

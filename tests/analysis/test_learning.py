@@ -4,8 +4,7 @@ import pytest
 from nearwood import InputError
 from nearwood.analysis.class_curves import class_rocs, cross_validated_probabilities
 from nearwood.analysis.learning import accuracies_by_size, learning_curves
-from nearwood.data.frames import as_table
-from nearwood.data.labels import as_labels
+from nearwood.data.frames import as_labels, as_table
 from nearwood.models.neighbors.knn import KNNModel
 
 

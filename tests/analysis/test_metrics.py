@@ -6,7 +6,7 @@ from scipy.stats import binomtest
 from sklearn import metrics as reference
 
 from nearwood.analysis.metrics import score_predictions, wilson_interval
-from nearwood.data.labels import as_labels
+from nearwood.data.frames import as_labels
 
 
 @pytest.mark.parametrize(("right", "rows"), [(0, 1), (1, 1), (0, 30), (7, 9), (30, 30), (81_000, 100_000)])

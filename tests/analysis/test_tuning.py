@@ -3,9 +3,8 @@ import pytest
 
 from nearwood import InputError
 from nearwood.analysis.tuning import tune_model
-from nearwood.data.frames import as_table
+from nearwood.data.frames import as_labels, as_table
 from nearwood.data.holdout import stratified_folds
-from nearwood.data.labels import as_labels
 from nearwood.data.repeats import copy_groups
 from nearwood.models.catalog import KINDS, model_class
 

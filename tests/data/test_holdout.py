@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from nearwood.data.frames import as_table
+from nearwood.data.frames import as_labels, as_table
 from nearwood.data.holdout import stratified_folds, stratified_order
-from nearwood.data.labels import as_labels
 from nearwood.data.repeats import copy_groups, identical_rows
 
 

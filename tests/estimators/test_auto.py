@@ -42,7 +42,7 @@ def test_a_small_table_does_not_load_numba():
     script = """
 import sys, numpy as np
 from nearwood.data.frames import as_table
-from nearwood.data.labels import as_labels
+from nearwood.data.frames import as_labels
 from nearwood.models.neighbors.auto import AutoModel
 table = as_table(np.random.default_rng(0).normal(size=(300, 8)))
 model = AutoModel.fit(table, as_labels(table.numbers[:, 0] > 0))

@@ -48,7 +48,7 @@ def test_an_arrow_dictionary_is_a_category_at_any_length(rows, value):
 
 def test_a_column_of_nothing_but_gaps_may_later_hold_text_or_numbers():
     model = KNNClassifier(1, scale=None).fit([[0, None], [4, None]], ["a", "b"])
-    assert model.kneighbors([[1, "oak"], [1, 7.5], [1, None]])[0].tolist() == [[2], [1], [1]]
+    assert model.kneighbors([[1, "oak"], [1, 7.5], [1, None]])[0].tolist() == [[1], [1], [1]]
 
 
 def test_shuffled_default_labels_are_followed():

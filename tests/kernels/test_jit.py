@@ -43,10 +43,9 @@ def test_later_runs_compile_nothing_until_a_neighbouring_file_changes(toy):
     assert answer_and_hits(start(toy)) == "6 0"
 
 
-@pytest.mark.parametrize("damaged", ["*.nbi", "*.nbc"])
-def test_a_damaged_cache_is_replaced(toy, damaged):
+def test_a_damaged_cache_is_replaced(toy):
     answer_and_hits(start(toy))
-    (path,) = (toy / "toy" / "__pycache__").glob(damaged)
+    (path,) = (toy / "toy" / "__pycache__").glob("*.nbc")
     path.write_bytes(path.read_bytes()[:40])
     assert [answer_and_hits(start(toy)) for _ in range(2)] == ["2 0", "2 1"]
 
@@ -59,3 +58,13 @@ def test_it_runs_where_no_folder_is_writable_and_tells_a_terminal_why_it_waits(t
     os.close(terminal)
     assert b"compiling" in os.read(screen, 1000)
     os.close(screen)
+
+
+def test_a_write_that_fails_after_an_upgrade_leaves_no_old_kernel_in_force(toy):
+    answer_and_hits(start(toy))
+    write_inner(toy, 5)
+    nearly_full_disk = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000)); "
+    command = [sys.executable, "-B", "-c", nearly_full_disk + PROGRAM]
+    assert subprocess.run(command, cwd=toy, capture_output=True, text=True).stdout.strip() == "6 0"
+    assert [answer_and_hits(start(toy)) for _ in range(2)] == ["6 0", "6 1"]
+    assert len(list((toy / "toy" / "__pycache__").iterdir())) == 1

@@ -16,13 +16,14 @@ from sklearn.exceptions import NotFittedError
 from nearwood import CondensedKNNClassifier, InputError, KNNClassifier, TreeClassifier, read_table
 from nearwood.analysis.explain import explain_row
 from nearwood.data.files.write_frames import as_frame
-from nearwood.data.frames import as_table
-from nearwood.data.labels import Labels, as_labels
+from nearwood.data.frames import as_labels, as_table
+from nearwood.data.labels import Labels
 from nearwood.data.table import Table
 from nearwood.estimators.auto import AutoKNNClassifier
 from nearwood.estimators.files import load, save
 from nearwood.models.catalog import KINDS
-from nearwood.models.files import is_model_file, load_model, save_model
+from nearwood.models.container import is_model_file
+from nearwood.models.files import load_model, save_model
 from nearwood.models.neighbors.knn import KNNModel
 from nearwood.models.tree.export import EXPORTS
 from nearwood.presentation.terminal_explain import explanation_text
@@ -174,7 +175,7 @@ def test_other_files_are_refused_by_name(tmp_path):
         (tmp_path / "pickle", "not a nearwood model", False),
         (tmp_path / "absent", "cannot read", False),
         (tmp_path, "cannot read", False),
-        (put_together(tmp_path / "new", header, data, version=2), "newer.*upgrade", True),
+        (put_together(tmp_path / "new", header, data, version=999), "newer.*upgrade", True),
         (put_together(tmp_path / "huge", huge, data), "larger than the file", True),
         (put_together(tmp_path / "deep", "[" * 100_000, data), "not a sound model", True),
     ]:

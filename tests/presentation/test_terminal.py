@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nearwood.analysis.metrics import score_predictions
-from nearwood.data.labels import as_labels
+from nearwood.data.frames import as_labels
 from nearwood.presentation.terminal import printable, printable_lines, table
 from nearwood.presentation.terminal_scores import evaluation_text
 

@@ -7,12 +7,15 @@ import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+import joblib
 import numpy as np
 import pytest
 
 from nearwood import KNNClassifier
-from nearwood.runtime.threads import run_all
+from nearwood.runtime import threads
+from nearwood.runtime.threads import run_all, thread_count
 
 
 @pytest.fixture
@@ -87,3 +90,30 @@ except KeyboardInterrupt:
     process.send_signal(signal.SIGINT)
     assert process.communicate()[0] == b"interrupted\n"
     os.close(screen)
+
+
+def test_the_default_follows_joblib(monkeypatch):
+    with joblib.parallel_config(n_jobs=3):
+        assert (thread_count(None), thread_count(5)) == (3, 5)
+    for backend in ("threading", "loky"):
+        workers = 2 * joblib.cpu_count()
+        assert joblib.Parallel(workers, backend=backend)(joblib.delayed(thread_count)(None) for _ in range(2)) == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "150000 100000"}, 2),
+        ({"cpu.max": "max 100000"}, None),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, None),
+    ],
+)
+def test_the_default_follows_a_containers_quota(tmp_path, monkeypatch, files, cores):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(threads, "_container_cores", partial(threads._container_cores, tmp_path))
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    assert thread_count(None) == (cores or 64)

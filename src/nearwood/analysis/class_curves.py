@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from nearwood.analysis.roc import Roc, roc
+from nearwood.data.categories import UNSEEN, Level
 from nearwood.data.holdout import stratified_folds
-from nearwood.data.labels import Labels
+from nearwood.data.labels import Labels, class_positions
 from nearwood.data.repeats import copy_groups
-from nearwood.data.schema import UNSEEN, Column, Level
 from nearwood.data.table import Table
 from nearwood.models.model import Model
 from nearwood.runtime.errors import InputError, listed
@@ -36,7 +36,7 @@ def class_rocs(
 
 
 def class_position(classes: np.ndarray, label: Level) -> int:
-    [code] = Column("label", "category", tuple(classes.tolist())).codes_of([label], loosely=True)
+    [code] = class_positions([label], classes)
     if code == UNSEEN:
         raise InputError(f"there is no class {label!r}; the classes are {listed(classes.tolist())}")
     return int(code)

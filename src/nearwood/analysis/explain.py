@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nearwood.data.schema import UNSEEN, Level
+from nearwood.data.categories import UNSEEN, Level
 from nearwood.data.table import Table
 from nearwood.models.neighbors.found import Neighbors
 from nearwood.models.neighbors.vote import Voting

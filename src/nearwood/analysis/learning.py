@@ -80,7 +80,6 @@ def learning_curves(
     ks = _checked_ks(kind, rules.get("n_neighbors"), ks)
     groups = copy_groups(table, labels) if groups is None else groups
     if validation is not None:
-        validation = validation[0].conformed(table.schema), validation[1]
         require_test_rows(*validation)
     elif not groups.any():
         raise InputError("a learning curve needs at least two different rows, so that one can be held out")

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearwood.analysis.roc import roc
+from nearwood.data.categories import UNSEEN, Level
 from nearwood.data.labels import Labels
-from nearwood.data.schema import UNSEEN, Level
 from nearwood.data.table import Table
 from nearwood.models.model import Model
 from nearwood.runtime.errors import InputError

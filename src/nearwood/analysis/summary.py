@@ -8,8 +8,9 @@ import numpy as np
 
 from nearwood.analysis.summary_numbers import NumberSummary, summarise_numbers
 from nearwood.analysis.summary_pairs import Pair, extreme_pairs
-from nearwood.data.schema import Column, Level
-from nearwood.data.table import Table, date_text
+from nearwood.data.categories import Level
+from nearwood.data.schema import Column, date_text
+from nearwood.data.table import Table
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import run_all, thread_count
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nearwood.analysis.summary_bins import bulk_of, widened
-from nearwood.data.schema import MISSING, Column, Schema
+from nearwood.data.categories import MISSING
+from nearwood.data.schema import Column, Schema
 from nearwood.data.table import Table
 from nearwood.runtime.errors import InputError, listed
 from nearwood.runtime.progress import Progress

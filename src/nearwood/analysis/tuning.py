@@ -100,7 +100,6 @@ def tune_model(
     if validation is not None and folds is not None:
         raise InputError("hold out either validation rows or folds, not both")
     if validation is not None:
-        validation = validation[0].conformed(table.schema), validation[1]
         require_test_rows(*validation)
     groups = copy_groups(table, labels) if groups is None else groups
     if validation is None and not groups.any():

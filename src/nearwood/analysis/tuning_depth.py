@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from nearwood.data.categories import UNSEEN
 from nearwood.data.labels import Labels
-from nearwood.data.schema import UNSEEN
 from nearwood.data.table import Table
 from nearwood.models.tree.depth import cross_validated_errors, held_out_mistakes, training_mistakes
 from nearwood.models.tree.settings import TreeSettings

@@ -14,7 +14,7 @@ from nearwood.cli.options import read_options
 from nearwood.cli.outputs import note
 from nearwood.cli.predictions import Columns, kept_columns, output_columns, write_predictions
 from nearwood.cli.tune import tuning_request
-from nearwood.data.files.profiles import DECLARED
+from nearwood.data.profiles import DECLARED
 from nearwood.models.cluster.connection import connected
 from nearwood.models.cluster.files import FileQueries, FileTraining, file_training
 from nearwood.models.cluster.held_out import roster_of

@@ -39,16 +39,16 @@ def run(arguments: argparse.Namespace) -> None:
     folder = None if arguments.plots is None else _made_folder(arguments.plots)
     check_output(arguments.output, [arguments.data])
     from nearwood.analysis.summary import summarise
-    from nearwood.data.files.all_parts import read_dataset
+    from nearwood.data.files.reading import read_dataset
     from nearwood.presentation.terminal_summary import summary_text
 
     dataset = read_dataset(arguments.data, None, options.read_options(arguments))
-    note(dataset.note)
+    note(dataset.training_note)
     summary = summarise(dataset.table, arguments.threads)
     if folder is not None:
         _save_plots(dataset.table, summary, folder, arguments.format or "png")
     if arguments.json:
-        print_json(summary.to_dict() | {"set_aside": dataset.set_aside}, arguments.output)
+        print_json(summary.to_dict() | {"set_aside": dataset.table.schema.set_aside}, arguments.output)
     else:
         print_text(summary_text(summary), arguments.output)
 

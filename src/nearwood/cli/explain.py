@@ -31,13 +31,14 @@ def run(arguments: argparse.Namespace) -> None:
     check_inputs(arguments.model_file, arguments.data)
     check_output(arguments.output, [arguments.model_file, arguments.data])
     from nearwood.analysis.explain import explain_row
+    from nearwood.data.conversion import written_value
     from nearwood.models.files import load_model
     from nearwood.presentation.terminal_explain import explanation_text
 
     saved, passed = load_model(arguments.model_file), 0
     for batch in stream_for_model(arguments, arguments.data, saved.model.schema):
         if (position := arguments.row - 1 - passed) < len(batch.table):
-            written = partial(batch.text, position)
+            written = partial(written_value, batch.parts[0], saved.model.schema, position)
             with naming_rows(batch):
                 explanation = explain_row(
                     saved.model, batch.table, position, 1, saved.file_rows, arguments.threads, arguments.row, written
@@ -45,4 +46,4 @@ def run(arguments: argparse.Namespace) -> None:
             show(arguments, explanation, explanation_text)
             return
         passed += len(batch.table)
-    raise InputError(f"--row is {arguments.row}, but {batch.source} has only {counted(passed, 'row')}")
+    raise InputError(f"--row is {arguments.row}, but {batch.file} has only {counted(passed, 'row')}")

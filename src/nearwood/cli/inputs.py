@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Any
 from nearwood.cli.model_options import chosen_model
 from nearwood.cli.options import read_options
 from nearwood.cli.outputs import STANDARD_STREAM, note
-from nearwood.data.files.options import ReadOptions
+from nearwood.data.options import ReadOptions
 from nearwood.models.catalog import model_class
 from nearwood.runtime.errors import InputError, RowError
 
 if TYPE_CHECKING:
-    from nearwood.data.files.all_parts import PartsStream
-    from nearwood.data.files.dataset import Dataset
-    from nearwood.data.files.one_file import QueryStream
+    from nearwood.data.dataset import Dataset
+    from nearwood.data.files.reading import QueryStream
     from nearwood.data.labels import Labels
     from nearwood.data.schema import Schema
     from nearwood.data.table import Table
@@ -24,10 +23,11 @@ if TYPE_CHECKING:
 
 def read_training(arguments: argparse.Namespace, path: str) -> "Dataset":
     """The labelled rows of a file, whose columns are typed by their contents. It prints how they were read."""
-    from nearwood.data.files.reading import DECLARED, read_dataset
+    from nearwood.data.files.reading import read_dataset
+    from nearwood.data.profiles import DECLARED
 
     dataset = read_dataset(path, DECLARED if arguments.target is None else arguments.target, read_options(arguments))
-    note(dataset.note)
+    note(dataset.training_note)
     return dataset
 
 
@@ -42,22 +42,22 @@ def read_for_model(
     from nearwood.data.files.reading import read_queries
 
     dataset = read_queries(path, schema, query_options(arguments), target=target, classes=classes)
-    note(dataset.note)
+    note(dataset.query_note)
     return dataset
 
 
-def stream_for_model(arguments: argparse.Namespace, path: str, schema: "Schema") -> "QueryStream | PartsStream":
+def stream_for_model(arguments: argparse.Namespace, path: str, schema: "Schema") -> "QueryStream":
     """Batches of rows in a model's columns. The stream's `note` is ready once they have all been read."""
-    from nearwood.data.files.reading import stream_queries
+    from nearwood.data.files.reading import QueryStream
 
-    return stream_queries(path, schema, query_options(arguments))
+    return QueryStream(path, schema, query_options(arguments))
 
 
 def query_options(arguments: argparse.Namespace) -> ReadOptions:
     """For a file whose columns training has already chosen and typed."""
     options = read_options(arguments)
     sheet = getattr(arguments, "test_sheet", None) or options.sheet
-    return replace(options, sheet=sheet, ignore=(), numeric=(), categorical=())
+    return replace(options, sheet=sheet, ignore=(), categorical=())
 
 
 def labelled(dataset: "Dataset") -> tuple["Table", "Labels"]:
@@ -87,7 +87,7 @@ def naming_rows(dataset: "Dataset") -> Iterator[None]:
     try:
         yield
     except RowError as error:
-        raise InputError(f"{dataset.source}: {RowError(dataset.row_numbers[error.row], error.args[1])}") from None
+        raise InputError(f"{dataset.file}: {RowError(dataset.row_numbers[error.row], error.args[1])}") from None
 
 
 def check_inputs(*paths: str | None) -> None:

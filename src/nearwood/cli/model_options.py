@@ -123,17 +123,17 @@ def chosen_model(arguments: argparse.Namespace, classes: Any = None) -> tuple[st
     if settings.get("scale") == "none":
         settings["scale"] = None
     if classes is not None and isinstance(settings.get("class_weight"), dict):
-        settings["class_weight"] = _by_class(settings["class_weight"], tuple(classes.tolist()))
+        settings["class_weight"] = _by_class(settings["class_weight"], classes)
     return kind, settings
 
 
-def _by_class(weights: dict[str, float], classes: tuple[Any, ...]) -> dict[Any, float]:
-    from nearwood.data.schema import UNSEEN, Column
+def _by_class(weights: dict[str, float], classes: Any) -> dict[Any, float]:
+    from nearwood.data.labels import class_positions
 
-    codes = Column("label", "category", classes).codes_of(list(weights), loosely=True).tolist()
-    if unknown := [name for name, code in zip(weights, codes, strict=True) if code == UNSEEN]:
-        raise InputError(f"--class-weight names {listed(unknown)}, but the classes are {listed(classes)}")
-    return {classes[code]: weight for code, weight in zip(codes, weights.values(), strict=True)}
+    codes, known = class_positions(weights, classes).tolist(), classes.tolist()
+    if unknown := [name for name, code in zip(weights, codes, strict=True) if code < 0]:
+        raise InputError(f"--class-weight names {listed(unknown)}, but the classes are {listed(known)}")
+    return {known[code]: weight for code, weight in zip(codes, weights.values(), strict=True)}
 
 
 def _spelled(text: str) -> str:

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import fields
 
 from nearwood.cli.model_options import add_model_options, whole_number
-from nearwood.data.files.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
+from nearwood.data.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 
 __all__ = ["add_model_options"]
 

@@ -12,7 +12,7 @@ from nearwood.models.catalog import model_class
 from nearwood.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from nearwood.presentation.plots.style import Axes
+    from matplotlib.axes import Axes
 
 
 def tune(arguments: argparse.Namespace) -> "Axes":

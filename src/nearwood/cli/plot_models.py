@@ -10,10 +10,11 @@ from nearwood.cli.model_options import OPTIONS
 from nearwood.runtime.errors import InputError, listed
 
 if TYPE_CHECKING:
-    from nearwood.data.files.dataset import Dataset
+    from matplotlib.axes import Axes
+
+    from nearwood.data.dataset import Dataset
     from nearwood.data.schema import Schema
     from nearwood.models.files import SavedModel
-    from nearwood.presentation.plots.style import Axes
 
 
 def surface(arguments: argparse.Namespace) -> "Axes":
@@ -46,7 +47,8 @@ def tree(arguments: argparse.Namespace) -> "Axes":
 
 def saved_model(arguments: argparse.Namespace) -> "SavedModel | None":
     """None if the first file is a table."""
-    from nearwood.models.files import is_model_file, load_model
+    from nearwood.models.container import is_model_file
+    from nearwood.models.files import load_model
 
     if not is_model_file(arguments.source):
         return None

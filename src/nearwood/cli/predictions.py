@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 from nearwood.cli.inputs import naming_rows
 from nearwood.cli.outputs import STANDARD_STREAM, check_output
 from nearwood.presentation.terminal import printable
-from nearwood.runtime.errors import InputError
+from nearwood.runtime.errors import InputError, naming
 from nearwood.runtime.progress import Progress
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from nearwood.data.files.dataset import Dataset
+    from nearwood.data.dataset import Dataset
 
 Columns = dict[str, Any]
 
@@ -53,12 +53,12 @@ def _predicted(arguments: argparse.Namespace, model: Any, batch: "Dataset") -> C
 
 def kept_columns(arguments: argparse.Namespace, batch: "Dataset") -> Columns:
     """The input's columns that --keep names, as they were written and in the file's order."""
-    from nearwood.data.files.cells import named_columns
-    from nearwood.data.files.course_json import naming
+    from nearwood.data.source import named_columns
 
-    with naming(batch.source):
-        kept = named_columns(arguments.keep, batch.names, "--keep")
-    return {name: batch.raw(name) for name in batch.names if name in kept}
+    names = batch.parts[0].names
+    with naming(batch.file):
+        kept = named_columns(arguments.keep, names, "--keep")
+    return {name: batch.as_written(name) for name in names if name in kept}
 
 
 def output_columns(

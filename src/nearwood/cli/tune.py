@@ -11,7 +11,7 @@ from nearwood.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from nearwood.analysis.tuning import Tuning
-    from nearwood.data.files.dataset import Dataset
+    from nearwood.data.dataset import Dataset
 
 EXAMPLES = """
 nearwood tune samples/penguins.csv --target species --model knn

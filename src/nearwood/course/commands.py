@@ -12,8 +12,8 @@ from typing import NoReturn
 from nearwood.course import assignment
 from nearwood.course.assignment import Examples
 from nearwood.course.inputs import read_examples
-from nearwood.data.atomic import refuse_overwriting
 from nearwood.presentation.plots.files import plot_format
+from nearwood.runtime.atomic import refuse_overwriting
 from nearwood.runtime.errors import InputError, RowError, listed
 from nearwood.runtime.exits import run_command
 

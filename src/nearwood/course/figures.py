@@ -6,9 +6,9 @@ import numpy as np
 
 from nearwood.analysis.roc import roc
 from nearwood.course.assignment import Tuning
-from nearwood.data.atomic import StrPath
 from nearwood.presentation.plots.curves import Highlight, Series, draw_curves, draw_roc
 from nearwood.presentation.plots.files import save_plot
+from nearwood.runtime.atomic import StrPath
 
 
 def save_tuning(tuning: Tuning, path: StrPath) -> None:

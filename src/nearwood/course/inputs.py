@@ -1,9 +1,13 @@
 """Reading the files of one command, and checking that they describe the same table."""
 
+import numpy as np
+
 from nearwood.course.assignment import Examples
-from nearwood.data.files.course_json import naming, read_declared, split_label
+from nearwood.data.categories import recoded
+from nearwood.data.files.course_json import read_declared, split_label
 from nearwood.data.schema import Column, Schema
-from nearwood.runtime.errors import InputError, listed
+from nearwood.data.table import Table
+from nearwood.runtime.errors import InputError, listed, naming
 
 
 def read_examples(training_path: str, *other_paths: str) -> list[Examples]:
@@ -15,8 +19,16 @@ def read_examples(training_path: str, *other_paths: str) -> list[Examples]:
         table = read_declared(path)
         with naming(path):
             _require_agreement(table.schema, training.schema, training_path)
-            examples.append(Examples(*split_label(table.conformed(training.schema))))
+            examples.append(Examples(*split_label(_reordered(table, training.schema))))
     return examples
+
+
+def _reordered(table: Table, schema: Schema) -> Table:
+    def cells(column: Column) -> np.ndarray:
+        own, levels = table.column(column.name), table.schema[column.name].levels
+        return recoded(own, column.index.codes(levels)) if column.is_categorical else own
+
+    return Table.from_columns(schema, list(map(cells, schema.columns)))
 
 
 def _require_agreement(found: Schema, wanted: Schema, training_path: str) -> None:

@@ -1,13 +1,13 @@
 """The class of each row."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, overload
 
 import numpy as np
 
-from nearwood.data.arrays import as_level, factorized
-from nearwood.data.schema import MISSING, Column, recoded, sorted_levels
-from nearwood.runtime.errors import InputError, require_choice
+from nearwood.data.categories import UNSEEN, LevelIndex, as_level
+from nearwood.runtime.errors import InputError, listed, require_choice
 
 ClassWeight = dict[Any, float] | str | None
 
@@ -51,13 +51,24 @@ class Labels:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.classes[self.codes], dtype)
 
+    def __iter__(self) -> Iterator[Any]:
+        return iter(np.asarray(self))
+
+    def __repr__(self) -> str:
+        return f"<Labels of {len(self):,} rows: {listed(self.classes.tolist())}>"
+
+    def tolist(self) -> list[Any]:
+        return np.asarray(self).tolist()
+
+    def to_numpy(self) -> np.ndarray:
+        return np.asarray(self)
+
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes, minlength=len(self.classes))
 
     def codes_in(self, classes: np.ndarray) -> np.ndarray:
         """These rows' positions among a model's classes; UNSEEN where it has no such class."""
-        known = Column("label", "category", tuple(classes.tolist()))
-        return recoded(self.codes, known.codes_of(self.classes.tolist(), loosely=True))
+        return class_positions(self.classes.tolist(), classes)[self.codes]
 
     def class_weights(self, class_weight: ClassWeight) -> np.ndarray:
         """One weight per class: 1, the given ones, or "balanced", which makes every class weigh the same in all."""
@@ -86,17 +97,16 @@ def are_weights(amounts: np.ndarray) -> bool:
     return bool(((amounts >= 0) & (amounts <= HEAVIEST)).all())
 
 
-def as_labels(values: Any) -> Labels:
-    """Labels from a list, array or series, with the classes in sorted order."""
-    if isinstance(values, Labels):
-        return values
-    array = np.asarray(values)
-    if array.dtype.kind in "iu" and len(array) and array.min() >= 0 and array.max() <= len(array):
-        present = np.bincount(array.astype(np.intp, copy=False)) > 0
-        return Labels(np.flatnonzero(present).astype(array.dtype), (np.cumsum(present, dtype=np.int32) - 1)[array])
-    found, codes = factorized(array)
-    if (codes == MISSING).any():
-        raise InputError(f"the label in row {np.argmax(codes == MISSING)} is missing (NaN); drop unlabelled rows first")
-    classes = sorted_levels(found)
-    dtype = object if array.dtype.kind == "S" else array.dtype  # the text of bytes is longer than they are
-    return Labels(np.array(classes, dtype), Column("label", "category", classes).codes_of(found)[codes])
+def class_positions(labels: Iterable[Any], classes: np.ndarray) -> np.ndarray:
+    """Each label's position among the classes, or UNSEEN."""
+    codes = LevelIndex(list(map(as_level, classes.tolist()))).codes(list(map(as_level, labels)))
+    return np.where(codes < 0, UNSEEN, codes)
+
+
+def looks_continuous(counts: np.ndarray, are_whole: bool) -> bool:
+    """Whether numbers that occur this often are amounts rather than classes."""
+    is_scattered = 2 * len(counts) > counts.sum()
+    if not are_whole:
+        return bool(len(counts) > 20 or (is_scattered and len(counts) > 3))
+    has_rare_values = len(counts) > 30 and 10 * np.count_nonzero(counts <= 2) >= len(counts)
+    return bool(has_rare_values or (is_scattered and len(counts) > 10))

@@ -1,21 +1,20 @@
-"""The names and types of a table's columns."""
+"""What a table's columns mean. A model keeps its training table's schema, and reads every later row by it."""
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Literal
 
-import numpy as np
-
+from nearwood.data.categories import Level, LevelIndex
+from nearwood.data.options import DEFAULTS, ReadOptions
 from nearwood.runtime.errors import InputError, listed
 
-Level = str | int | float | bool
-
-# Category codes other than a level's position.
-MISSING = -1
-UNSEEN = -2
+EPOCH = datetime(1970, 1, 1)
+MICROSECONDS_A_DAY = 86_400e6
+ColumnKind = Literal["number", "date", "category"]
+COLUMN_KINDS: tuple[ColumnKind, ...] = ("number", "date", "category")
 
 
 @dataclass(frozen=True)
@@ -23,42 +22,33 @@ class Column:
     """A date is a number: days since 1970-01-01, with the time of day as the fraction."""
 
     name: str
-    kind: Literal["number", "date", "category"] = "number"
+    kind: ColumnKind = "number"
     levels: tuple[Level, ...] = ()
-    # How the training file wrote it (a decimal mark, "dmy" or "mdy"), which a short test file may not reveal.
-    notation: str = field(default="", compare=False)
+    # The rest is how training wrote the column, which a few later rows may not reveal.
+    notation: str = field(default="", compare=False)  # a decimal mark, "dmy" or "mdy"
+    unit: str = field(default="", compare=False)
+    largest: float = field(default=0.0, compare=False)  # magnitude, to tell whether a bare 0.45 or 45 is 45%
+    lenient: bool = field(default=False, compare=False)  # a cell that is no number or date is a gap
+    spellings: tuple[Level, ...] = field(default=(), compare=False)  # of levels and gaps, beside the levels' own
 
     @property
     def is_categorical(self) -> bool:
         return self.kind == "category"
 
-    def codes_of(self, values: Sequence[Level], loosely: bool = False) -> np.ndarray:
-        """Each value's position among the levels, or UNSEEN.
-
-        The number 1 always finds the level "1". Text finds a level in another letter case or spacing only `loosely`.
-        """
-        codes = np.array([self._positions.get(value, UNSEEN) for value in values], np.int32)
-        for at in np.flatnonzero(codes == UNSEEN).tolist():
-            code = self._folded_positions.get(folded(values[at]))
-            if code is not None and (loosely or isinstance(values[at], str) != isinstance(self.levels[code], str)):
-                codes[at] = code
-        return codes
-
     @cached_property
-    def _positions(self) -> dict[Level, int]:
-        return {level: code for code, level in enumerate(self.levels)}
-
-    @cached_property
-    def _folded_positions(self) -> dict[str, int]:
-        return {folded(level): code for level, code in reversed(self._positions.items())}
+    def index(self) -> LevelIndex:
+        return LevelIndex(self.levels)
 
 
 @dataclass(frozen=True)
 class Schema:
-    """Columns in the user's order. Those of a plain array are not `named`: they are x0, x1, ... by position."""
+    """The columns in use, in the user's order. Those of an array are not `named`: they are x0, x1, ... by position."""
 
     columns: tuple[Column, ...]
     named: bool = True
+    set_aside: Mapping[str, str] = field(default_factory=dict, compare=False)  # the other columns, and why
+    inputs: tuple[str, ...] = field(default=(), compare=False)  # the columns of an estimator's X, if there are more
+    reading: ReadOptions = field(default=DEFAULTS, compare=False)  # the options that the training file needed
 
     def __post_init__(self) -> None:
         require_distinct(self.names)
@@ -66,6 +56,10 @@ class Schema:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        return self.inputs or self.names
 
     @cached_property
     def numeric(self) -> tuple[Column, ...]:
@@ -76,6 +70,12 @@ class Schema:
     def categorical(self) -> tuple[Column, ...]:
         """The columns of `Table.codes`."""
         return tuple(column for column in self.columns if column.is_categorical)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether an array of numbers needs no interpreting."""
+        are_bare = all(column.kind == "number" and not column.unit for column in self.columns)
+        return are_bare and not self.inputs and not self.reading.missing
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -97,18 +97,10 @@ def require_distinct(names: Iterable[str]) -> None:
         raise InputError(f"more than one column is named {listed(repeated)}; give each its own name")
 
 
-def folded(value: Level) -> str:
-    """A spelling that ignores letter case, spacing and the difference between 1 and 1.0."""
-    if isinstance(value, float) and math.isfinite(value) and value.is_integer():
-        value = int(value)
-    return " ".join(str(value).split()).casefold()
-
-
-def sorted_levels(values: Iterable[Level]) -> tuple[Level, ...]:
-    """Numbers, then text. Sorting keeps codes independent of the order of the rows."""
-    return tuple(sorted(values, key=lambda value: (isinstance(value, str), value)))
-
-
-def recoded(codes: np.ndarray, new_codes: np.ndarray) -> np.ndarray:
-    """`new_codes[codes]`, with MISSING and UNSEEN left as they are."""
-    return np.append(new_codes, [UNSEEN, MISSING]).astype(np.int32)[codes]
+def date_text(days: float, second_digits: int = 0) -> str:
+    """A date column's number as an ISO date, with the time of day where it has one."""
+    try:
+        moment = EPOCH + timedelta(seconds=round(days * 86_400, second_digits))
+    except OverflowError:
+        return f"day {days:g} after 1970-01-01"
+    return moment.isoformat(" ").removesuffix(" 00:00:00")

@@ -4,10 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from nearwood.data.frames import CategoricalFeatures
+from nearwood.data.frames import Features
 from nearwood.data.labels import ClassWeight
 from nearwood.estimators.knn import NeighborsClassifier
-from nearwood.models.neighbors.auto import AutoModel
+from nearwood.models.neighbors.auto.model import AutoModel
 
 
 class AutoKNNClassifier(NeighborsClassifier[AutoModel]):
@@ -21,8 +21,8 @@ class AutoKNNClassifier(NeighborsClassifier[AutoModel]):
         Threads. None uses every core that the process may use. The model is the same with any number.
     class_weight : dict, "balanced" or None
         Multiplies each class's votes.
-    categorical_features : names, positions, a mask or None
-        Numeric columns to treat as categories. Text, boolean and categorical columns always are.
+    categorical_features, numeric_features : names, positions, a mask or None
+        Columns to keep as categories, or as numbers or dates, whatever they look like. See `set_aside_`.
 
     Examples
     --------
@@ -38,12 +38,14 @@ class AutoKNNClassifier(NeighborsClassifier[AutoModel]):
         *,
         n_jobs: int | None = None,
         class_weight: ClassWeight = None,
-        categorical_features: CategoricalFeatures = None,
+        categorical_features: Features = None,
+        numeric_features: Features = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.n_jobs = n_jobs
         self.class_weight = class_weight
         self.categorical_features = categorical_features
+        self.numeric_features = numeric_features
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from the rows `X` and their labels `y`, and keep a copy of them."""
@@ -52,4 +54,4 @@ class AutoKNNClassifier(NeighborsClassifier[AutoModel]):
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the distance between two training rows, on average. They add up to 1."""
-        return self._fitted_model().importances()
+        return self._by_input(self._fitted_model().importances())

@@ -1,5 +1,6 @@
 """What the estimators share: turning users' data into tables, and a model's answers into labels."""
 
+import warnings
 from collections.abc import Iterable
 from functools import cache
 from typing import Any, Generic, Self, TypeVar
@@ -8,9 +9,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from nearwood.data.arrays import as_level
-from nearwood.data.frames import CategoricalFeatures, as_queries, as_table, for_each_batch, row_count
-from nearwood.data.labels import Labels, as_labels
+from nearwood.data.categories import as_level
+from nearwood.data.frames import Features, as_labels, as_queries, as_table, for_each_batch, row_count
+from nearwood.data.labels import Labels, looks_continuous
+from nearwood.data.schema import Schema
 from nearwood.data.table import Table
 from nearwood.models.model import Model
 from nearwood.runtime.errors import InputError
@@ -22,17 +24,18 @@ FittedModel = TypeVar("FittedModel", bound=Model)
 class TableClassifier(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
     """A subclass's `fit` passes `_training_data` to its model and the fitted model to `_adopt`."""
 
-    categorical_features: CategoricalFeatures
+    categorical_features: Features
+    numeric_features: Features
     n_jobs: int | None
     model_: FittedModel
 
     def predict(self, X: Any) -> np.ndarray:
         """The class of each row of `X`."""
         model = self._fitted_model()
-        predictions = np.empty(row_count(X), self.classes_.dtype)
+        predictions, classes = np.empty(row_count(X), self.classes_.dtype), self.classes_[np.argsort(self._order)]
 
         def fill(rows: slice, queries: Table) -> None:
-            predictions[rows] = self.classes_[model.predict(queries, self.n_jobs)]
+            predictions[rows] = classes[model.predict(queries, self.n_jobs)]
 
         for_each_batch(X, model.schema, type(self).__name__, fill)
         return predictions
@@ -43,7 +46,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
         shares = np.empty((row_count(X), len(model.classes)))
 
         def fill(rows: slice, queries: Table) -> None:
-            shares[rows] = model.predict_with_probabilities(queries, self.n_jobs)[1]
+            shares[rows] = model.predict_with_probabilities(queries, self.n_jobs)[1][:, self._order]
 
         for_each_batch(X, model.schema, type(self).__name__, fill)
         return shares
@@ -52,24 +55,28 @@ class TableClassifier(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         self._target_name = name if isinstance(name := getattr(y, "name", None), str) and name else None
-        return as_table(X, self.categorical_features, thread_count(self.n_jobs)), checked_labels(y)
+        labels = checked_labels(y)
+        if getattr(getattr(y, "dtype", None), "name", "") != "category" and not isinstance(y, Labels):
+            refuse_amounts(labels)
+        return as_table(X, self.categorical_features, self.numeric_features, thread_count(self.n_jobs)), labels
 
     def _model_settings(self) -> dict[str, Any]:
         """The constructor's parameters, which the model's `fit` takes under the same names."""
         estimator_class: Any = type(self)
         return {
-            name: getattr(self, name) for name in _parameter_names(estimator_class) if name != "categorical_features"
+            name: getattr(self, name) for name in _parameter_names(estimator_class) if not name.endswith("_features")
         }
 
     def _adopt(self, model: FittedModel, y: Any = None) -> Self:
-        self.model_ = model
-        self.classes_ = _as_given(model.classes, y)
-        self.n_features_in_ = len(model.schema.columns)
-        if model.schema.named:
-            self.feature_names_in_ = np.array(model.schema.names, object)
-        else:
-            self.__dict__.pop("feature_names_in_", None)
+        self.model_, self._order = model, sorted_order(model.classes)
+        self.classes_ = _as_given(model.classes, y)[self._order]
+        note_inputs(self, model.schema)
         return self
+
+    def _by_input(self, of_columns: np.ndarray) -> np.ndarray:
+        """With a 0 for each column of `X` that was set aside."""
+        figures = dict(zip(self.model_.schema.names, of_columns.tolist(), strict=True))
+        return np.array([figures.get(name, 0.0) for name in self.model_.schema.input_names])
 
     def _fitted_model(self) -> FittedModel:
         if "model_" not in vars(self):
@@ -118,3 +125,28 @@ def checked_labels(y: Any) -> Labels:
     if any(isinstance(label, float) and not label.is_integer() for label in labels.classes.tolist()):
         raise InputError("Unknown label type: y is continuous or infinite, and this is a classifier; give it classes")
     return labels
+
+
+def sorted_order(classes: np.ndarray) -> np.ndarray:
+    """scikit-learn's scorers take `classes_` to be sorted, where a model keeps the order that settles tied votes."""
+    values = classes.tolist()
+    return np.array(sorted(range(len(values)), key=lambda at: (isinstance(values[at], str), values[at])), np.intp)
+
+
+def note_inputs(estimator: Any, schema: Schema) -> None:
+    estimator.n_features_in_, estimator.set_aside_ = len(schema.input_names), dict(schema.set_aside)
+    if schema.named:
+        estimator.feature_names_in_ = np.array(schema.input_names, object)
+    else:
+        vars(estimator).pop("feature_names_in_", None)
+
+
+def refuse_amounts(labels: Labels) -> None:
+    """Whole numbers that seldom repeat, such as prices. Numbers that count the classes from about 0 get a warning."""
+    values = labels.classes.tolist()
+    if len(values) <= 10 or not isinstance(values[-1], int | float) or not looks_continuous(labels.counts(), True):
+        return
+    found = f"y has {len(values):,} different numbers in {len(labels):,} rows, and this is a classifier"
+    if not (0 <= values[0] < 10 and values[-1] <= 2 * len(values)):
+        raise InputError(f"{found}; if they really are classes, give them as text or as a pandas categorical")
+    warnings.warn(f"{found}, so each is taken for a class", stacklevel=4)

@@ -3,21 +3,20 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from nearwood.data.files.options import DEFAULTS, ReadOptions
 from nearwood.data.frames import as_queries
+from nearwood.data.options import DEFAULTS, ReadOptions
 from nearwood.estimators.auto import AutoKNNClassifier
-from nearwood.estimators.base import checked_labels
+from nearwood.estimators.base import checked_labels, note_inputs, sorted_order
 from nearwood.estimators.knn import KNNClassifier
 from nearwood.models.cluster.files import FileQueries, file_training
 from nearwood.models.cluster.frames import FrameQueries, features_and_labels, frame_training, is_dask, share_right
-from nearwood.models.cluster.model import ClusterModel, classes_of
+from nearwood.models.cluster.model import ClusterModel, classes_of, shares_of
 from nearwood.models.cluster.search import Queries
 from nearwood.models.cluster.sharded import ShardedTable
 from nearwood.models.cluster.workers import Workers
@@ -41,6 +40,10 @@ class ClusterClassifier(ClassifierMixin, BaseEstimator):
         self.estimator = estimator
         self.client = client
 
+    def __sklearn_clone__(self) -> Self:
+        """A client is a connection, which a copy shares."""
+        return type(self)(clone(self.estimator, safe=False), self.client)
+
     def fit(self, X: Any, y: Any) -> Self:
         """`y` holds the labels or, for files and Dask dataframes, may name the column that does."""
         estimator = KNNClassifier() if self.estimator is None else self.estimator
@@ -48,35 +51,34 @@ class ClusterClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"a cluster runs KNNClassifier or AutoKNNClassifier, not {type(estimator).__name__}")
         workers = Workers(self.client)
         if is_dask(X):
-            training = frame_training(workers, X, y, estimator.categorical_features)
+            training = frame_training(workers, X, y, estimator.categorical_features, estimator.numeric_features)
             checked_labels(training.classes)
         elif isinstance(X, str | os.PathLike):
-            named = estimator.categorical_features
-            named = [] if named is None else [named] if isinstance(named, str) else list(named)
-            if not all(isinstance(name, str) for name in [y, *named]):
-                raise InputError("with files, y and categorical_features must give columns by name")
-            training = file_training(workers, X, y, ReadOptions(categorical=tuple(map(str, named)))).rows
+            features = {kind: getattr(estimator, f"{kind}_features") for kind in ("categorical", "numeric")}
+            options = ReadOptions(**features)
+            if not isinstance(y, str) or any(name.isdigit() for name in options.categorical + options.numeric):
+                raise InputError("with files, y, categorical_features and numeric_features must give columns by name")
+            training = file_training(workers, X, y, options).rows
         else:
             training = ShardedTable.sent(workers, *estimator._training_data(X, y))
         kind = "knn" if isinstance(estimator, KNNClassifier) else "auto"
         self.model_ = ClusterModel.fit(kind, training, **estimator._model_settings())
-        self.classes_, self.n_neighbors_ = training.classes, self.model_.k
-        self.n_features_in_ = len(training.schema.columns)
-        if training.schema.named:
-            self.feature_names_in_ = np.array(training.schema.names, object)
-        else:
-            self.__dict__.pop("feature_names_in_", None)
+        self._order, self.n_neighbors_ = sorted_order(training.classes), self.model_.k
+        self.classes_ = training.classes[self._order]
+        note_inputs(self, training.schema)
         return self
 
     def predict(self, X: Any) -> Any:
         """The class of each row: a Dask series for a Dask dataframe, and otherwise an array."""
         check_is_fitted(self)
-        return self._answers(X, False, partial(classes_of, self.classes_), self.classes_[:0], "prediction")
+        return self._answers(
+            X, False, partial(classes_of, self.model_.training.classes), self.classes_[:0], "prediction"
+        )
 
     def predict_proba(self, X: Any) -> Any:
         """Rows by classes, in the order of `classes_`: a Dask dataframe for a Dask dataframe."""
         check_is_fitted(self)
-        return self._answers(X, True, itemgetter(1), np.empty((0, len(self.classes_))), self.classes_)
+        return self._answers(X, True, partial(shares_of, self._order), np.empty((0, len(self.classes_))), self.classes_)
 
     def kneighbors(self, X: Any, n_neighbors: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Arrays of the distances and numbers of each row's nearest training rows, counted across all parts."""

@@ -5,7 +5,7 @@ from typing import Any, Self
 import narwhals
 import numpy as np
 
-from nearwood.data.frames import CategoricalFeatures
+from nearwood.data.frames import Features
 from nearwood.estimators.knn import NeighborsClassifier
 from nearwood.models.neighbors.condensed import CondensedModel
 
@@ -17,7 +17,7 @@ class CondensedKNNClassifier(NeighborsClassifier[CondensedModel]):
     ----------
     n_neighbors : int
         How many kept rows vote. While fewer are kept, all of them do.
-    metric, scale, categorical_features, n_jobs
+    metric, scale, categorical_features, numeric_features, n_jobs
         As in `KNNClassifier`. Scales come from all the training rows.
     method : "consistent" or "one_pass"
         "consistent" keeps rows until every other row is classified correctly, whatever their order. "one_pass" visits
@@ -37,7 +37,8 @@ class CondensedKNNClassifier(NeighborsClassifier[CondensedModel]):
         metric: str = "manhattan",
         scale: str | None = "standard",
         method: str = "consistent",
-        categorical_features: CategoricalFeatures = None,
+        categorical_features: Features = None,
+        numeric_features: Features = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -45,6 +46,7 @@ class CondensedKNNClassifier(NeighborsClassifier[CondensedModel]):
         self.scale = scale
         self.method = method
         self.categorical_features = categorical_features
+        self.numeric_features = numeric_features
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:

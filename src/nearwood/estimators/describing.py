@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from nearwood.analysis import summary
-from nearwood.data.frames import CategoricalFeatures, as_table
+from nearwood.data.frames import Features, as_table
 from nearwood.presentation.terminal_summary import summary_text
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ class Summary(summary.Summary):
         return summary_text(self)
 
 
-def describe(X: Any, *, categorical_features: CategoricalFeatures = None, n_jobs: int | None = None) -> Summary:
+def describe(X: Any, *, categorical_features: Features = None, n_jobs: int | None = None) -> Summary:
     """Exact statistics of each column and of all the numbers together. It prints as `nearwood describe` does.
 
     The result has `rows`, `columns`, `overall`, `highest_mean`, `lowest_mean`, `highest_variance`, `lowest_variance`,
@@ -27,7 +27,7 @@ def describe(X: Any, *, categorical_features: CategoricalFeatures = None, n_jobs
     >>> summary["x0"].numbers.median, summary["x0"].gaps, summary["x1"].categories
     (2.0, 1, (('oak', 3), ('elm', 1)))
     """
-    return Summary(**vars(summary.summarise(as_table(X, categorical_features), n_jobs)))
+    return Summary(**vars(summary.summarise(as_table(X, categorical_features, keep_all=True), n_jobs)))
 
 
 def plot_lines(X: Any, *, ax: "Axes | None" = None) -> "Axes":
@@ -63,4 +63,4 @@ def plot_least_correlated(X: Any, *, ax: "Axes | None" = None) -> "Axes":
 def _plot(X: Any, name: str, ax: "Axes | None") -> "Axes":
     from nearwood.presentation.plots.overview import draw_one  # `describe` alone needs no Matplotlib
 
-    return draw_one(as_table(X), name, ax)
+    return draw_one(as_table(X, keep_all=True), name, ax)

@@ -4,8 +4,8 @@ from functools import partial
 from typing import Any
 
 from nearwood.analysis import explain as analysis
-from nearwood.data.frames import cell_of, row_count
-from nearwood.data.table import Table
+from nearwood.data.conversion import written_value
+from nearwood.data.frames import as_queries, row_count, source_of
 from nearwood.estimators.base import TableClassifier
 from nearwood.estimators.catalog import kind_of
 from nearwood.presentation.terminal_explain import explanation_text
@@ -37,8 +37,8 @@ def explain(estimator: TableClassifier, X: Any, row: int = 0) -> Explanation:
     if row >= row_count(X):
         raise InputError(f"there is no row {row}: X has {row_count(X):,}, counted from 0")
     try:
-        query = estimator._queries(getattr(X, "iloc", X)[row : row + 1])
-        written = partial(X.cell, row) if isinstance(X, Table) else partial(cell_of, X, row, schema=model.schema)
+        query = as_queries(X, model.schema, type(estimator).__name__, slice(row, row + 1))
+        written = partial(written_value, source_of(X, slice(row, row + 1)), model.schema, 0)
         found = analysis.explain_row(model, query, 0, n_jobs=estimator.n_jobs, row=int(row), written=written)
         return Explanation(**vars(found))
     except RowError as error:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from nearwood.data.atomic import StrPath
 from nearwood.estimators.base import TableClassifier
 from nearwood.estimators.catalog import ESTIMATORS, kind_of
 from nearwood.models.files import load_model, save_model
+from nearwood.runtime.atomic import StrPath
 
 
 def save(estimator: TableClassifier, path: StrPath, *, target: str | None = None) -> None:
@@ -30,7 +30,9 @@ def load(path: StrPath) -> Any:
     model, estimator = saved.model, ESTIMATORS[saved.model.kind]()
     # Text and booleans are categories without being named.
     coded = [c.name for c in model.schema.categorical if all(type(level) in (int, float) for level in c.levels)]
-    known = saved.settings | {"class_weight": saved.class_weight, "categorical_features": coded or None}
+    lenient = [column.name for column in model.schema.numeric if column.lenient]
+    known = saved.settings | {"class_weight": saved.class_weight}
+    known |= {"categorical_features": coded or None, "numeric_features": lenient or None}
     estimator.set_params(**{name: known[name] for name in estimator.get_params() if name in known})
     estimator._target_name, estimator._loaded = saved.target, (model, saved.file_rows)
     return estimator._adopt(model)

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from nearwood.data.frames import CategoricalFeatures
+from nearwood.data.frames import Features
 from nearwood.data.labels import ClassWeight
 from nearwood.estimators.base import FittedModel, TableClassifier
 from nearwood.kernels.budget import plain_budget
@@ -56,8 +56,8 @@ class KNNClassifier(NeighborsClassifier[KNNModel]):
         A tied vote goes to the first class, or to the tied class with the nearest neighbour.
     class_weight : dict, "balanced" or None
         Multiplies each class's votes.
-    categorical_features : names, positions, a mask or None
-        Numeric columns to treat as categories. Text, boolean and categorical columns always are.
+    categorical_features, numeric_features : names, positions, a mask or None
+        Columns to keep as categories, or as numbers or dates, whatever they look like. See `set_aside_`.
 
     Examples
     --------
@@ -77,7 +77,8 @@ class KNNClassifier(NeighborsClassifier[KNNModel]):
         distance_ties: str = "share",
         vote_ties: str = "first",
         class_weight: ClassWeight = None,
-        categorical_features: CategoricalFeatures = None,
+        categorical_features: Features = None,
+        numeric_features: Features = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.metric = metric
@@ -88,6 +89,7 @@ class KNNClassifier(NeighborsClassifier[KNNModel]):
         self.vote_ties = vote_ties
         self.class_weight = class_weight
         self.categorical_features = categorical_features
+        self.numeric_features = numeric_features
 
     def fit(self, X: Any, y: Any) -> Self:
         """Keep a copy of the rows `X`, with their labels `y`."""

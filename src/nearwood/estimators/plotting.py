@@ -11,9 +11,8 @@ from nearwood.analysis.learning import learning_curves
 from nearwood.analysis.metrics import require_test_rows
 from nearwood.analysis.surface import decision_surface, surface_columns
 from nearwood.analysis.tuning import Tuning
-from nearwood.data.frames import as_table
-from nearwood.data.labels import as_labels
-from nearwood.data.schema import Level
+from nearwood.data.categories import Level
+from nearwood.data.frames import as_labels, as_table
 from nearwood.data.table import Table
 from nearwood.estimators.base import TableClassifier, checked_labels
 from nearwood.estimators.catalog import kind_of
@@ -77,7 +76,10 @@ def plot_roc(
     labels, probabilities = checked_labels(y), np.asarray(estimator.predict_proba(X))
     if len(labels) != len(probabilities):
         raise InputError(f"there are {len(probabilities):,} rows to score but {len(labels):,} labels")
-    curves = class_rocs(np.asarray(estimator.classes_), labels, probabilities, positive)
+    classes = np.asarray(estimator.classes_)
+    if isinstance(estimator, TableClassifier):  # in the order of the file, as on the command line
+        classes, probabilities = classes[own := np.argsort(estimator._order)], probabilities[:, own]
+    curves = class_rocs(classes, labels, probabilities, positive)
     return draw_class_rocs(curves, counted(len(labels), "test row"), name, ax)
 
 
@@ -90,7 +92,7 @@ def plot_surface(
     commonest category. The rows that a `CondensedKNNClassifier` kept are outlined.
     """
     is_ours = isinstance(estimator, TableClassifier)
-    table, labels = estimator._queries(X) if is_ours else as_table(X), checked_labels(y)
+    table, labels = estimator._queries(X) if is_ours else as_table(X, keep_all=True), checked_labels(y)
     require_test_rows(table, labels)
     if is_ours:
         return draw_model_surface(estimator.model_, table, labels, columns, estimator.n_jobs, ax)

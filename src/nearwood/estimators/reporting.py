@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from nearwood.data.atomic import StrPath, refuse_overwriting
-from nearwood.data.files.options import ReadOptions
-from nearwood.data.files.set_aside import reason_for_numbers, reason_for_text, whole_numbers
-from nearwood.data.frames import as_queries, as_table
+from nearwood.data.conversion import training_table
+from nearwood.data.frames import as_queries, as_table, feature_options, source_of
+from nearwood.data.inference import plan_for
 from nearwood.data.labels import Labels
+from nearwood.data.options import ReadOptions
+from nearwood.data.profiles import profile_of
 from nearwood.data.schema import Schema
 from nearwood.data.table import Table
 from nearwood.estimators.base import checked_labels
@@ -19,7 +19,8 @@ from nearwood.models.model import require_training_rows
 from nearwood.presentation.report.document import Report
 from nearwood.presentation.report.origin import Origin
 from nearwood.presentation.report.sources import Labelled, naming_options, report_on, report_on_files, splitting_columns
-from nearwood.runtime.errors import InputError, listed
+from nearwood.runtime.atomic import StrPath, refuse_overwriting
+from nearwood.runtime.errors import InputError
 
 
 def report(
@@ -69,7 +70,8 @@ def report(
 def _of_files(
     path: StrPath, target: Any, test: Any, group: str | None, time: str | None, n_jobs: int | None, **given: Any
 ) -> Report:
-    from nearwood.data.files.reading import DECLARED, read_dataset, read_queries
+    from nearwood.data.files.reading import read_dataset, read_queries
+    from nearwood.data.profiles import DECLARED
 
     if not isinstance(target, str | None) or not isinstance(test, str | os.PathLike | None):
         raise InputError("where data is a file, target must be a column's name and test another file")
@@ -94,24 +96,26 @@ def _of_tables(
     time: str | None,
     n_jobs: int | None,
     categorical_features: Any = None,
+    numeric_features: Any = None,
 ) -> Report:
     if target is None:
         raise InputError("give a target: the name of the column that holds the classes, or the classes themselves")
     name = target if isinstance(target, str) else None
-    whole, left_out = as_table(data, categorical_features), splitting_columns(name, group, time)
+    whole, left_out = (
+        as_table(data, categorical_features, numeric_features, keep_all=True),
+        splitting_columns(name, group, time),
+    )
     labels = checked_labels(target) if name is None else _labels_in(whole, name)
     require_training_rows(whole, labels)
     groups, times = (None if column is None else whole.column(column) for column in (group, time))
     if time is not None and whole.schema[time].is_categorical:
         raise InputError(f"time must name a column of dates or numbers, but {time!r} holds categories or text")
     left_out = left_out if name is None else [name, *left_out]
-    reasons = {column: _why_useless(whole, column) for column in whole.schema.names if column not in left_out}
-    set_aside = {column: reason for column, reason in reasons.items() if reason}
+    source = source_of(data)
+    options = replace(feature_options(source.names, categorical_features, numeric_features), ignore=tuple(left_out))
+    table = training_table(source, plan_for(profile_of(source, None, options), options).schema)
+    set_aside = {column: reason for column, reason in table.schema.set_aside.items() if column not in left_out}
     left_out += set_aside
-    if not (kept := [column for column in whole.schema.names if column not in left_out]):
-        reason = f"; {listed(set_aside)} would say nothing about a new row" if set_aside else ""
-        raise InputError(f"no column is left to predict from{reason}")
-    table = whole.select(kept)
     held_out, in_test_groups = (None, None) if test is None else _test_rows(test, whole, table.schema, name, group)
     rows = "data" if name else "X"
     arguments = f"{rows}.drop(columns={left_out!r})" if left_out else rows
@@ -130,19 +134,6 @@ def _of_tables(
     return report_on(Labelled(table, labels, groups, times), held_out, origin, n_jobs, in_test_groups)
 
 
-def _why_useless(table: Table, name: str) -> str | None:
-    """Row counters, identifiers and free text are set aside, as in a file. An array's columns are taken as meant."""
-    column, cells = table.schema[name], table.column(name)
-    if not table.schema.named or column.kind == "date":
-        return None
-    if column.is_categorical:
-        counts = np.bincount(cells[cells >= 0], minlength=len(column.levels))
-        values = pl.Series(list(map(str, column.levels)), dtype=pl.String)
-        return reason_for_text(name, pl.DataFrame({"value": values, "count": counts}).filter(counts > 0))
-    numbers = None if np.isnan(cells).all() else whole_numbers(cells)
-    return None if numbers is None else reason_for_numbers(name, numbers)
-
-
 def _labels_in(table: Table, name: str) -> Labels:
     column, cells = table.schema[name], table.column(name)
     if column.is_categorical:
@@ -157,7 +148,7 @@ def _test_rows(
     if target is None and not (isinstance(test, tuple | list) and len(test) == 2):
         raise InputError("test must be a pair (X, y), since target is not a column's name")
     data = test[0] if target is None else test
-    whole = as_table(data)
+    whole = as_table(data, keep_all=True)
     labels = checked_labels(test[1]) if target is None else _labels_in(whole, target)
     if group is None or group not in whole.schema.names:
         return Labelled(as_queries(data, schema), labels), None

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch
 
-from nearwood.data.frames import CategoricalFeatures
+from nearwood.data.frames import Features
 from nearwood.data.labels import ClassWeight
 from nearwood.estimators.base import TableClassifier, checked_labels
 from nearwood.models.tree import export
@@ -36,8 +36,8 @@ class TreeClassifier(TableClassifier[TreeModel]):
         The cost of a leaf in cost-complexity pruning. 0 prunes nothing.
     class_weight : dict, "balanced" or None
         Multiplies the weight of each class's rows.
-    categorical_features : names, positions, a mask or None
-        Numeric columns to treat as categories. Text, boolean and categorical columns always are.
+    categorical_features, numeric_features : names, positions, a mask or None
+        Columns to keep as categories, or as numbers or dates, whatever they look like. See `set_aside_`.
     n_jobs : int or None
         Threads. None uses every core that the process may use.
 
@@ -58,7 +58,8 @@ class TreeClassifier(TableClassifier[TreeModel]):
         splits: str = "threshold",
         ccp_alpha: float = 0.0,
         class_weight: ClassWeight = None,
-        categorical_features: CategoricalFeatures = None,
+        categorical_features: Features = None,
+        numeric_features: Features = None,
         n_jobs: int | None = None,
     ) -> None:
         self.max_depth = max_depth
@@ -69,6 +70,7 @@ class TreeClassifier(TableClassifier[TreeModel]):
         self.ccp_alpha = ccp_alpha
         self.class_weight = class_weight
         self.categorical_features = categorical_features
+        self.numeric_features = numeric_features
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -84,7 +86,7 @@ class TreeClassifier(TableClassifier[TreeModel]):
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the fall in impurity."""
-        return self._fitted_model().importances()
+        return self._by_input(self._fitted_model().importances())
 
     def get_depth(self) -> int:
         return self._fitted_model().tree.depth

@@ -11,9 +11,12 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache, NullCache
+from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.serialize import dumps
 from numba.extending import intrinsic
 
+from nearwood.runtime.atomic import atomic_write
+from nearwood.runtime.errors import InputError
 from nearwood.runtime.progress import in_terminal
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -51,37 +54,50 @@ class _NoCache(NullCache):
         _announce_compiling("each time; set NUMBA_CACHE_DIR to a writable folder to keep the result")
 
 
-class _FolderCache(FunctionCache):
-    """Numba watches only a kernel's own file. This watches every file of its folder."""
+class _FolderCache(NullCache):
+    """One file for each compiled form, named after all that it was made from and replaced only once it is whole.
+
+    Numba's own cache watches only a kernel's own file, and its index can come to point at an older kernel's code.
+    """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._cache_file._source_stamp = _digest(Path(function.__code__.co_filename).parent)
+        self._serialiser: Any = CompileResultCacheImpl(function)
+        self._folder = Path(self._serialiser.locator.get_cache_path())
+        self._kernel = self._serialiser.filename_base.partition("-")[0] + f".{sys.implementation.cache_tag}"
+        self._sources = _digest(Path(function.__code__.co_filename).parent)
 
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return super()._index_key(signature, codegen), numba.config.BOUNDSCHECK  # type: ignore[attr-defined]
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        form = (list(map(str, signature)), codegen.magic_tuple(), numba.__version__, numba.config.BOUNDSCHECK)  # type: ignore[attr-defined]
+        return self._folder / f"{self._kernel}.{self._sources}.{_short_hash(repr(form).encode())}.nbc"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = None
         try:
             # Numba would first import its whole compiler, which a kernel that never allocates can run without.
-            compiled = self._load_overload(signature, context)
+            return self._serialiser.rebuild(
+                context, pickle.loads(self._path(signature, context.codegen()).read_bytes())
+            )
         except (OSError, EOFError, ImportError, AttributeError, pickle.UnpicklingError):
-            with suppress(OSError):
-                self.flush()
-        if compiled is None:
             _announce_compiling("the first time only")
-        return compiled
+            return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
-            super().save_overload(signature, compiled)
+        with suppress(OSError, InputError):
+            if self._serialiser.check_cachable(compiled):
+                with atomic_write(self._path(signature, compiled.codegen)) as file:
+                    file.write(dumps(self._serialiser.reduce(compiled)))
+            for path in self._folder.glob(f"{self._kernel}.*.nbc"):
+                if self._sources not in path.name:
+                    path.unlink()
 
 
 @cache
 def _digest(folder: Path) -> str:
     sources = [Path(__file__), *sorted(folder.glob("*.py"))]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    return _short_hash(b"".join(path.read_bytes() for path in sources))
+
+
+def _short_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:20]
 
 
 @cache

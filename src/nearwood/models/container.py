@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from nearwood.data.atomic import StrPath, atomic_write
+from nearwood.runtime.atomic import StrPath, atomic_write
 from nearwood.runtime.errors import InputError
 
-VERSION = 1
+VERSION = 2
 _MAGIC = b"nearwood model "
 _FIRST_LINE = re.compile(_MAGIC + rb"(\d{1,9})\r?\n")
 _ARRAY_TYPES = ("|b1", "|u1", "<i4", "<i8", "<f8")
@@ -45,8 +45,8 @@ def is_model_file(path: StrPath) -> bool:
         return file.read(len(_MAGIC)) == _MAGIC
 
 
-def read_checked(path: StrPath) -> tuple[bytes, memoryview]:
-    """The JSON and the arrays' bytes, from a file of this version that is whole."""
+def read_checked(path: StrPath) -> tuple[int, bytes, memoryview]:
+    """The version, the JSON and the arrays' bytes, from a file that is whole."""
     try:
         with Path(path).open("rb") as file:
             first_line = file.readline(32)
@@ -64,7 +64,7 @@ def read_checked(path: StrPath) -> tuple[bytes, memoryview]:
     digest.update(rest[:-_DIGEST_BYTES])
     if digest.digest() != rest[-_DIGEST_BYTES:]:
         raise InputError(f"{path} is damaged or cut short: its checksum does not match; copy or fit it again")
-    return text, rest[:-_DIGEST_BYTES]
+    return int(found[1]), text, rest[:-_DIGEST_BYTES]
 
 
 def unpacked_arrays(listing: list[Any], data: memoryview) -> dict[str, np.ndarray]:

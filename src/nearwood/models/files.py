@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearwood.data.atomic import StrPath
-from nearwood.data.files.options import DATE_ORDERS, DECIMAL_MARKS
+from nearwood.data.categories import Level
 from nearwood.data.labels import ClassWeight, weights_by_class
-from nearwood.data.schema import Column, Level, Schema
+from nearwood.data.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
+from nearwood.data.schema import COLUMN_KINDS, Column, Schema
 from nearwood.models.catalog import KINDS, model_class
 from nearwood.models.container import field, is_model_file, read_checked, unpacked_arrays, write_container
 from nearwood.models.model import Model, State, checked_array
+from nearwood.runtime.atomic import StrPath
 from nearwood.runtime.errors import InputError, require_choice
 
 __all__ = ["SavedModel", "is_model_file", "load_model", "save_model"]
@@ -23,7 +24,7 @@ _CLASS_TYPES = re.compile(r"\|[OT]|\|b1|[<|][iu][1248]|<f[248]|<U\d{1,8}|<[Mm]8\
 # NumPy pads every label to its type's width. Past these bounds, labels are kept as Python strings instead.
 _WIDEST_LABEL_BYTES = 1 << 12
 _MOST_LABEL_BYTES = 1 << 27
-_NOTATIONS = ("", *DECIMAL_MARKS, *DATE_ORDERS)
+_NOTATIONS = {"number": ("", *DECIMAL_MARKS), "date": ("", *DATE_ORDERS), "category": ("",)}
 
 
 class SavedModel(NamedTuple):
@@ -48,35 +49,53 @@ def save_model(
     weights: Any = class_weight
     if isinstance(class_weight, dict):
         weights = weights_by_class(class_weight, model.classes)
-    _class_weight(weights, model.classes)  # it may have been changed since the fit, to something that would not load
     header = {
         "kind": model.kind,
         "target": target,
         "columns": [asdict(column) for column in model.schema.columns],
         "named": model.schema.named,
+        "set_aside": list(model.schema.set_aside.items()),
+        "inputs": model.schema.inputs,
+        "reading": asdict(model.schema.reading),
         "classes": _classes_record(model.classes),
         "class_weight": weights,
         "settings": settings,
     }
+    try:  # by the loader itself, so that no file is written that would not load
+        header = json.loads(json.dumps(header, default=lambda number: number.item()))
+        _saved_model(header, arrays)
+    except ValueError as error:
+        raise InputError(f"this model cannot be saved: {error}") from None
     write_container(path, header, arrays)
 
 
 def load_model(path: StrPath) -> SavedModel:
     """Raises InputError for any file that `save_model` could not have written."""
-    text, data = read_checked(path)
+    version, text, data = read_checked(path)
     try:
-        return _saved_model(json.loads(text), data)
+        header = json.loads(text)
+        arrays = unpacked_arrays(field(header, "arrays", list), data)
+        return _saved_model(_from_format_1(header) if version == 1 else header, arrays)
     except (ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"{path} is not a sound model: {error}; fit it again") from None
 
 
-def _saved_model(header: Any, data: memoryview) -> SavedModel:
+def _from_format_1(header: Any) -> dict[str, Any]:
+    """It kept a column's unit after its notation, as in ". $", and nothing else of how the file was read."""
+    columns = []
+    for record in field(header, "columns", list):
+        notation, _, unit = field(record, "notation", str).partition(" ")
+        columns.append(record | {"notation": notation, "unit": unit, "largest": 0.0, "lenient": False, "spellings": []})
+    return header | {"columns": columns, "set_aside": [], "inputs": [], "reading": {}}
+
+
+def _saved_model(header: Any, arrays: dict[str, np.ndarray]) -> SavedModel:
     require_choice("its kind", kind := field(header, "kind", str), KINDS)
-    schema = Schema(tuple(map(_column, field(header, "columns", list))), field(header, "named", bool))
+    schema = _schema(header)
     classes = _classes(field(header, "classes", dict))
     if not schema.columns or not len(classes):
         raise InputError("it has no columns or no classes")
-    state = State(field(header, "settings", dict), unpacked_arrays(field(header, "arrays", list), data))
+    state = State(field(header, "settings", dict), arrays)
     model = model_class(kind).from_state(schema, classes, state)
     class_weight = _class_weight(field(header, "class_weight", list, str, NoneType), classes)
     return SavedModel(
@@ -84,13 +103,26 @@ def _saved_model(header: Any, data: memoryview) -> SavedModel:
     )
 
 
+def _schema(header: Any) -> Schema:
+    columns, inputs = tuple(map(_column, field(header, "columns", list))), _distinct(field(header, "inputs", list))
+    try:
+        set_aside, reading = dict(field(header, "set_aside", list)), ReadOptions(**field(header, "reading", dict))
+    except (TypeError, AttributeError):
+        raise InputError("its record of how the training table was read is malformed") from None
+    are_texts = all(type(text) is str for text in [*inputs, *set_aside, *set_aside.values()])
+    if not are_texts or (inputs and not {column.name for column in columns} <= set(inputs)):
+        raise InputError("its input columns do not match its columns")
+    return Schema(columns, field(header, "named", bool), set_aside, tuple(map(str, inputs)), reading.remembered())
+
+
 def _column(record: Any) -> Column:
-    require_choice("a column's kind", kind := field(record, "kind", str), ("number", "date", "category"))
-    levels = _distinct(field(record, "levels", list))
+    require_choice("a column's kind", kind := field(record, "kind", str), COLUMN_KINDS)
+    levels, spellings = (tuple(_distinct(field(record, name, list))) for name in ("levels", "spellings"))
     if levels and kind != "category":
         raise InputError(f"a {kind} column has categories")
-    require_choice("a column's notation", notation := field(record, "notation", str), _NOTATIONS)
-    return Column(field(record, "name", str), kind, tuple(levels), notation)
+    require_choice("a column's notation", notation := field(record, "notation", str), _NOTATIONS[kind])
+    written = field(record, "unit", str), field(record, "largest", float), field(record, "lenient", bool)
+    return Column(field(record, "name", str), kind, levels, notation, *written, spellings)
 
 
 def _distinct(values: list[Any]) -> list[Level]:

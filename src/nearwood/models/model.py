@@ -19,7 +19,7 @@ class State(NamedTuple):
 
 
 class Model(Protocol):
-    """Tables passed to a model are already in its schema: see `Table.conformed` and `as_queries`."""
+    """Tables passed to a model are already in its schema: see `as_queries`."""
 
     kind: ClassVar[str]  # its name after --model
 

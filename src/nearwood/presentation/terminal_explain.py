@@ -1,7 +1,7 @@
 """An explanation as text. What is too wide or long to read is cut, and said to be."""
 
 from nearwood.analysis.explain import Explanation, Neighbor, Step
-from nearwood.data.schema import Level
+from nearwood.data.categories import Level
 from nearwood.models.tree.questions import EXACT_DIGITS, value_text
 from nearwood.presentation.terminal import counted, percent, printable, screen_width, table, wrapped
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from nearwood.data.table import date_text
+from nearwood.data.schema import date_text
 from nearwood.presentation.terminal import UNDEFINED, counted, printable, table
 
 if TYPE_CHECKING:

@@ -1,6 +1,7 @@
 """The one error that means "the input is at fault", and the checks that raise it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from numbers import Integral
 
 
@@ -17,6 +18,17 @@ class RowError(InputError):
 
     def __str__(self) -> str:
         return f"row {self.row}{self.args[1]}"
+
+
+@contextmanager
+def naming(file: str) -> Iterator[None]:
+    """Put the file's name, if there is one, in front of a message about its contents."""
+    try:
+        yield
+    except InputError as error:
+        if not file or str(error).startswith(f"{file}: "):
+            raise
+        raise InputError(f"{file}: {error}") from None
 
 
 def require_choice(name: str, value: object, choices: Sequence[str | None]) -> None:

@@ -1,8 +1,12 @@
 """How every command ends: one message for a mistake, silence for a closed pipe, never a traceback."""
 
+import errno
 import os
+import signal
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from nearwood.runtime.errors import InputError
 
@@ -17,9 +21,6 @@ def run_command(name: str, command: Callable[[], object]) -> int:
         sys.stdout.flush()
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
-        _discard_output()
-        return 0
     except InputError as error:
         message = str(error)
     except MemoryError:
@@ -28,11 +29,39 @@ def run_command(name: str, command: Callable[[], object]) -> int:
         message = f"cannot write {error.object[error.start : error.end]!a} as {error.encoding}"
     except OSError as error:
         _discard_output()
+        # Windows reports a closed pipe as an invalid argument.
+        if isinstance(error, BrokenPipeError) or (
+            sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+        ):
+            return 0
         message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
     else:
         return 0
     print(f"{name}: {message}", file=sys.stderr)
     return BAD_INPUT
+
+
+@contextmanager
+def unwinding_when_terminated() -> Iterator[None]:
+    """SIGTERM and SIGHUP would end Python at once. Here they do so once the block has cleaned up after itself."""
+    received: list[int] = []
+
+    def unwind(number: int, _: object) -> None:
+        received.append(number)
+        raise SystemExit(128 + number)
+
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [number for number in numbers if is_main and signal.getsignal(number) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, unwind)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
 
 
 def _discard_output() -> None:

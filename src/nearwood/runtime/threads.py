@@ -3,10 +3,16 @@
 A pool lives for one call, so nothing is shared between callers and nothing is left to break after a fork.
 """
 
+import math
 import os
+import sys
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
 from numbers import Integral
+from pathlib import Path
 from typing import TypeVar
 
 from nearwood.runtime.errors import InputError
@@ -16,13 +22,39 @@ Result = TypeVar("Result")
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """None and -1 mean every core that this process may use, -2 all but one, and so on."""
+    """None and -1 mean every core that this process may use, -2 all but one, and so on.
+
+    None also follows an enclosing `joblib.parallel_config`, and takes only its share within a worker of joblib's.
+    """
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"the number of threads must be a whole number other than 0, not {n_jobs!r}")
-    if n_jobs is not None and n_jobs > 0:
+    n_jobs = n_jobs or _joblib_jobs() or -1
+    if n_jobs > 0:
         return int(n_jobs)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, cores + 1 + (n_jobs or -1))
+    limits = [os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "LOKY_MAX_CPU_COUNT")]
+    cores = min(cores, _container_cores() or cores, *(int(limit) for limit in limits if limit.isdecimal()))
+    return max(1, cores + 1 + n_jobs)
+
+
+def _joblib_jobs() -> int | None:
+    """Its worker processes are told their share in OMP_NUM_THREADS. Its worker threads are not, so each takes one."""
+    if (joblib := sys.modules.get("joblib.parallel")) is None:
+        return None
+    backend, n_jobs = joblib.get_active_backend()
+    if backend.nesting_level:
+        return None if threading.current_thread() is threading.main_thread() else 1
+    return n_jobs
+
+
+@cache
+def _container_cores(root: Path = Path("/sys/fs/cgroup")) -> int | None:
+    """The CPU quota, if there is one. joblib reads it too, but the course commands must run on NumPy alone."""
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):
+            quota, period = (int(word) for name in files for word in (root / name).read_text().split())
+            return math.ceil(quota / period) if quota > 0 else None
+    return None
 
 
 def spans(length: int, size: int) -> list[slice]:

@@ -5,8 +5,7 @@ from nearwood import InputError
 from nearwood.analysis.comparison import fitting, trials
 from nearwood.analysis.comparison.compare import compare
 from nearwood.analysis.comparison.splits import Rows
-from nearwood.data.frames import as_table
-from nearwood.data.labels import as_labels
+from nearwood.data.frames import as_labels, as_table
 from nearwood.data.repeats import copy_groups
 
 

@@ -6,11 +6,11 @@ import pytest
 from file_reading import saved, values
 
 from nearwood import InputError
-from nearwood.data.files.options import ReadOptions
-from nearwood.data.files.plan import decide
-from nearwood.data.files.profiles import merged, profile_cells
 from nearwood.data.files.reading import read_dataset
 from nearwood.data.files.sources import read_cells
+from nearwood.data.inference import plan_for
+from nearwood.data.options import ReadOptions
+from nearwood.data.profiles import merged_profile, profile_of
 
 
 def read(folder, cells, name="x", target=None, **options):
@@ -107,14 +107,14 @@ def test_a_doubt_names_the_cell_and_the_option_that_settles_it(tmp_path, content
 )
 def test_columns_that_are_set_aside(tmp_path, name, cells, reason):
     dataset = read(tmp_path, cells, name)
-    assert dataset.set_aside.get(name) == reason
-    assert (f"{name} ({reason})" in dataset.note) == (name not in dataset.table.schema.names) == bool(reason)
+    assert dataset.table.schema.set_aside.get(name) == reason
+    assert (f"{name} ({reason})" in dataset.training_note) == (name not in dataset.table.schema.names) == bool(reason)
 
 
 def test_options_override_the_types(tmp_path):
     assert read(tmp_path, range(30), numeric="X").table.schema.names == ("x", "other")
     assert read(tmp_path, [1, 5], categorical="x,other").table.schema.numeric == ()
-    assert read(tmp_path, [1, 5], ignore="x").set_aside == {"x": "ignored"}
+    assert read(tmp_path, [1, 5], ignore="x").table.schema.set_aside == {"x": "ignored"}
     assert values(read(tmp_path, [1, "-999.0", 5], missing="-999"))["x"] == [1, None, 5]
 
 
@@ -146,8 +146,14 @@ def test_the_profiles_of_parts_decide_as_the_whole_file_does(tmp_path):
     header = "n,late,mixed,amount,day,label\n"
     rows = [f'{n},,{n % 3},"1,{n:03}",01/02/2024,a\n' for n in range(15)]
     rows += [f'{n},{n % 4},{"xy"[n % 2]},"2,5",13/02/2024,b\n' for n in range(15, 40)]
-    whole = decide(profile_cells(read_cells(saved(tmp_path, header + "".join(rows))), "label"))
-    parts = [read_cells(saved(tmp_path, header + "".join(part))) for part in (rows[:15], [], rows[15:])]
-    plan = decide(merged([pickle.loads(pickle.dumps(profile_cells(part, "label", mergeable=True))) for part in parts]))
-    assert (plan.schema, plan.set_aside, plan.classes.tolist()) == (whole.schema, {"n": "row counter"}, ["a", "b"])
+    whole = plan_for(profile_of(read_cells(saved(tmp_path, header + "".join(rows))).source, "label"))
+    parts = [read_cells(saved(tmp_path, header + "".join(part))).source for part in (rows[:15], [], rows[15:])]
+    plan = plan_for(
+        merged_profile([pickle.loads(pickle.dumps(profile_of(part, "label", mergeable=True))) for part in parts])
+    )
+    assert (plan.schema, plan.schema.set_aside, plan.classes.tolist()) == (
+        whole.schema,
+        {"n": "row counter"},
+        ["a", "b"],
+    )
     assert [column.notation for column in plan.schema.columns] == ["", "", ",", "dmy"]

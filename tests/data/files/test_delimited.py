@@ -12,8 +12,8 @@ from nearwood import InputError
 from nearwood.data.files import limits
 from nearwood.data.files.formats import text
 from nearwood.data.files.formats.fields import blocks
-from nearwood.data.files.options import ReadOptions
 from nearwood.data.files.reading import read_dataset
+from nearwood.data.options import ReadOptions
 
 HEAD, _, BODY = CLEAN.partition("\n")
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")

@@ -9,8 +9,9 @@ import xlsxwriter
 from file_reading import CLEAN, EXPECTED, HEADER, ROWS, saved, values
 
 from nearwood import InputError
-from nearwood.data.files.options import ReadOptions
-from nearwood.data.files.reading import DECLARED, read_dataset, read_queries
+from nearwood.data.files.reading import read_dataset, read_queries
+from nearwood.data.options import ReadOptions
+from nearwood.data.profiles import DECLARED
 
 RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
 ARFF = """% trees
@@ -79,7 +80,7 @@ def test_parquet_keeps_its_types(tmp_path):
         "size.x": [1.5, None, 2],
         "colour": ["red", "blue", None],
     }
-    assert dataset.set_aside == {"tags": "lists or bytes"}
+    assert dataset.table.schema.set_aside == {"tags": "lists or bytes"}
 
 
 def test_a_sheet_is_found_among_notes_and_read_below_its_title(tmp_path):

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from nearwood import InputError
-from nearwood.data.files import all_parts, reading
+from nearwood.data.files import reading
 from nearwood.data.files.parts import part_paths
 
 HEADER = "size,grade,wood,label"
@@ -42,7 +42,7 @@ def test_parts_read_as_their_rows_in_one_file(tmp_path, edges):
     write(tmp_path, {"whole.csv": [HEADER, *ROWS]})
     whole, parts = (
         reading.read_dataset(tmp_path / "whole.csv", "label"),
-        all_parts.read_dataset(tmp_path / "parts", "label"),
+        reading.read_dataset(tmp_path / "parts", "label"),
     )
     assert parts.table.schema == whole.table.schema
     assert parts.table.schema["grade"].levels == ("1", "2", "top", "x")
@@ -50,11 +50,11 @@ def test_parts_read_as_their_rows_in_one_file(tmp_path, edges):
     assert np.array_equal(parts.table.codes, whole.table.codes)
     assert np.asarray(parts.labels).tolist() == list("abacbab")
     assert parts.row_numbers.tolist() == [1, 2, 4, 5, 6, 7, 8]
-    assert parts.raw("size").to_list() == whole.raw("size").to_list()
-    assert parts.note.replace("parts", "whole.csv").endswith(whole.note.partition("whole.csv")[2])
-    stream = all_parts.stream_queries(tmp_path / "parts", whole.table.schema)
-    assert [size for batch in stream for size in batch.raw("grade")] == [row.split(",")[1] for row in ROWS]
-    assert stream.rows == 8
+    assert parts.as_written("size").to_list() == whole.as_written("size").to_list()
+    assert parts.training_note.replace("parts", "whole.csv").endswith(whole.training_note.partition("whole.csv")[2])
+    stream = reading.QueryStream(tmp_path / "parts", whole.table.schema)
+    assert [size for batch in stream for size in batch.as_written("grade")] == [row.split(",")[1] for row in ROWS]
+    assert sum(len(batch.table) for batch in stream) == 8
     assert "3 gaps: size 1, wood 2" in stream.note
 
 
@@ -65,7 +65,7 @@ def test_one_part_can_change_what_anothers_numbers_are(tmp_path, later):
         tmp_path,
         {"parts/1.csv": ["a,b,y", *rows[:2]], "parts/2.csv": ["a,b,y", *rows[2:]], "all.csv": ["a,b,y", *rows]},
     )
-    whole, parts = (all_parts.read_dataset(tmp_path / name, "y").table for name in ("all.csv", "parts"))
+    whole, parts = (reading.read_dataset(tmp_path / name, "y").table for name in ("all.csv", "parts"))
     assert parts.schema == whole.schema
     assert np.array_equal(parts.column("a"), whole.column("a"), equal_nan=True)
 
@@ -73,16 +73,16 @@ def test_one_part_can_change_what_anothers_numbers_are(tmp_path, later):
 def test_formats_and_column_orders_may_differ(tmp_path):
     write(tmp_path, {"1.csv": ["size,label", "1.5,a"]})
     pl.DataFrame({"label": ["b"], "Size": [2.5]}).write_parquet(tmp_path / "2.parquet")
-    dataset = all_parts.read_dataset(tmp_path, "label")
+    dataset = reading.read_dataset(tmp_path, "label")
     assert dataset.table.column("size").tolist() == [1.5, 2.5]
-    assert dataset.raw("size").to_list() == ["1.5", "2.5"]
+    assert dataset.as_written("size").to_list() == ["1.5", "2.5"]
 
 
 def test_labelled_queries_gain_classes_from_any_part(tmp_path):
     write(tmp_path, {"train.csv": ["x,y", "1.5,a", "2,b"]})
     write(tmp_path, {"test/1.csv": ["x,y", "1,z", "2,b"], "test/2.csv": ["x,y"], "test/3.csv": ["x,y", "1,c", "1,z"]})
-    train = all_parts.read_dataset(tmp_path / "train.csv", "y")
-    test = all_parts.read_queries(tmp_path / "test", train.table.schema, target="y", classes=train.labels.classes)
+    train = reading.read_dataset(tmp_path / "train.csv", "y")
+    test = reading.read_queries(tmp_path / "test", train.table.schema, target="y", classes=train.labels.classes)
     assert np.asarray(test.labels).tolist() == ["z", "b", "c", "z"]
 
 
@@ -93,4 +93,4 @@ def test_labelled_queries_gain_classes_from_any_part(tmp_path):
 def test_a_part_that_does_not_fit_is_named(tmp_path, second, message):
     write(tmp_path, {"1.csv": ["x,y", "1.5,a"], "2.csv": second})
     with pytest.raises(InputError, match=message):
-        all_parts.read_dataset(tmp_path, "y")
+        reading.read_dataset(tmp_path, "y")

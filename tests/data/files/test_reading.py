@@ -5,8 +5,8 @@ from file_reading import CLEAN, saved, values
 
 from nearwood import InputError, KNNClassifier
 from nearwood.data.files.formats import parquet, text
-from nearwood.data.files.options import ReadOptions
-from nearwood.data.files.reading import read_dataset, read_queries, read_table, stream_queries
+from nearwood.data.files.reading import QueryStream, read_dataset, read_queries, read_table
+from nearwood.data.options import ReadOptions
 from nearwood.data.table import Table
 
 
@@ -56,15 +56,15 @@ def test_gaps_unseen_categories_and_new_labels_are_counted(tmp_path):
     training = read_dataset(saved(tmp_path, CLEAN), "kind")
     path = saved(tmp_path, "kind,place,length,mass\nOAK,south,,1\n,north,1,1\nfir,north,1,1\n")
     test = read_queries(path, training.table.schema, target="kind", classes=training.labels.classes)
-    assert (test.gaps, test.unseen, test.unlabelled) == ({"length": 1}, {"place": 1}, 1)
+    assert (test.tally.gaps, test.tally.unseen, test.unlabelled) == ({"length": 1}, {"place": 1}, 1)
     assert (values(test)["kind"], test.row_numbers.tolist()) == (["oak", "fir"], [1, 3])
-    assert all(words in test.note for words in ["1 gap", "1 unseen category", "1 unlabelled row"])
+    assert all(words in test.query_note for words in ["1 gap", "1 unseen category", "1 unlabelled row"])
 
 
 def test_raw_columns_groups_and_times_follow_the_labelled_rows(tmp_path):
     path = saved(tmp_path, "id,day,x,y\n007,1970-01-03,1,a\n8,1970-01-01,5,\n007,1970-01-02,2,b\n,1970-01-05,2,b\n")
     dataset = read_dataset(path, "y", ReadOptions(ignore=("id", "day")))
-    assert dataset.raw("ID").to_list() == ["007", "007", None]
+    assert [dataset.parts[0].cells("id").value(row) for row in range(3)] == ["007", "007", None]
     assert (dataset.groups("id").tolist(), dataset.times("day").tolist()) == ([0, 0, 1], [2, 1, 4])
 
 
@@ -76,7 +76,7 @@ def test_a_stream_gives_the_rows_of_the_whole_file(tmp_path, monkeypatch, writer
     whole = read_dataset(path)
     monkeypatch.setattr(text, "CHUNK_BYTES", 500)
     monkeypatch.setattr(parquet, "BATCH_CELLS", 150)
-    stream = stream_queries(path, whole.table.schema)
+    stream = QueryStream(path, whole.table.schema)
     batches = list(stream)
     table = Table.concatenate([batch.table for batch in batches])
     assert max(len(batch.table) for batch in batches) < 200
@@ -90,7 +90,7 @@ def test_a_stream_remembers_the_notation_and_drops_the_totals(tmp_path, monkeypa
     schema = read_dataset(saved(tmp_path, "c,d,a\nx,y,1\n")).table.schema
     monkeypatch.setattr(text, "CHUNK_BYTES", 100)
     path = saved(tmp_path, "c;d;a\nx;y;1,5\n" + "x;y;1,234\n" * 59 + "Total;;74,306\n")
-    found = np.concatenate([batch.table.column("a") for batch in stream_queries(path, schema)])
+    found = np.concatenate([batch.table.column("a") for batch in QueryStream(path, schema)])
     assert found.tolist() == [1.5] + [1.234] * 59
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import psutil
 import pytest
 from clusters import running_cluster, tied_frame, wait_until
-from distributed import Client
+from distributed import Client, LocalCluster
+from sklearn.base import clone
 
 from nearwood import InputError, KNNClassifier, __version__
 from nearwood.estimators.cluster import ClusterClassifier
@@ -114,3 +115,12 @@ def test_a_local_cluster_listens_on_loopback_alone_and_leaves_nothing():
     wait_until(lambda: not any(process.is_running() for process in started), 5)
     assert not any(folder.parent.parent.exists() for folder in scratch)
     assert all("resource_tracker" in " ".join(each.cmdline()) for each in set(me.children(recursive=True)) - before)
+
+
+def test_an_adaptive_cluster_scales_up_from_nothing_and_an_estimator_clones():
+    settings = {"processes": False, "host": "tcp://127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=0, **settings) as cluster, Client(cluster, set_as_default=False) as client:
+        cluster.adapt(minimum=0, maximum=1, interval="100ms")
+        model = clone(ClusterClassifier(KNNClassifier(1), client))
+        assert model.client is client
+        assert model.fit([[0], [9]], ["a", "b"]).predict([[8]]).tolist() == ["b"]

@@ -12,9 +12,9 @@ from nearwood.analysis.comparison.fitting import TUNED, fit_tuned
 from nearwood.analysis.comparison.splits import Rows, Split, renumbered
 from nearwood.analysis.comparison.trials import BASELINE, Contender, baseline_trial, contender, run_trial
 from nearwood.analysis.metrics import require_test_rows
+from nearwood.data.categories import UNSEEN
 from nearwood.data.labels import Labels
 from nearwood.data.repeats import copy_groups
-from nearwood.data.schema import UNSEEN
 from nearwood.data.table import Table
 from nearwood.kernels.budget import plain_budget
 from nearwood.models.model import require_training_rows
@@ -168,7 +168,7 @@ def _with_test_rows(training: Rows, is_mate: np.ndarray, table: Table, labels: L
     new, positions = np.unique(labels.codes[codes == UNSEEN], return_inverse=True)
     codes[codes == UNSEEN] = len(known) + positions
     classes = np.array([*known.tolist(), *labels.classes[new].tolist()], object) if len(new) else known
-    both = Table.concatenate([training.table, table.conformed(training.table.schema)])
+    both = Table.concatenate([training.table, table])
     all_labels = Labels(classes, np.concatenate([training.labels.codes, codes]).astype(np.int32))
     # Copies are looked for across the two, but each table's own verdict on its rows stands within it.
     is_test, across = np.arange(len(both)) >= len(training), copy_groups(both, all_labels)

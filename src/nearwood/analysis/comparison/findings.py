@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nearwood.analysis.comparison.splits import Rows
+from nearwood.data.categories import Level
 from nearwood.data.holdout import stratified_folds, stratified_order
 from nearwood.data.repeats import identical_rows
-from nearwood.data.schema import Level
 from nearwood.models.neighbors.found import Neighbors
 from nearwood.models.neighbors.leave_out import scored_rows, search_leaving_out
 from nearwood.models.neighbors.neighbor_model import NeighborModel

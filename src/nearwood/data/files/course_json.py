@@ -1,26 +1,17 @@
 """The CS760 course's JSON: declared features, the last of which is the label, and rows of values."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from nearwood.data.categories import MISSING, UNSEEN, as_level
 from nearwood.data.labels import Labels
-from nearwood.data.schema import MISSING, UNSEEN, Column, Schema
+from nearwood.data.schema import Column, Schema
 from nearwood.data.table import Table
-from nearwood.runtime.errors import InputError, listed
-
-
-@contextmanager
-def naming(path: str) -> Iterator[None]:
-    """Put the file's name in front of a message about its contents."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+from nearwood.runtime.errors import InputError, listed, naming
 
 
 def read_declared(path: str) -> Table:
@@ -89,7 +80,8 @@ def _numbers(column: Column, cells: Sequence[Any]) -> np.ndarray:
 
 
 def _codes(column: Column, cells: Sequence[Any]) -> np.ndarray:
-    codes = column.codes_of([str(cell) if isinstance(cell, list | dict) else cell for cell in cells])
+    codes = column.index.codes([as_level(cell) for cell in cells])
+    codes[codes == MISSING] = UNSEEN
     codes[[cell is None for cell in cells]] = MISSING
     if (codes == UNSEEN).any():
         problem = f"is not among the values that the metadata declares: {listed(column.levels)}"

@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from nearwood.data.atomic import StrPath
+from nearwood.runtime.atomic import StrPath
 from nearwood.runtime.errors import InputError
 
 PART_SUFFIXES = (".parquet", ".parq", ".pq", ".csv", ".tsv", ".csv.gz", ".tsv.gz")

@@ -7,19 +7,19 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
-from nearwood.data.atomic import StrPath
-from nearwood.data.files.cells import Cells, joined
-from nearwood.data.files.course_json import naming
 from nearwood.data.files.formats.arff import arff_cells, is_arff
 from nearwood.data.files.formats.delimited import delimited_batches
 from nearwood.data.files.formats.extra_rows import examples_only
 from nearwood.data.files.formats.parquet import parquet_batches
 from nearwood.data.files.formats.records import is_json_lines, json_cells, json_lines_batches
 from nearwood.data.files.formats.text import byte_chunks, text_chunks, whole
-from nearwood.data.files.options import DEFAULTS, ReadOptions
-from nearwood.runtime.errors import InputError
+from nearwood.data.files.sheet import Sheet, joined
+from nearwood.data.options import DEFAULTS, ReadOptions
+from nearwood.data.schema import Schema
+from nearwood.runtime.atomic import StrPath
+from nearwood.runtime.errors import InputError, naming
 
 STANDARD_INPUT = "-"
 
@@ -34,30 +34,38 @@ _JSON = re.compile(rb'\s*+(\{\s*+["}]|\[\s*+[\[{\]])')
 _WRAPPED_JSON = re.compile(rb'\s*+(```|//)[^\n]*+\n\s*+(\{\s*+"|\[\s*+\{)')
 
 
+class Expected(NamedTuple):
+    """What is known of a file beforehand, which helps to find its sheet, its header and its last example."""
+
+    names: Sequence[str] = ()
+    schema: Schema | None = None  # the model's, in a file to predict for
+
+
+NOTHING_EXPECTED = Expected()
+
+
 def source_name(source: StrPath) -> str:
-    return "standard input" if source == STANDARD_INPUT else str(source)
+    return "standard input" if str(source) == STANDARD_INPUT else str(source)
 
 
-def read_cells(source: StrPath, options: ReadOptions = DEFAULTS, expected: Sequence[str] = ()) -> Cells:
-    """All of a file's cells, of which there may be no rows. `expected` names help to find the header and the sheet."""
+def read_cells(source: StrPath, options: ReadOptions = DEFAULTS, expected: Expected = NOTHING_EXPECTED) -> Sheet:
+    """All of a file's cells, of which there may be no rows."""
     with naming(source_name(source)):
         return joined(cell_batches(source, options, expected, in_batches=False))
 
 
-def cell_batches(
-    source: StrPath, options: ReadOptions, expected: Sequence[str], in_batches: bool = True
-) -> Iterator[Cells]:
+def cell_batches(source: StrPath, options: ReadOptions, expected: Expected, in_batches: bool = True) -> Iterator[Sheet]:
     """At least one batch. Only CSV, Parquet and JSON Lines come in several. Messages do not name the file."""
     try:
         with _opened(source) as file:
             for cells in _batches(file, source, options, expected, in_batches):
-                yield replace(cells, source=source_name(source), missing=options.missing)
+                yield replace(cells, file=source_name(source))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror or error}") from None
 
 
 def _opened(source: StrPath) -> AbstractContextManager[BinaryIO]:
-    if source != STANDARD_INPUT:
+    if str(source) != STANDARD_INPUT:
         return Path(source).open("rb")
     if sys.stdin is None or sys.stdin.isatty():
         raise InputError("nothing is piped in; give a file's name")
@@ -65,9 +73,9 @@ def _opened(source: StrPath) -> AbstractContextManager[BinaryIO]:
 
 
 def _batches(
-    file: BinaryIO, source: StrPath, options: ReadOptions, expected: Sequence[str], in_batches: bool
-) -> Iterator[Cells]:
-    if source != STANDARD_INPUT and file.seekable():
+    file: BinaryIO, source: StrPath, options: ReadOptions, expected: Expected, in_batches: bool
+) -> Iterator[Sheet]:
+    if str(source) != STANDARD_INPUT and file.seekable():
         is_parquet = _PARQUET.match(file.read(5))
         file.seek(0)
         if is_parquet:
@@ -83,14 +91,14 @@ def _batches(
     elif start.startswith(_WORKBOOKS):
         from nearwood.data.files.formats.workbook import workbook_cells
 
-        yield examples_only(workbook_cells(whole(chain([start], chunks)), options, expected))
+        yield examples_only(workbook_cells(whole(chain([start], chunks)), options, expected.names), expected.schema)
     else:
         yield from _text_batches(text_chunks(chain([start], chunks), options.encoding), options, expected, in_batches)
 
 
 def _text_batches(
-    chunks: Iterator[bytes], options: ReadOptions, expected: Sequence[str], in_batches: bool
-) -> Iterator[Cells]:
+    chunks: Iterator[bytes], options: ReadOptions, expected: Expected, in_batches: bool
+) -> Iterator[Sheet]:
     start = next(chunks, b"")
     if _WRAPPED_JSON.match(start):
         raise InputError("line 1 is a comment or a code fence, which JSON does not allow; remove it")
@@ -101,17 +109,17 @@ def _text_batches(
     elif is_arff(start):
         yield arff_cells(whole(chain([start], chunks)).decode())
     elif in_batches:
-        yield from _examples(delimited_batches(start, chunks, options, expected))
+        yield from _examples(delimited_batches(start, chunks, options, expected.names), expected.schema)
     else:
-        yield examples_only(joined(delimited_batches(start, chunks, options, expected)))
+        yield examples_only(joined(delimited_batches(start, chunks, options, expected.names)), expected.schema)
 
 
-def _examples(batches: Iterator[Cells]) -> Iterator[Cells]:
+def _examples(batches: Iterator[Sheet], schema: Schema | None) -> Iterator[Sheet]:
     """The last two batches go together, since the very last may hold too little to tell totals and notes by."""
     held, is_first = [], True
     for batch in batches:
         held.append(batch)
         if len(held) > 2:
-            yield examples_only(held.pop(0), is_first, is_last=False)
+            yield examples_only(held.pop(0), schema, is_first, is_last=False)
             is_first = False
-    yield examples_only(joined(held), is_first)
+    yield examples_only(joined(held), schema, is_first)

@@ -10,8 +10,8 @@ from typing import Any, BinaryIO
 import polars as pl
 import xlsxwriter
 
-from nearwood.data.atomic import StrPath
 from nearwood.data.files.write_frames import plain_column
+from nearwood.runtime.atomic import StrPath
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.progress import Progress
 

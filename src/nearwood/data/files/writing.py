@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from nearwood.data.atomic import StrPath, atomic_write
+from nearwood.runtime.atomic import StrPath, atomic_write
 from nearwood.runtime.errors import InputError
 
 # Each column is a NumPy array, a Polars series or `Labels`.

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import signal
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -18,6 +17,7 @@ from distributed.system import MEMORY_LIMIT
 
 from nearwood.models.cluster.workers import Workers
 from nearwood.runtime.errors import InputError
+from nearwood.runtime.exits import unwinding_when_terminated
 from nearwood.runtime.threads import thread_count
 
 CONNECT_SECONDS = 5
@@ -71,8 +71,7 @@ def _reach(stack: ExitStack, address: str) -> Client:
 
 def _start_here(stack: ExitStack, threads: int) -> Client:
     processes, threads_each = nprocesses_nthreads(threads)
-    # By default a `kill` ends Python at once, which would leave the scratch folder behind.
-    stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, lambda code, _: sys.exit(128 + code)))
+    stack.enter_context(unwinding_when_terminated())
     with _interrupts_held():
         scratch = stack.enter_context(
             TemporaryDirectory(prefix="nearwood-", dir=dask.config.get("temporary-directory"))

@@ -12,23 +12,22 @@ import numpy as np
 import polars as pl
 from dask.sizeof import sizeof
 
-from nearwood.data.atomic import StrPath
-from nearwood.data.files.all_parts import Tally, plan_for, training_cells
-from nearwood.data.files.dataset import Dataset
-from nearwood.data.files.options import ReadOptions
+from nearwood.data.categories import MISSING, LevelIndex
+from nearwood.data.dataset import Dataset, Tally
 from nearwood.data.files.parts import part_paths
-from nearwood.data.files.plan import Plan
-from nearwood.data.files.profiles import Profile, profile_cells
-from nearwood.data.files.reading import planned_dataset, read_queries
+from nearwood.data.files.reading import read_queries, training_source
 from nearwood.data.files.sources import STANDARD_INPUT, source_name
-from nearwood.data.files.values.categories import level_codes
-from nearwood.data.schema import MISSING, Schema
+from nearwood.data.inference import Plan, plan_for_parts
+from nearwood.data.options import ReadOptions
+from nearwood.data.profiles import Profile, profile_of
+from nearwood.data.schema import Schema
 from nearwood.data.table import Table
 from nearwood.models.cluster.plan import pieces
 from nearwood.models.cluster.search import Queries
 from nearwood.models.cluster.shard import Block
 from nearwood.models.cluster.sharded import ShardedTable
 from nearwood.models.cluster.workers import Workers
+from nearwood.runtime.atomic import StrPath
 from nearwood.runtime.errors import InputError, RowError
 
 Columns = dict[str, Any]
@@ -46,7 +45,7 @@ class FileTraining(NamedTuple):
         gaps = (
             sum(self.rows.over_blocks("Reading the parts", _gaps), Counter[str]()) if self.may_have_gaps else Counter()
         )
-        return replace(self.tally, gaps=gaps).training_note(source, self.plan)
+        return replace(self.tally, gaps=gaps).training_note(str(source), self.plan.schema)
 
 
 def file_training(workers: Workers, source: StrPath, target: str, options: ReadOptions) -> FileTraining:
@@ -61,11 +60,13 @@ def file_training(workers: Workers, source: StrPath, target: str, options: ReadO
 
     found = surveyed(False)
     profiles = [profile for _, profile, _ in found]
-    plan = plan_for(source, profiles, lambda: [profile for _, profile, _ in surveyed(True)], options)
+    plan = plan_for_parts(
+        str(source), lambda again: [each[1] for each in surveyed(True)] if again else profiles, options
+    )
     assert plan.classes is not None
     lengths = [_labelled_rows(profile, plan.classes, options) for profile in profiles]
     parts = [partial(_block, path, plan, options, rows) for (path, _, _), rows in zip(found, lengths, strict=True)]
-    remarks = dict.fromkeys([*(remark for _, _, said in found for remark in said), *plan.remarks])
+    remarks = tuple(dict.fromkeys([*(remark for _, _, said in found for remark in said), *plan.remarks]))
     tally = Tally(sum(lengths), sum(profile.rows for profile in profiles) - sum(lengths), remarks=remarks)
     all_numbers = not plan.schema.categorical and all(
         column.numbers.readable == profile.rows
@@ -96,7 +97,7 @@ class FileQueries:
         del parts  # or Dask would count their memory twice
         tallies = workers.results("Reading the queries", tasks)
         self.queries = Queries(tables, [tally.rows for tally in tallies])
-        self.note = sum(tallies, Tally()).query_note(source, schema)
+        self.note = sum(tallies, Tally()).query_note(source_name(source), schema)
         self._fetched: tuple[int, Columns] | None = None
 
     def kept(self, rows: slice) -> Iterator[tuple[slice, Columns]]:
@@ -128,30 +129,28 @@ def _require_visible(path: StrPath) -> None:
 
 def _profile(path: Path, target: str, options: ReadOptions, mergeable: bool) -> tuple[Profile, tuple[str, ...]] | None:
     _require_visible(path)
-    cells = training_cells(path, target, options)
-    return (profile_cells(cells, target, options, mergeable), cells.remarks) if len(cells) else None
+    cells = training_source(path, target, options)
+    return (profile_of(cells, target, options, mergeable), cells.remarks) if len(cells) else None
 
 
 def _labelled_rows(profile: Profile, classes: np.ndarray, options: ReadOptions) -> int:
     """Told from the profile, so that the shards can be laid out without reading every part again."""
     column = profile.columns[str(profile.target)]
     assert column is not None and column.counts is not None
-    codes = level_codes(column.counts["value"].to_list(), classes.tolist(), options.missing)
-    return int(column.counts["count"].to_numpy()[codes != MISSING].sum())
+    codes = LevelIndex(classes.tolist()).codes(list(column.counts), options.missing)
+    return int(np.array(list(column.counts.values()), int)[codes != MISSING].sum())
 
 
 def _block(path: Path, plan: Plan, options: ReadOptions, rows: int) -> Block:
     _require_visible(path)
-    dataset = planned_dataset(training_cells(path, plan.target, options), plan, options)
+    dataset = Dataset.planned(training_source(path, plan.target, options), plan, options)
     if dataset.labels is None or len(dataset.table) != rows or dataset.labels.classes is not plan.classes:
         raise InputError(f"{path} changed while it was in use; start again once it is complete")
     return Block(dataset.table, dataset.labels)
 
 
 def _gaps(block: Block) -> Counter[str]:
-    table = block.table
-    counts = [*np.isnan(table.numbers).sum(axis=0).tolist(), *(table.codes == MISSING).sum(axis=0).tolist()]
-    return Counter({c.name: n for c, n in zip(table.schema.numeric + table.schema.categorical, counts, strict=True)})
+    return Tally.of(block.table).gaps
 
 
 def _query_part(
@@ -159,4 +158,4 @@ def _query_part(
 ) -> tuple[Table, Columns, Tally]:
     _require_visible(path)
     dataset = read_queries(path, schema, options)
-    return dataset.table, keep(dataset) if keep else {}, Tally.of(dataset)
+    return dataset.table, keep(dataset) if keep else {}, dataset.tally

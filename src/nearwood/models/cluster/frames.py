@@ -1,30 +1,28 @@
 """Dask dataframes as training rows and queries, and answers as Dask dataframes."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
 
 import dask
 import numpy as np
 from distributed import Future
 
-from nearwood.data.frames import CategoricalFeatures, as_queries, as_table
-from nearwood.data.labels import Labels, as_labels
-from nearwood.data.schema import Column, Schema, sorted_levels
+from nearwood.data.conversion import training_table
+from nearwood.data.frames import Features, as_labels, as_queries, feature_options, source_of
+from nearwood.data.inference import plan_for_parts
+from nearwood.data.labels import Labels
+from nearwood.data.options import ReadOptions
+from nearwood.data.profiles import Profile, profile_of
+from nearwood.data.schema import Schema
+from nearwood.data.source import Source
 from nearwood.data.table import Table
 from nearwood.models.cluster.plan import pieces
 from nearwood.models.cluster.search import Queries
 from nearwood.models.cluster.shard import Block
 from nearwood.models.cluster.sharded import ShardedTable
 from nearwood.models.cluster.workers import Workers
-from nearwood.runtime.errors import InputError, listed
-
-
-class _Survey(NamedTuple):
-    rows: int
-    schema: Schema
-    filled: set[str]  # the columns with more than gaps in them
-    classes: np.ndarray
+from nearwood.runtime.errors import InputError, listed, naming
 
 
 def is_dask(data: object) -> bool:
@@ -43,26 +41,22 @@ def features_and_labels(X: Any, y: Any) -> tuple[Any, Any]:
     return X, y
 
 
-def frame_training(workers: Workers, X: Any, y: Any, categorical_features: CategoricalFeatures) -> ShardedTable:
-    frames, labels = _partitions(workers, *features_and_labels(X, y))
+def frame_training(workers: Workers, X: Any, y: Any, categorical: Features, numeric: Features) -> ShardedTable:
+    X, y = features_and_labels(X, y)
+    frames, labels = _partitions(workers, X, y)
+    options = feature_options(list(map(str, X.columns)), categorical, numeric)
 
-    def surveyed(categorical: CategoricalFeatures) -> list[_Survey]:
+    def over_partitions(task: Callable[..., Any], *arguments: Any) -> list[Any]:
         tasks = [
-            workers.submit(_survey, at, *pair, categorical) for at, pair in enumerate(zip(frames, labels, strict=True))
+            workers.submit(task, at, *pair, *arguments) for at, pair in enumerate(zip(frames, labels, strict=True))
         ]
-        surveys = workers.results("Reading the partitions", tasks)
-        return [survey for survey in surveys if survey.rows] or surveys
+        return workers.results("Reading the partitions", tasks)
 
-    surveys = surveyed(categorical_features)
-    kinds = {name: _kinds(name, surveys) for name in surveys[0].schema.names}
-    if any(len(found) > 1 for found in kinds.values()):
-        # Numbers in one partition and text in another are all categories, so the numbers' levels are needed too.
-        surveys = surveyed([name for name, found in kinds.items() if len(found) > 1 or found == {"category"}])
-    schema = Schema(tuple(_merged_column(name, surveys) for name in kinds), surveys[0].schema.named)
-    classes = as_labels(np.concatenate([survey.classes for survey in surveys])).classes
-    blocks = [workers.submit(_block, *pair, schema, classes) for pair in zip(frames, labels, strict=True)]
+    classes = as_labels(np.concatenate(over_partitions(_classes))).classes
+    plan = plan_for_parts("", lambda again: [p for p in over_partitions(_profile, options, again) if p.rows], options)
+    blocks = [workers.submit(_block, *pair, plan.schema, classes) for pair in zip(frames, labels, strict=True)]
     lengths = workers.results("Reading the partitions", [workers.submit(_rows_of, block) for block in blocks])
-    return ShardedTable(workers, schema, classes, blocks, lengths)
+    return ShardedTable(workers, plan.schema, classes, blocks, lengths)
 
 
 class FrameQueries:
@@ -115,22 +109,18 @@ def _partitions(workers: Workers, *collections: Any) -> list[list[Future]]:
     return [futures[at : at + count] for at in range(0, len(tasks), count)]
 
 
-@contextmanager
-def _in_partition(number: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"partition {number}: {error}") from None
-
-
-def _survey(number: int, frame: Any, labels: Any, categorical: CategoricalFeatures) -> _Survey:
-    with _in_partition(number):
+def _classes(number: int, frame: Any, labels: Any) -> np.ndarray:
+    with naming(f"partition {number}"):
         _require_same_rows(frame, labels)
-        table = as_table(frame, categorical)
-        filled = {column.name for column in table.schema.categorical if column.levels}
-        gaps = np.isnan(table.numbers).all(axis=0)
-        filled |= {column.name for column, empty in zip(table.schema.numeric, gaps, strict=True) if not empty}
-        return _Survey(len(table), table.schema, filled, as_labels(labels).classes)
+        return as_labels(labels).classes
+
+
+def _profile(number: int, frame: Any, _: Any, options: ReadOptions, mergeable: bool) -> Profile:
+    return profile_of(_source(number, frame), None, options, mergeable)
+
+
+def _source(number: int, frame: Any) -> Source:
+    return replace(source_of(frame), unit=f"partition {number}: row")
 
 
 def _require_same_rows(frame: Any, labels: Any) -> None:
@@ -144,18 +134,8 @@ def _right(predictions: Any, labels: Any) -> tuple[int, int]:
     return int((as_labels(labels).codes_in(predicted.classes) == predicted.codes).sum()), len(labels)
 
 
-def _kinds(name: str, surveys: Sequence[_Survey]) -> set[str]:
-    """A partition with only gaps in a column has a say only if all are like it."""
-    return {survey.schema[name].kind for survey in [s for s in surveys if name in s.filled] or surveys[:1]}
-
-
-def _merged_column(name: str, surveys: Sequence[_Survey]) -> Column:
-    kind: Any = _kinds(name, surveys).pop()
-    return Column(name, kind, sorted_levels({level for survey in surveys for level in survey.schema[name].levels}))
-
-
 def _block(frame: Any, labels: Any, schema: Schema, classes: np.ndarray) -> Block:
-    return Block(as_queries(frame, schema), Labels(classes, as_labels(labels).codes_in(classes)))
+    return Block(training_table(source_of(frame), schema), Labels(classes, as_labels(labels).codes_in(classes)))
 
 
 def _rows_of(block: Block) -> int:
@@ -163,7 +143,7 @@ def _rows_of(block: Block) -> int:
 
 
 def _queries(number: int, frame: Any, schema: Schema) -> Table:
-    with _in_partition(number):
+    with naming(f"partition {number}"):
         return as_queries(frame, schema)
 
 

@@ -183,3 +183,7 @@ def classes_of(classes: np.ndarray, batch: tuple[np.ndarray, np.ndarray | None])
 def _vote(voting: Voting, with_probabilities: bool, found: Neighbors) -> tuple[np.ndarray, np.ndarray | None]:
     votes = voting.votes(found)
     return voting.winners(found, votes).astype(np.int32), probabilities(votes) if with_probabilities else None
+
+
+def shares_of(order: np.ndarray, batch: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    return batch[1][:, order]

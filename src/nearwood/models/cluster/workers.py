@@ -41,7 +41,7 @@ class Workers:
 
     def present(self, patience: float | None = None) -> list[Worker]:
         """The workers of this moment, once at least one of them is taking tasks."""
-        deadline = time.monotonic() + (STALL_SECONDS if patience is None else patience)
+        deadline, demand = time.monotonic() + (STALL_SECONDS if patience is None else patience), None
         while True:
             with self._explained():
                 found = self.client.sync(self._identity)["workers"]
@@ -51,7 +51,11 @@ class Workers:
             ]
             if not all(worker.stuck for worker in workers):
                 return workers
-            if time.monotonic() > deadline:
+            if not workers:  # an adaptive cluster starts some only while a task waits
+                with self._explained():
+                    demand = demand or self.client.submit(int, pure=False)
+            # A job queue may take minutes to start the workers that were asked of it.
+            if time.monotonic() > deadline and (workers or not getattr(self.client.cluster, "plan", None)):
                 if workers:
                     raise InputError("every worker has paused for lack of memory; raise their --memory-limit")
                 raise InputError("the scheduler has no workers; start some with `dask worker ADDRESS`")

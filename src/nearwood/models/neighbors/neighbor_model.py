@@ -5,9 +5,10 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from nearwood.data.categories import MISSING
 from nearwood.data.labels import Labels, are_weights
 from nearwood.data.moments import over_rows
-from nearwood.data.schema import MISSING, Schema
+from nearwood.data.schema import Schema
 from nearwood.data.table import Table
 from nearwood.models.model import State, checked_array, require_training_rows
 from nearwood.models.neighbors.distance import METRICS, SCALES, Distance

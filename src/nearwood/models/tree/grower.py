@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from nearwood.data.categories import MISSING
 from nearwood.data.labels import Labels
-from nearwood.data.schema import MISSING
 from nearwood.data.table import Table
 from nearwood.kernels.tree import layout
 from nearwood.kernels.tree.children import make_children, merge_candidates

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from nearwood.data.schema import MISSING, Column, Level
-from nearwood.data.table import date_text
+from nearwood.data.categories import MISSING, Level
+from nearwood.data.schema import Column, date_text
 from nearwood.models.tree.tree import TreeModel
 
 Operator = Literal["<=", ">", "==", "!=", "in", "not in", "any", "none"]

@@ -5,10 +5,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from nearwood.data.categories import MISSING
 from nearwood.data.holdout import stratified_folds
 from nearwood.data.labels import ClassWeight, Labels
 from nearwood.data.repeats import copy_groups
-from nearwood.data.schema import MISSING, Schema
+from nearwood.data.schema import Schema
 from nearwood.data.table import Table
 from nearwood.kernels.tree.layout import Branches
 from nearwood.models.model import State, checked_array, require_training_rows

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nearwood.data.atomic import StrPath, atomic_write
+from nearwood.runtime.atomic import StrPath, atomic_write
 from nearwood.runtime.errors import InputError
 
 if TYPE_CHECKING:

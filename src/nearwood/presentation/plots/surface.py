@@ -14,7 +14,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from nearwood.analysis.summary_bins import spread_rows
 from nearwood.analysis.surface import Span, Surface, decision_surface, surface_columns
 from nearwood.data.labels import Labels
-from nearwood.data.table import Table, date_text
+from nearwood.data.schema import date_text
+from nearwood.data.table import Table
 from nearwood.presentation.plots.measurements import noted
 from nearwood.presentation.plots.palette import COLOURS, INK, PAPER, colour, marker, tint
 from nearwood.presentation.plots.style import add_legend, dress, name_ticks, new_axes

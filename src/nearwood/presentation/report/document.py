@@ -7,11 +7,11 @@ from typing import Any
 from nearwood.analysis.comparison.compare import Comparison
 from nearwood.analysis.comparison.trials import Contender
 from nearwood.analysis.summary import Summary
-from nearwood.data.atomic import StrPath, atomic_write
 from nearwood.presentation.report import exhibits, wording
 from nearwood.presentation.report.attention import Notice, notices
 from nearwood.presentation.report.origin import Origin
 from nearwood.presentation.terminal import decimal, percent, printable, screen_width, table, wrapped
+from nearwood.runtime.atomic import StrPath, atomic_write
 
 _WIDEST_PROSE = 100
 _PLAIN_MARKS = str.maketrans({"“": '"', "”": '"', "…": "..."})

@@ -1,6 +1,8 @@
 """Where a report's rows came from, and how its reader would fit a model to them."""
 
+import re
 import shlex
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -43,10 +45,19 @@ class Origin:
         source = f"./{self.source}" if self.source.startswith("-") and self.source != "-" else self.source
         words = [source, *option_words("--target", self.target), *self.reading_words, "--model", model.name]
         words += [word for name, value in settings.items() for word in (_FLAGS[name], str(value))]
-        return shlex.join(["nearwood", "fit", *words, "-o", "model.nw"])
+        return " ".join(map(_quoted, ["nearwood", "fit", *words, "-o", "model.nw"]))
 
 
 def option_words(flag: str, name: str) -> list[str]:
     """A column's name that starts with a dash must be joined to its flag, or it would be read as another."""
     name = name if name.isprintable() else " ".join(name.split())  # readers take a space for a header's line break
     return [f"{flag}={name}"] if name.startswith("-") else [flag, name]
+
+
+def _quoted(word: str) -> str:
+    """For this platform's shell. cmd.exe and PowerShell share only the double quote."""
+    if sys.platform != "win32":
+        return shlex.quote(word)
+    return (
+        word if re.fullmatch(r"[\w./\\:=-]+", word) else '"' + re.sub(r"(\\+)$", r"\1\1", word).replace('"', '""') + '"'
+    )

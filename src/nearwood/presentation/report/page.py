@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import jinja2
 
 from nearwood.analysis.comparison.trials import BASELINE
-from nearwood.models.tree.export import to_text
+from nearwood.models.tree.export.text import to_text
 from nearwood.presentation import terminal
 from nearwood.presentation.plots.palette import MUTED, colour
 from nearwood.presentation.report import charts, exhibits, wording

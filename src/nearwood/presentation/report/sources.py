@@ -15,7 +15,7 @@ from nearwood.presentation.report.origin import Origin, option_words
 from nearwood.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from nearwood.data.files.dataset import Dataset
+    from nearwood.data.dataset import Dataset
 
 
 class Labelled(NamedTuple):
@@ -73,16 +73,16 @@ def report_on_files(
     n_jobs: int | None,
 ) -> Report:
     """`dataset` was read from `source` with its group and time columns ignored. `reading_words` are the user's own."""
-    from nearwood.data.files.plan import IGNORED
+    from nearwood.data.inference import IGNORED
 
     assert dataset.labels is not None and dataset.target is not None
-    group, time = (name and dataset.raw(name).name for name in (group, time))  # as the file spells them
+    group, time = (name and dataset.spelled(name) for name in (group, time))  # as the file spells them
     splitting = splitting_columns(dataset.target, group, time)
     words = [*reading_words, *(word for name in splitting for word in option_words("--ignore", name))]
-    set_aside = {name: reason for name, reason in dataset.set_aside.items() if reason != IGNORED}
-    test_source = None if test is None else test.source
+    set_aside = {name: reason for name, reason in dataset.table.schema.set_aside.items() if reason != IGNORED}
+    test_source = None if test is None else test.file
     origin = Origin(
-        dataset.target, source, words, dataset.note, test_source, group, time, set_aside, dataset.row_numbers
+        dataset.target, source, words, dataset.training_note, test_source, group, time, set_aside, dataset.row_numbers
     )
     groups, times = None if group is None else dataset.groups(group), None if time is None else dataset.times(time)
     held_out = test_groups = in_test_groups = None

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from threadpoolctl import threadpool_limits
 
-from nearwood.data.frames import as_queries, as_table
-from nearwood.data.labels import as_labels
-from nearwood.models.neighbors.auto import AutoModel, learning
+from nearwood.data.frames import as_labels, as_queries, as_table
+from nearwood.models.neighbors.auto import learning
+from nearwood.models.neighbors.auto.model import AutoModel
 from nearwood.models.neighbors.knn import KNNModel
 from nearwood.runtime.errors import InputError
 

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from nearwood.data.frames import as_table
-from nearwood.data.labels import as_labels
+from nearwood.data.frames import as_labels, as_table
 from nearwood.models.neighbors.auto import pairs as pairs_module
 from nearwood.models.neighbors.auto.additive import fit_additive
 from nearwood.models.neighbors.auto.lookup import Lookup

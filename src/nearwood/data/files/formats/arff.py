@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from nearwood.data.files import limits
-from nearwood.data.files.cells import Cells, distinct_names
 from nearwood.data.files.formats.objects import as_text
+from nearwood.data.files.sheet import Sheet, distinct_names
 from nearwood.data.schema import Column
 from nearwood.runtime.errors import InputError, listed
 
@@ -23,7 +23,7 @@ def is_arff(start: bytes) -> bool:
     return bool(re.match(rb"(?:\s*+%[^\n]*+)*+\s*+@(relation|attribute)\s", start, re.IGNORECASE))
 
 
-def arff_cells(text: str) -> Cells:
+def arff_cells(text: str) -> Sheet:
     lines = ((number, _without_comment(line)) for number, line in enumerate(text.split("\n"), 1))
     content = ((number, line) for number, line in lines if line)
     attributes = []
@@ -48,7 +48,7 @@ def arff_cells(text: str) -> Cells:
         for name, (_, kind, levels) in zip(names, attributes, strict=True)
         if kind not in ("string", "date")  # their values tell what they are
     )
-    cells = Cells(frame, np.array(list(data), np.int64), separator=",", declared=declared)
+    cells = Sheet(frame, np.array(list(data), np.int64), separator=",", declared=declared)
     _refuse_undeclared_values(cells)
     return cells
 
@@ -103,8 +103,8 @@ def _unquoted_column(cells: pl.Series) -> pl.Series:
     return cells.replace({"?": None} | {value: _unquoted(value) for value in quoted})
 
 
-def _refuse_undeclared_values(cells: Cells) -> None:
+def _refuse_undeclared_values(cells: Sheet) -> None:
     for column in cells.declared:
         if column.is_categorical and not (known := cells.frame[column.name].is_in(column.levels)).all():
-            place = cells.describe(known.fill_null(True).arg_min() or 0, column.name)
+            place = cells.source.describe(known.fill_null(True).arg_min() or 0, column.name)
             raise InputError(f"{place} is not among the values that its @attribute declares: {listed(column.levels)}")

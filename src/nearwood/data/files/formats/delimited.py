@@ -8,13 +8,13 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from nearwood.data.files.cells import Cells
 from nearwood.data.files.formats.extra_rows import short_row_error
 from nearwood.data.files.formats.fields import Block, blocks
 from nearwood.data.files.formats.header import SAMPLED_ROWS, Header, find_header
-from nearwood.data.files.options import ReadOptions
-from nearwood.data.files.values.numbers import looks_like_number
-from nearwood.data.files.values.words import name_key
+from nearwood.data.files.sheet import Sheet
+from nearwood.data.notation import looks_like_number
+from nearwood.data.options import ReadOptions
+from nearwood.data.source import name_key
 from nearwood.runtime.errors import InputError
 
 # Of equally good separators the first wins: commas also turn up inside numbers.
@@ -25,7 +25,7 @@ _SAMPLED_BYTES = 1 << 20
 
 def delimited_batches(
     start: bytes, rest: Iterator[bytes], options: ReadOptions, expected: Sequence[str]
-) -> Iterator[Cells]:
+) -> Iterator[Sheet]:
     """`start` is the first chunk of the text. `expected` holds names that the header should have."""
     separator = options.separator or _separator(start[:_SAMPLED_BYTES].decode(errors="replace"), expected)
     header = None
@@ -44,7 +44,7 @@ def delimited_batches(
             frame = frame.select(pl.all().str.strip_chars())
         frame.columns = header.names
         _refuse_long_rows(block, first, len(header.names))
-        yield Cells(
+        yield Sheet(
             frame,
             lines,
             separator=separator,

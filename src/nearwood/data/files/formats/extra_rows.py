@@ -5,29 +5,32 @@ import re
 import numpy as np
 import polars as pl
 
-from nearwood.data.files.cells import UNNAMED, Cells
+from nearwood.data.categories import may_be_gap
+from nearwood.data.conversion import source_names
 from nearwood.data.files.formats.header import is_quantity, quantity_columns
 from nearwood.data.files.formats.totals import total_rows
-from nearwood.data.files.values.words import may_be_gap, name_key
+from nearwood.data.files.sheet import Sheet
+from nearwood.data.schema import Schema
+from nearwood.data.source import UNNAMED, name_key
 from nearwood.runtime.errors import InputError
 
 _SAMPLED_ROWS = 30
 _UNIT = re.compile(r"[(\[].*[)\]]|[%$€£°].?|[mckµn]?[mgls]([/^²³].*)?|years?|yrs?|days?|min|h|lbs?|in|ft|usd|eur")
 
 
-def examples_only(cells: Cells, is_first: bool = True, is_last: bool = True) -> Cells:
-    """`is_first` and `is_last` say where in its file a batch lies."""
+def examples_only(cells: Sheet, schema: Schema | None, is_first: bool = True, is_last: bool = True) -> Sheet:
+    """`is_first` and `is_last` say where in its file a batch lies. A file to predict for has a `schema`."""
     named = [name for name in cells.names if not name.startswith(UNNAMED)] or list(cells.names)
     if len(cells) and len(cells.names) == 1:
         cells = _without_final_blanks(cells) if is_last else cells
     elif len(cells):
-        cells = _without_blanks_and_notes(cells, named, is_last)
+        cells = _without_blanks_and_notes(cells, schema, named, is_last)
     if len(cells) and cells.has_header:
         cells = _without_repeated_headers(cells, named)
     if len(cells) > 1 and len(named) > 1 and is_first and cells.has_header and _starts_with_units(cells):
-        cells = _without(cells, np.array([0]), "units")
+        cells = _without(cells, _untrained(cells, schema, np.array([0])), "units")
     if len(cells) > 2 and len(named) > 1:
-        cells = _without(cells, total_rows(cells, is_last), "totals")
+        cells = _without(cells, _untrained(cells, schema, total_rows(cells, is_last, schema is not None)), "totals")
     if len(short := cells.short_lines[np.isin(cells.short_lines, cells.places)]):
         raise short_row_error(short[0], len(named), cells.separator)
     return cells
@@ -40,7 +43,18 @@ def short_row_error(line: int, width: int, separator: str) -> InputError:
     )
 
 
-def _without(cells: Cells, rows: np.ndarray, what: str) -> Cells:
+def _untrained(cells: Sheet, schema: Schema | None, rows: np.ndarray) -> np.ndarray:
+    """Those of the rows that hold no trained category. A row that holds one is an example, whatever else it says."""
+    if schema is None or not len(rows):
+        return rows
+    source, is_trained = cells.kept(np.isin(np.arange(len(cells)), rows)).source, np.zeros(len(rows), bool)
+    names = source_names(source, schema)
+    for column in schema.categorical:
+        is_trained |= source.cells(names[column.name]).codes(column, ()) >= 0
+    return rows[~is_trained]
+
+
+def _without(cells: Sheet, rows: np.ndarray, what: str) -> Sheet:
     if not len(rows):
         return cells
     kept = np.ones(len(cells), bool)
@@ -53,14 +67,14 @@ def _is_blank(cells: pl.Series) -> np.ndarray:
     return (cells.str.strip_chars().fill_null("") == "").to_numpy()
 
 
-def _without_final_blanks(cells: Cells) -> Cells:
+def _without_final_blanks(cells: Sheet) -> Sheet:
     """In a file of one column a blank line is a gap, so that predictions stay in step with the lines."""
     column = cells.frame.to_series()
     filled = np.flatnonzero(~_is_blank(column) | column.eq_missing("").to_numpy())  # "" is a gap written on purpose
     return cells.kept(np.arange(len(cells)) <= (filled[-1] if len(filled) else -1))
 
 
-def _without_blanks_and_notes(cells: Cells, named: list[str], is_last: bool) -> Cells:
+def _without_blanks_and_notes(cells: Sheet, schema: Schema | None, named: list[str], is_last: bool) -> Sheet:
     suspects = np.flatnonzero(_is_blank(cells.frame[named[-1]]))
     suspects = np.union1d(suspects, np.flatnonzero(cells.frame[cells.names[0]].str.starts_with("#").fill_null(False)))
     if not len(suspects):
@@ -73,14 +87,14 @@ def _without_blanks_and_notes(cells: Cells, named: list[str], is_last: bool) -> 
     if is_last:
         notes = np.union1d(notes, _footnotes(cells, blank, suspects[counts == 1])).astype(np.intp)
     blank_places = cells.places[blank]
-    cells = _without(cells, notes, "a note")
+    cells = _without(cells, _untrained(cells, schema, notes), "a note")
     is_blank = np.isin(cells.places, blank_places)
     # A row of bare separators amid the data could have been an example, so it is worth a mention.
     amid = is_blank & ~np.isin(cells.places, cells.short_lines) & ~np.logical_and.accumulate(is_blank[::-1])[::-1]
     return _without(cells, np.flatnonzero(amid), "an empty row").kept(~is_blank[~amid])
 
 
-def _footnotes(cells: Cells, blank: np.ndarray, lone: np.ndarray) -> list[int]:
+def _footnotes(cells: Sheet, blank: np.ndarray, lone: np.ndarray) -> list[int]:
     """Sentences on their own below the table, such as `Source: the 2020 census`."""
     is_spare = np.zeros(len(cells), bool)
     is_spare[blank] = is_spare[lone] = True
@@ -100,7 +114,7 @@ def _footnotes(cells: Cells, blank: np.ndarray, lone: np.ndarray) -> list[int]:
     return notes
 
 
-def _without_repeated_headers(cells: Cells, named: list[str]) -> Cells:
+def _without_repeated_headers(cells: Sheet, named: list[str]) -> Sheet:
     """A file pasted below another brings its header along."""
     rows = np.flatnonzero((cells.frame[named[0]] == named[0]).fill_null(False))
     if not len(rows):
@@ -111,7 +125,7 @@ def _without_repeated_headers(cells: Cells, named: list[str]) -> Cells:
     return _without(cells, rows[np.array(same)], "a repeated header")
 
 
-def _starts_with_units(cells: Cells) -> bool:
+def _starts_with_units(cells: Sheet) -> bool:
     """Whether the first row has words, and no number, above the columns of numbers, and no example's words."""
     first, *below = ([(cell or "").strip() for cell in row] for row in cells.frame.head(_SAMPLED_ROWS)[:, :40].rows())
     if any(map(is_quantity, first)):

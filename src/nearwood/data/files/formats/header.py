@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from nearwood.data.files.cells import HEADERLESS, UNNAMED, distinct_names
-from nearwood.data.files.values.dates import looks_like_date
-from nearwood.data.files.values.numbers import looks_like_number
-from nearwood.data.files.values.words import may_be_gap, name_key
+from nearwood.data.categories import may_be_gap
+from nearwood.data.files.sheet import distinct_names
+from nearwood.data.notation import looks_like_date, looks_like_number
+from nearwood.data.source import HEADERLESS, UNNAMED, name_key
 from nearwood.runtime.errors import InputError
 
 SAMPLED_ROWS = 100

@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from nearwood.data.files import limits
-from nearwood.data.files.cells import Cells, distinct_names
 from nearwood.data.files.formats.panics import without_panic_text
+from nearwood.data.files.sheet import Sheet, distinct_names
 from nearwood.runtime.errors import InputError
 
 BATCH_CELLS = 1 << 22
 
 
-def parquet_batches(file: BinaryIO | bytes, in_batches: bool) -> Iterator[Cells]:
+def parquet_batches(file: BinaryIO | bytes, in_batches: bool) -> Iterator[Sheet]:
     """An open file, not a path, so that Polars never takes a name for a pattern or an address."""
     try:
         scan = pl.scan_parquet(io.BytesIO(file) if isinstance(file, bytes) else file)
@@ -30,7 +30,7 @@ def parquet_batches(file: BinaryIO | bytes, in_batches: bool) -> Iterator[Cells]
             columns = list(_flattened(stored.get_columns(), "", 1))
             names = distinct_names([name for name, _ in columns])
             frame = pl.DataFrame([cells.alias(name) for name, (_, cells) in zip(names, columns, strict=True)])
-            yield Cells(frame, start + 1 + np.arange(len(frame)), "row")
+            yield Sheet(frame, start + 1 + np.arange(len(frame)), "row")
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         reason = str(error).partition("\n")[0][:200]
         raise InputError(f"the Parquet file is damaged or cut short ({reason})") from None

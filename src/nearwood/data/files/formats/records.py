@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from nearwood.data.categories import MISSING
 from nearwood.data.files import limits
-from nearwood.data.files.cells import HEADERLESS, Cells, distinct_names
 from nearwood.data.files.course_json import declared_table
 from nearwood.data.files.formats.objects import as_series
-from nearwood.data.schema import MISSING
+from nearwood.data.files.sheet import Sheet, distinct_names
+from nearwood.data.source import HEADERLESS
 from nearwood.runtime.errors import InputError
 
 
@@ -26,7 +27,7 @@ def is_json_lines(start: bytes) -> bool:
     return bool(re.match(rb"\s*+\{[^\n]*\}[ \t]*+\n\s*+\{", start))
 
 
-def json_cells(text: bytes) -> Cells:
+def json_cells(text: bytes) -> Sheet:
     document = _parsed(text, 1)
     match document:
         case {"metadata": {"features": _}, "data": _}:
@@ -48,7 +49,7 @@ def json_cells(text: bytes) -> Cells:
     return _from_records(records, np.arange(1, len(records) + 1), "record")
 
 
-def json_lines_batches(chunks: Iterable[bytes]) -> Iterator[Cells]:
+def json_lines_batches(chunks: Iterable[bytes]) -> Iterator[Sheet]:
     """A key that earlier batches had is a column of gaps in a batch that lacks it."""
     pending, line = b"", 1
     names: dict[str, None] = {}
@@ -62,7 +63,7 @@ def json_lines_batches(chunks: Iterable[bytes]) -> Iterator[Cells]:
             names |= dict.fromkeys(cells.names)
             limits.require_size(len(cells), len(names), limits.MOST_SPARSE_CELLS)
             absent = [pl.lit(None).alias(name) for name in names.keys() - set(cells.names)]
-            yield Cells(cells.frame.with_columns(absent)[list(names)], cells.places)
+            yield Sheet(cells.frame.with_columns(absent)[list(names)], cells.places)
 
 
 def _parsed_lines(lines: dict[int, bytes]) -> list[Any]:
@@ -103,7 +104,7 @@ def _transposed(document: dict[str, Any]) -> list[Any]:
     return [{name: column.get(row) for name, column in document.items()} for row in rows]
 
 
-def _from_lists(rows: list[Any], names: list[str]) -> Cells:
+def _from_lists(rows: list[Any], names: list[str]) -> Sheet:
     for number, row in enumerate(rows, 1):
         if not isinstance(row, list) or len(row) != len(names):
             raise InputError(f"record {number} is not a list of {len(names)} values")
@@ -111,7 +112,7 @@ def _from_lists(rows: list[Any], names: list[str]) -> Cells:
     return _from_records([dict(zip(names, row, strict=True)) for row in rows], np.arange(1, len(rows) + 1), "record")
 
 
-def _from_records(records: list[Any], places: np.ndarray, unit: str) -> Cells:
+def _from_records(records: list[Any], places: np.ndarray, unit: str) -> Sheet:
     if set(map(type, records)) - {dict}:
         at = next(at for at, record in enumerate(records) if not isinstance(record, dict))
         raise InputError(f'{unit} {places[at]} is not an object, such as {{"size": 1, "kind": "a"}}')
@@ -124,7 +125,7 @@ def _from_records(records: list[Any], places: np.ndarray, unit: str) -> Cells:
         frame = pl.DataFrame([as_series(name, values) for name, (_, values) in zip(names, columns, strict=True)])
     except UnicodeError:
         raise InputError("malformed JSON: a \\u escape is half of a pair") from None
-    return Cells(frame, places, unit)
+    return Sheet(frame, places, unit)
 
 
 def _flatten(records: list[dict[str, Any]], prefix: str, depth: int, columns: list[tuple[str, list[Any]]]) -> None:
@@ -153,7 +154,7 @@ def _refuse_deep_values(values: list[Any], depth: int) -> None:
     raise InputError(limits.TOO_DEEP)
 
 
-def _course_cells(document: Any) -> Cells:
+def _course_cells(document: Any) -> Sheet:
     table = declared_table(document)
     limits.require_size(*table.shape)
     series = []
@@ -164,4 +165,4 @@ def _course_cells(document: Any) -> Cells:
             series.append(levels.gather(np.where(values == MISSING, len(column.levels), values)))
         else:
             series.append(pl.Series(column.name, values))
-    return Cells(pl.DataFrame(series), np.arange(1, len(table) + 1), "row", declared=table.schema.columns)
+    return Sheet(pl.DataFrame(series), np.arange(1, len(table) + 1), "row", declared=table.schema.columns)

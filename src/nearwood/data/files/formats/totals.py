@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 
-from nearwood.data.files.cells import Cells
+from nearwood.data.categories import may_be_gap
 from nearwood.data.files.formats.header import quantity_columns
-from nearwood.data.files.values.numbers import looks_like_number
-from nearwood.data.files.values.words import may_be_gap
+from nearwood.data.files.sheet import Sheet
+from nearwood.data.notation import looks_like_number
+from nearwood.data.profiles import evidence_of
 
 _TOTAL = re.compile(
     r"(grand |sub-? ?)?(totals?|totale|totaal|sum|summe|gesamt|gesamtergebnis|合计|合計|итого)( \(.*\))?:?"
@@ -17,7 +18,7 @@ _LAST_ROWS = 6
 _COMPARED_COLUMNS = 6
 
 
-def total_rows(cells: Cells, is_last: bool) -> np.ndarray:
+def total_rows(cells: Sheet, is_last: bool, need_a_word: bool) -> np.ndarray:
     """Subtotals anywhere, and the summary rows that end the table."""
     tail = [[(cell or "").strip() for cell in row] for row in cells.frame.tail(30)[:, :40].rows()]
     quantities = quantity_columns(tail[:-1])
@@ -29,16 +30,19 @@ def total_rows(cells: Cells, is_last: bool) -> np.ndarray:
     is_total[_subtotals(cells, amounts, words[0] if words else 0)] = True
     for back in range(1, min(_LAST_ROWS, len(cells) - 2) + 1 if is_last else 0):
         row = len(cells) - back
+        if need_a_word and not any(map(_is_heading, tail[-back])):
+            break
         if not (is_total[row] or _is_summary(cells, row, tail[-back], amounts, words, is_total)):
             break
         is_total[row] = True
     return np.flatnonzero(is_total)
 
 
-def _amounts(cells: Cells, columns: list[int]) -> np.ndarray:
+def _amounts(cells: Sheet, columns: list[int]) -> np.ndarray:
     """Rows by columns. A column is read in the notation that more of its cells show."""
-    readings = [cells.column(cells.names[at]).read("number")[0] for at in columns[:_COMPARED_COLUMNS]]
-    values = np.column_stack([one.values("," if np.argmax(one.votes()) else ".") for one in readings])
+    source, names = cells.source, [cells.names[at] for at in columns[:_COMPARED_COLUMNS]]
+    shown = {name: evidence_of(source, name, "number", ()).shown for name in names}
+    values = np.column_stack([source.cells(name).quantities("number", shown[name], ()) for name in names])
     return np.where(np.abs(values) < 1e300, values, np.nan)
 
 
@@ -46,7 +50,7 @@ def _agree(stated: np.ndarray, computed: np.ndarray, tolerance: float = 1e-3) ->
     return np.isclose(stated, computed, rtol=tolerance, atol=0) & (computed != 0)
 
 
-def _subtotals(cells: Cells, amounts: list[int], label: int) -> np.ndarray:
+def _subtotals(cells: Sheet, amounts: list[int], label: int) -> np.ndarray:
     """Rows that say "total" and hold the sums of the rows since the last such row."""
     rows = np.flatnonzero(cells.frame.to_series(label).str.contains("(?i-u)total").fill_null(False))
     if not len(rows):
@@ -60,7 +64,7 @@ def _subtotals(cells: Cells, amounts: list[int], label: int) -> np.ndarray:
 
 
 def _is_summary(
-    cells: Cells, row: int, text: list[str], amounts: list[int], words: list[int], is_total: np.ndarray
+    cells: Sheet, row: int, text: list[str], amounts: list[int], words: list[int], is_total: np.ndarray
 ) -> bool:
     label = next((at for at, cell in enumerate(text) if _is_heading(cell)), None)
     others_blank = all(may_be_gap(text[at]) for at in words if at != label)
@@ -70,6 +74,9 @@ def _is_summary(
     if label is not None and (cells.frame.to_series(label).head(row).str.strip_chars() == text[label]).any():
         return False
     says_total = label is not None and bool(_TOTAL.fullmatch(text[label].lower()))
+    others = ((cells.frame.to_series(at).head(row), text[at]) for at in words if at != label and text[at])
+    if not says_total and label not in amounts and any((above == own).any() for above, own in others):
+        return False  # Max beside a category of the rows above is one more example
     if label in amounts or (says_total and others_blank and any(at != label for at in words)):
         return True
     if label is None and (row < 3 or not (words or len(stated) > 1)):

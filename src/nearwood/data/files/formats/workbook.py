@@ -13,10 +13,11 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from nearwood.data.files import limits
-from nearwood.data.files.cells import Cells, matched_names
 from nearwood.data.files.formats.header import SAMPLED_ROWS, Header, find_header
 from nearwood.data.files.formats.objects import as_text
-from nearwood.data.files.options import ReadOptions
+from nearwood.data.files.sheet import Sheet
+from nearwood.data.options import ReadOptions
+from nearwood.data.source import matched_names
 from nearwood.runtime.errors import InputError, listed
 
 Place = tuple[int, int]  # row and column, from 0
@@ -25,7 +26,7 @@ _ROW = re.compile(rb'row r="(\d{1,9})"')
 _FAR_CELL = re.compile(rb' r="([A-Z]{2,7})(\d{1,9})"[^<>/]*>')  # past column Z, and not just formatted
 
 
-def workbook_cells(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Cells:
+def workbook_cells(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Sheet:
     with _damage_reported():
         if data.startswith(b"PK"):
             _refuse_vast_sheets(data)
@@ -42,7 +43,7 @@ def workbook_cells(data: bytes, options: ReadOptions, expected: Sequence[str]) -
     frame = pl.DataFrame([as_text(*named) for named in zip(header.names, columns, strict=False)])
     remarks = (f"read sheet {name!r}",) if len(book.sheet_names) > 1 else ()
     places = top + np.arange(header.first_row, len(rows))
-    return Cells(frame, places, "row", has_header=header.is_written, remarks=remarks + header.remarks)
+    return Sheet(frame, places, "row", has_header=header.is_written, remarks=remarks + header.remarks)
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from datetime import datetime, timedelta
 
-from nearwood.data.table import EPOCH
+from nearwood.data.schema import EPOCH
 from nearwood.models.tree.questions import Condition
 from nearwood.runtime.errors import InputError
 

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from nearwood.data.schema import Column, Level, folded
+from nearwood.data.categories import Level
+from nearwood.data.schema import Column
 from nearwood.models.tree.export.dates import moments_at
 from nearwood.models.tree.export.rules import INDENT, Rules, rules_of
 from nearwood.models.tree.questions import Condition
@@ -15,7 +16,6 @@ from nearwood.models.tree.tree import TreeModel
 # Python's compiler recurses once for each `elif`. Every branch returns, so a longer list can say `if` throughout.
 _MOST_ELIFS = 12
 _TAKEN_NAMES = ("row", "datetime", "float")
-_SPELLS_A_VALUE = re.compile(r"true|false|-?inf|-?[\d.]+(e[-+]\d+)?")
 
 _IS_GAP = """def _is_gap(value):
     return value is None or type(value).__name__ == "NAType" or value != value"""
@@ -36,7 +36,7 @@ _READERS = {
 }
 
 _AMONG = '''def _among(levels, value):
-    """The number 1 finds the level "1", True finds "true", and the other way round."""
+    """A level is found in any letter case or spacing. The number 1 finds "1", and True finds "true"."""
 
     def spelling(level):
         whole = isinstance(level, float) and level.is_integer()
@@ -44,13 +44,12 @@ _AMONG = '''def _among(levels, value):
 
     if value is None or value in levels:
         return value
-    alike = next((level for level in levels if spelling(level) == spelling(value)), value)
-    return alike if isinstance(alike, str) != isinstance(value, str) else value'''
+    return next((level for level in levels if spelling(level) == spelling(value)), value)'''
 
 
 def to_python(model: TreeModel) -> str:
     """Source that defines `predict(row)`, where `row` maps column names to values."""
-    rules = rules_of(model)
+    rules = rules_of(model, every_spelling=True)
     used = {condition.column.name for condition in rules.conditions()}
     columns = [column for column in model.schema.columns if column.name in used]
     variables, kinds = _variables(columns), {column.kind for column in columns}
@@ -61,7 +60,7 @@ def to_python(model: TreeModel) -> str:
     parts.append("\n".join(["def predict(row):", *(INDENT + line for line in body)]))
     parts += [_IS_GAP] if columns else []
     parts += [source for kind, source in _READERS.items() if kind in kinds]
-    parts += [_AMONG] if any(map(_has_two_spellings, columns)) else []
+    parts += [_AMONG] if "category" in kinds else []
     return "\n\n\n".join(parts)
 
 
@@ -81,11 +80,7 @@ def _variables(columns: list[Column]) -> dict[str, str]:
 
 def _reading(column: Column) -> str:
     value = f"_{column.kind}(row[{_literal(column.name)}])"
-    return f"_among([{_literals(column.levels)}], {value})" if _has_two_spellings(column) else value
-
-
-def _has_two_spellings(column: Column) -> bool:
-    return any(_SPELLS_A_VALUE.fullmatch(folded(level)) for level in column.levels)
+    return f"_among([{_literals(column.levels)}], {value})" if column.is_categorical else value
 
 
 def _statements(rules: Rules, variables: dict[str, str], indent: str = "") -> Iterator[str]:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwood.data.schema import Level
+from nearwood.data.categories import MISSING, Level
+from nearwood.data.schema import Schema
 from nearwood.models.tree.questions import Condition, question_at
 from nearwood.models.tree.tree import TreeModel
 
@@ -35,7 +36,8 @@ class Rules(NamedTuple):
             yield from rules.conditions()
 
 
-def rules_of(model: TreeModel) -> Rules:
+def rules_of(model: TreeModel, every_spelling: bool = False) -> Rules:
+    """Code needs `every_spelling` that training met of a category or a gap. A reader needs one."""
     model = replace(model, tree=model.tree.simplified())
     tree, lefts = model.tree, model.tree.branches.lefts.tolist()
     labels = (model.classes.astype(str) if model.classes.dtype.kind in "mMS" else model.classes).tolist()
@@ -53,9 +55,25 @@ def rules_of(model: TreeModel) -> Rules:
                 takes_left = question.condition.operator != "not in"
             else:
                 takes_left = nesting[left] < nesting[left + 1]
-            cases.append((question.side(takes_left), rules_from(left + 1 - takes_left)))
+            condition = (
+                _with_spellings(question.side(takes_left), model.schema)
+                if every_spelling
+                else question.side(takes_left)
+            )
+            cases.append((condition, rules_from(left + 1 - takes_left)))
             node = left + takes_left
         winner = tree.predictions[node]
         return Rules(cases, Leaf(labels[winner], int(tree.sizes[node]), float(tree.shares[node, winner])))
 
     return rules_from(0)
+
+
+def _with_spellings(condition: Condition, schema: Schema) -> Condition:
+    column, lists_members = condition.column, condition.operator in ("in", "none")
+    listed = set(column.index.codes(condition.levels).tolist()) | (
+        {MISSING} if condition.gaps == lists_members else set()
+    )
+    codes = column.index.codes(column.spellings, schema.reading.missing).tolist()
+    if not (others := [spelling for spelling, code in zip(column.spellings, codes, strict=True) if code in listed]):
+        return condition
+    return replace(condition, operator="in" if lists_members else "not in", levels=(*condition.levels, *others))

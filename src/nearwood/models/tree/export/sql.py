@@ -8,7 +8,8 @@ from decimal import Decimal
 
 import numpy as np
 
-from nearwood.data.schema import Column, Level
+from nearwood.data.categories import Level
+from nearwood.data.schema import Column
 from nearwood.models.tree.export.dates import moments_at
 from nearwood.models.tree.export.rules import INDENT, Rules, rules_of
 from nearwood.models.tree.questions import Condition
@@ -24,7 +25,7 @@ _SCALE = 2**62
 
 def to_sql(model: TreeModel) -> str:
     """An expression over columns with the training table's names. NULL and NaN are gaps."""
-    rules = rules_of(model)
+    rules = rules_of(model, every_spelling=True)
     spellings = Counter(name.lower() for name in model.schema.names)
     for name in dict.fromkeys(condition.column.name for condition in rules.conditions()):
         if not name or spellings[name.lower()] > 1:

@@ -1,7 +1,11 @@
+import signal
+import subprocess
+import sys
+
 import pytest
 
 from nearwood import InputError
-from nearwood.data.atomic import atomic_write, refuse_overwriting
+from nearwood.runtime.atomic import atomic_write, refuse_overwriting
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -25,3 +29,17 @@ def test_a_private_file_stays_private_and_a_link_stays_a_link(tmp_path):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(InputError, match=r"cannot write .*nowhere"), atomic_write(tmp_path / "nowhere" / "out"):
         pass
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_being_terminated_leaves_nothing_behind(tmp_path, number):
+    program = f"""
+import os, signal, time
+from nearwood.runtime.atomic import atomic_write
+signal.signal({int(number)}, signal.SIG_DFL)
+with atomic_write("out") as file:
+    os.kill(os.getpid(), {int(number)})
+    time.sleep(30)
+"""
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == -number
+    assert not list(tmp_path.iterdir())

@@ -1,7 +1,6 @@
-"""Writing a file so that a failure or Ctrl-C leaves the old one whole."""
+"""Writing a file so that a failure, Ctrl-C or `kill` leaves the old one whole, and nothing beside it."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from nearwood.runtime.errors import InputError
+from nearwood.runtime.exits import unwinding_when_terminated
 
 StrPath = str | os.PathLike[str]
 
@@ -22,17 +22,18 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
                 yield file
             return
         target = Path(path).resolve()
-        draft = target.with_name(f".nearwood-{secrets.token_hex(6)}.part")
-        try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        draft = target.with_name(f".nearwood-{os.urandom(6).hex()}.part")
+        with unwinding_when_terminated():
+            try:
+                with draft.open("xb") as file:
+                    if target.exists():
+                        shutil.copymode(target, draft)
+                    yield file
+                    file.flush()
+                    os.fsync(file.fileno())
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -1,12 +1,14 @@
 """Recognising row counters, identifiers and free text, which say nothing about a new row."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
-import polars as pl
 
-from nearwood.data.files.cells import UNNAMED
+from nearwood.data.categories import Level
+from nearwood.data.source import UNNAMED
 
 ROW_COUNTER, IDENTIFIER, FREE_TEXT = "row counter", "identifier", "free text"
 
@@ -17,6 +19,7 @@ _TIME_NAME = re.compile(r"(?i)(.*[\W_])?(year|yr|age|month|week|day|hour|time|da
 
 _FEWEST_ROWS = 10  # below this, only a name shows an identifier
 _FEWEST_VALUES = 20
+_VALUES_GLANCED_AT = 64
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class WholeNumbers:
 
 def whole_numbers(values: np.ndarray) -> WholeNumbers | None:
     """None unless `values`, of which one at least is no gap, are all whole."""
+    values = values.astype(np.float64, copy=False)
     if (gaps := np.isnan(values)).any():
         values = values[~gaps]
     low, high = float(values.min()), float(values.max())
@@ -57,6 +61,14 @@ def whole_numbers(values: np.ndarray) -> WholeNumbers | None:
     distinct = int(span) if 2 * span < rows else len(np.unique(values))
     steps, rises = int(np.count_nonzero(changes == 1)), int(np.count_nonzero(changes > 0))
     return WholeNumbers(rows, distinct, low, high, float(values[0]), float(values[-1]), steps, rises)
+
+
+def may_count_rows(name: str, values: np.ndarray) -> bool:
+    """A quick look at the name and the first values, which spares most columns the whole of `whole_numbers`."""
+    if is_identifier_name(name) or is_code_name(name):
+        return True
+    first = values[:_VALUES_GLANCED_AT].tolist()
+    return 2 * len(set(first)) >= len(first) and not any(value % 1 > 0 for value in first)
 
 
 def is_code_name(name: str) -> bool:
@@ -83,23 +95,23 @@ def reason_for_numbers(name: str, numbers: WholeNumbers) -> str | None:
             return ROW_COUNTER if counts_up else IDENTIFIER
     if distinct < _FEWEST_ROWS or _TIME_NAME.fullmatch(name) or 1800 <= numbers.low <= numbers.high <= 2100:
         return None
-    if counts_up and (numbers.low in (0, 1) or distinct >= _FEWEST_VALUES):
+    if counts_up and (distinct >= _FEWEST_VALUES or (numbers.low in (0, 1) and span == distinct)):
         return ROW_COUNTER
     is_shuffled = distinct == rows == span and rows >= _FEWEST_VALUES and numbers.low in (0, 1)
     is_filtered = numbers.rises == rows - 1 and rows >= 50 and span <= 2 * rows
     return ROW_COUNTER if is_shuffled or is_filtered else None
 
 
-def reason_for_text(name: str, counts: pl.DataFrame) -> str | None:
+def reason_for_text(name: str, counts: Mapping[Level, int]) -> str | None:
     """Why a column of text is no category, if it is none: most of its values would never be seen again."""
-    distinct, rows = len(counts), int(counts["count"].sum())
+    distinct, rows = len(counts), sum(counts.values())
     if is_identifier_name(name) and distinct > 2 and (distinct == rows or 2 * distinct >= max(rows, _FEWEST_VALUES)):
         return IDENTIFIER
     if distinct < _FEWEST_ROWS or (distinct < _FEWEST_VALUES and distinct < rows):
         return None
-    sample = counts["value"].head(100).to_list()
-    is_prose = sum(len(text.split()) for text in sample) >= 5 * len(sample)
+    sample = list(islice(counts, 100))
+    is_prose = sum(len(str(text).split()) for text in sample) >= 5 * len(sample)
     if is_prose and 5 * distinct > rows:
         return FREE_TEXT
-    rare = int((counts["count"] == 1).sum())
+    rare = list(counts.values()).count(1)
     return IDENTIFIER if 2 * distinct > rows and 2 * rare > distinct else None

@@ -1,7 +1,7 @@
 """What a user can say to settle how a file is read."""
 
 import codecs
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nearwood.runtime.errors import InputError, require_choice
 
@@ -32,8 +32,10 @@ class ReadOptions:
         if self.header is not None and (not isinstance(self.header, int) or self.header < 0):
             raise InputError(f"--header must be a line number, or 0 for a file without a header, not {self.header!r}")
         for name in ("missing", "ignore", "numeric", "categorical"):
-            values = getattr(self, name) or ()
-            object.__setattr__(self, name, (values,) if isinstance(values, str) else tuple(map(str, values)))
+            values = () if getattr(self, name) is None else getattr(self, name)
+            object.__setattr__(
+                self, name, (str(values),) if isinstance(values, str | int | float) else tuple(map(str, values))
+            )
         if self.separator is not None:
             separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
             if len(separator.encode()) != 1 or separator in '"\r\n':
@@ -44,6 +46,14 @@ class ReadOptions:
                 "".encode(codecs.lookup(self.encoding).name)
             except (LookupError, UnicodeError):
                 raise InputError(f"--encoding {self.encoding!r} is unknown; try utf-8, cp1252 or utf-16") from None
+
+    def notation(self, kind: str) -> str | None:
+        """What the user said of numbers or of dates."""
+        return self.date_order if kind == "date" else self.decimal
+
+    def remembered(self) -> "ReadOptions":
+        """What a model keeps. Its schema settles the columns, and a later workbook has its own sheets."""
+        return replace(self, sheet=None, ignore=(), numeric=(), categorical=())
 
 
 DEFAULTS = ReadOptions()
