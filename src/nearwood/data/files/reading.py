@@ -184,6 +184,7 @@ class QueryStream:
         self._tally = Tally()
 
     def __iter__(self) -> Iterator[Dataset]:
+        self._tally = Tally()
         for batch in query_batches(self._source, self._schema, self._options):
             self._tally += batch.tally
             yield batch
