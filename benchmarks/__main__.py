@@ -94,9 +94,9 @@ def duration(seconds: float) -> str:
 
 
 def draw(results: list[Result], path: Path) -> None:
-    from nearwood.presentation.plots.files import save_plot
-    from nearwood.presentation.plots.palette import colour
-    from nearwood.presentation.plots.style import dress, new_axes
+    from nearwood.render.palette import colour
+    from nearwood.render.plots.figure_files import save_plot
+    from nearwood.render.plots.style import dress, new_axes
 
     axes = new_axes((8, 0.34 * len(results) + 1))
     bars = axes.barh(

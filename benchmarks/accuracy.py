@@ -1,7 +1,6 @@
 """The held-out error of the learned distance, beside tuned plain kNN and gradient boosting."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +10,8 @@ from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy_tables import RealTable, real_tables
-from nearwood.data.frames import as_labels, as_queries, as_table
-from nearwood.estimators.auto import AutoKNNClassifier
-from nearwood.models.neighbors.knn import KNNModel
-from nearwood.models.neighbors.leave_out import LARGEST_AUTO_K, leave_one_out_accuracy
-from nearwood.models.neighbors.vote import Voting
+from nearwood.api.neighbor_estimators import AutoKNNClassifier, KNNClassifier
+from nearwood.api.results import tune
 
 FOLDS = 3
 NOISE_COLUMNS = 50
@@ -25,12 +21,11 @@ Method = Callable[[pd.DataFrame, np.ndarray, pd.DataFrame], np.ndarray]
 
 
 def tuned_plain(train: pd.DataFrame, labels: np.ndarray, test: pd.DataFrame) -> np.ndarray:
-    table, votings = as_table(train), [Voting(weights) for weights in ("uniform", "distance", "inverse_square")]
-    model = KNNModel.fit(table, as_labels(labels), n_jobs=1)
-    accuracy = leave_one_out_accuracy(model.searcher, table, votings, LARGEST_AUTO_K, 1)
-    voting, at = np.unravel_index(accuracy.argmax(), accuracy.shape)
-    model = replace(model, k=int(at) + 1, voting=votings[voting])
-    return model.classes[model.predict(as_queries(test, table.schema), 1)]
+    models = [KNNClassifier(weights=weights, n_jobs=1) for weights in ("uniform", "distance", "inverse_square")]
+    tuning, model = max(
+        ((tune(model, train, labels), model) for model in models), key=lambda pair: pair[0].best_accuracy
+    )
+    return model.set_params(n_neighbors=tuning.best).fit(train, labels).predict(test)
 
 
 def auto(train: pd.DataFrame, labels: np.ndarray, test: pd.DataFrame) -> np.ndarray:

@@ -9,7 +9,7 @@ from sklearn.preprocessing import scale
 
 from benchmarks.tables import FLIGHT_NUMBERS, clusters, flights
 from benchmarks.timing import Result, race
-from nearwood.estimators.auto import AutoKNNClassifier
+from nearwood.api.neighbor_estimators import AutoKNNClassifier
 
 GRID = {"n_neighbors": list(range(1, 30, 2))}
 SHAPES = ((150, 4), (500, 30), (4_000, 15), (4_000, 100))

@@ -19,8 +19,8 @@ import psutil
 from distributed import Client, LocalCluster
 
 from benchmarks.tables import clusters
-from nearwood.data.schema import Column, Schema
-from nearwood.models.cluster.plan import indexed_bytes
+from nearwood.cluster.sharding import indexed_bytes
+from nearwood.table.schema import Column, Schema
 
 COLUMNS, K, PARTS, WORKERS = 20, 10, 80, 2
 TARGET = 1.3

@@ -8,7 +8,8 @@ import tempfile
 PRELUDE = """
 import resource, signal, threading, time
 import numpy as np
-from nearwood import KNNClassifier, TreeClassifier
+from nearwood import KNNClassifier
+from nearwood import TreeClassifier
 
 def table(rows):
     X = np.random.default_rng(0).random((rows, 20))

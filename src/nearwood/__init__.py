@@ -8,11 +8,8 @@ from nearwood.runtime.version import __version__
 
 # Loaded on first use, so that the command line never pays for scikit-learn or Matplotlib.
 _MODULES = {
-    "data.files.reading": ["read_table"],
-    "estimators.auto": ["AutoKNNClassifier"],
-    "estimators.cluster": ["ClusterClassifier"],
-    "estimators.condensed": ["CondensedKNNClassifier"],
-    "estimators.describing": [
+    "api.cluster_estimators": ["ClusterClassifier"],
+    "api.describing": [
         "describe",
         "plot_column_histograms",
         "plot_histogram",
@@ -21,14 +18,14 @@ _MODULES = {
         "plot_most_correlated",
         "plot_row_boxes",
     ],
-    "estimators.explaining": ["explain"],
-    "estimators.files": ["load", "save"],
-    "estimators.knn": ["KNNClassifier"],
-    "estimators.plotting": ["plot_curves", "plot_learning", "plot_roc", "plot_surface", "plot_tree", "plot_tune"],
-    "estimators.reporting": ["report"],
-    "estimators.scoring": ["evaluate", "tune"],
-    "estimators.tree": ["TreeClassifier"],
-    "presentation.plots.files": ["save_plot"],
+    "api.neighbor_estimators": ["AutoKNNClassifier", "CondensedKNNClassifier", "KNNClassifier"],
+    "api.plotting": ["plot_curves", "plot_learning", "plot_roc", "plot_surface", "plot_tree", "plot_tune"],
+    "api.reporting": ["report"],
+    "api.results": ["evaluate", "explain", "tune"],
+    "api.saving": ["load", "save"],
+    "api.tree_estimators": ["TreeClassifier"],
+    "io.reading": ["read_table"],
+    "render.plots.figure_files": ["save_plot"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 

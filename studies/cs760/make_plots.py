@@ -4,9 +4,9 @@ import argparse
 import os
 from pathlib import Path
 
-from nearwood.analysis.roc import roc
+from nearwood.analysis.metrics import roc
 from nearwood.course import assignment, figures
-from nearwood.course.inputs import read_examples
+from nearwood.course.example_files import read_examples
 
 LEARNING_KS = (1, 3, 5, 10, 20)
 ROC_KS = (3, 10, 30)
@@ -34,8 +34,8 @@ def main() -> None:
         print(f"k = {k}:", *(f"{score:.4f}" for score in scores))
 
     train, test = read_examples(*(f"{arguments.data}/votes_{part}.json" for part in ("train", "test")))
-    is_positive, confidences = test.labels.codes == 0, {k: assignment.confidences(train, test, k) for k in ROC_KS}
-    figures.save_roc_curves(is_positive, confidences, train.labels.classes[0], arguments.out / "roc_curve.pdf")
+    is_positive, confidences = test.target.values == 0, {k: assignment.confidences(train, test, k) for k in ROC_KS}
+    figures.save_roc_curves(is_positive, confidences, train.target.classes[0], arguments.out / "roc_curve.pdf")
     for k, confidence in confidences.items():
         curve = roc(is_positive, confidence)
         best = [curve.true_positive_rates[curve.false_positive_rates <= limit].max() for limit in (0, 0.05, 0.1, 0.35)]

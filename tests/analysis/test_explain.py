@@ -6,10 +6,11 @@ import polars as pl
 import pytest
 
 from nearwood import CondensedKNNClassifier, InputError, KNNClassifier, TreeClassifier
-from nearwood.analysis.explain import explain_row
-from nearwood.data.frames import as_queries
-from nearwood.estimators.auto import AutoKNNClassifier
-from nearwood.estimators.explaining import explain
+from nearwood.analysis.explanation import explain_row
+from nearwood.api.neighbor_estimators import AutoKNNClassifier
+from nearwood.api.results import explain
+from nearwood.model_file import SavedModel
+from nearwood.table.frames import as_queries
 
 
 def tied_rows(seed, rows):
@@ -79,8 +80,11 @@ def test_unlisted_ties_show_why_the_listed_rows_lost():
 def test_rows_can_be_numbered_as_in_their_file():
     model = KNNClassifier(1).fit([[0], [5]], ["A", "B"]).model_
     table = as_queries([[0], [4]], model.schema)
-    assert explain_row(model, table, 1, first_row=1).neighbors[0].row == 2
-    assert explain_row(model, table, 1, first_row=1, file_rows=np.array([3, 8])).neighbors[0].row == 8
+    assert explain_row(model, table[1], 2, str, SavedModel(model, None, None, {}).row_numbers).neighbors[0].row == 2
+    assert (
+        explain_row(model, table[1], 2, str, SavedModel(model, np.array([3, 8]), None, {}).row_numbers).neighbors[0].row
+        == 8
+    )
 
 
 def test_a_trees_path_has_its_counts():

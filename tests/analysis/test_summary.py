@@ -12,8 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nearwood import InputError, describe
-from nearwood.analysis import summary_numbers, summary_pairs
-from nearwood.analysis.summary_bins import bulk_of, histogram
+from nearwood.analysis import correlations as summary_pairs
+from nearwood.analysis import number_summary as summary_numbers
+from nearwood.analysis.histograms import bulk_of, histogram
 
 NAN = float("nan")
 CELLS = st.sampled_from([NAN, -2.5, -0.0, 0.0, 1.0, 1.0, 3.0, 7.25])

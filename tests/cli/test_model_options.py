@@ -8,12 +8,18 @@ import pytest
 from nearwood import InputError
 from nearwood.cli.model_options import OPTIONS, chosen_model
 from nearwood.cli.parser import parse
-from nearwood.models.catalog import KINDS, model_class
-from nearwood.models.tree.settings import TreeSettings
+from nearwood.neighbors.vote import Voting
+from nearwood.registry import KINDS
+from nearwood.table.frames import as_labels
+from nearwood.tree.settings import TreeSettings
 
 
 def chosen(options, classes=None):
-    return chosen_model(parse(["fit", "a", "-o", "m", *shlex.split(options)]), classes)
+    kind, settings = chosen_model(
+        parse(["fit", "a", "-o", "m", *shlex.split(options)]), None if classes is None else as_labels(classes)
+    )
+    assert settings.pop("n_jobs") is None
+    return kind.name, settings
 
 
 @pytest.mark.parametrize(
@@ -21,7 +27,7 @@ def chosen(options, classes=None):
     [
         ("", "auto", {}),
         ("--class-weight balanced", "auto", {"class_weight": "balanced"}),
-        ("--model auto -k auto", "auto", {}),
+        ("--model auto -k auto", "auto", {"n_neighbors": "auto"}),
         ("--model auto -k 7", "auto", {"n_neighbors": 7}),
         ("-k 7", "knn", {"n_neighbors": 7}),
         ("-k auto", "knn", {"n_neighbors": "auto"}),
@@ -65,9 +71,10 @@ def test_class_weights_find_their_classes_or_are_refused():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_model_takes_the_options_said_to_be_its_own_with_the_stated_defaults(kind):
-    defaults = {name: each.default for name, each in inspect.signature(model_class(kind).fit).parameters.items()}
-    defaults |= asdict(TreeSettings()) if kind == "tree" else {}
+    defaults = {name: each.default for name, each in inspect.signature(KINDS[kind].model.fit).parameters.items()}
+    defaults |= {"tree": asdict(TreeSettings()), "knn": asdict(Voting())}.get(kind, {})
+    own = (KINDS[kind].parameter.name, *KINDS[kind].settings)
     for name, option in OPTIONS.items():
-        assert (name in defaults) == (kind in option.kinds), name
-        if kind in option.kinds and isinstance(option.values, tuple):
+        assert (name in defaults) == (name in own), name
+        if name in own and isinstance(option.values, tuple):
             assert option.values[0] == defaults[name]

@@ -2,12 +2,14 @@ import shlex
 import subprocess
 import sys
 from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
 
 from nearwood import __version__
 from nearwood.cli import parser
-from nearwood.cli.options import reading_words
+from nearwood.cli.shared_options import read_options
+from nearwood.render.report.origin import Origin
 
 
 def loaded_modules(*lines, cwd=None):
@@ -87,4 +89,6 @@ def test_a_mistyped_command_gets_one_message(refusal, line, message):
 def test_reading_options_survive_being_printed_and_parsed_again():
     command = ["fit", "a", "-o", "m"]
     first = parser.parse([*command, "--header", "0", "--missing=-x", "--ignore", "a b,c", "--ignore", "d"])
-    assert parser.parse([*command, *reading_words(first)]) == first
+    origin = Origin("y", "a", read_options(first), in_shell=True)
+    printed = shlex.split(origin.command(SimpleNamespace(name="knn", final=None)))
+    assert read_options(parser.parse(printed[1:])) == read_options(first)

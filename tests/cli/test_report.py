@@ -47,14 +47,16 @@ def test_every_printed_command_fits_the_model_that_was_described(nearwood):
     words = ["my data's.txt", "--target=-is it $(ok)?", "--group=-site's", "--ignore", "skip, me", "--separator", "|"]
     result = figures(nearwood, shlex.join(words))
     assert all(found["kind"] != "set_aside" for found in result["findings"])
-    from nearwood.models.files import load_model
+    from nearwood.model_file import load_model
 
     for model in (model for model in result["models"] if model["name"] != "baseline"):
         assert nearwood(model["command"].removeprefix("nearwood ")).status == 0
         saved = load_model("model.nw").model
-        assert (saved.kind, saved.schema.names) == (model["name"], ("x",))
-        assert (saved.tree.is_leaf.sum() if saved.kind == "tree" else len(saved.labels)) == model["size"]
-        assert getattr(saved, "k", None) == model["settings"].get("n_neighbors", 1 if saved.kind != "tree" else None)
+        assert (saved.kind.name, saved.schema.names) == (model["name"], ("x",))
+        assert saved.size[0] == model["size"]
+        assert getattr(saved, "k", None) == model["settings"].get(
+            "n_neighbors", 1 if saved.kind.name != "tree" else None
+        )
 
 
 def test_the_printed_command_runs_when_the_target_s_name_has_a_line_break(nearwood):

@@ -98,7 +98,7 @@ def test_a_file_of_many_batches_is_predicted_and_explained_as_one(nearwood, monk
     nearwood("fit train.csv -t species -k 3 -o model.nw")
     lines = ("predict model.nw test.csv --proba --keep sex", "explain model.nw test.csv --row 150")
     whole = [nearwood(line) for line in lines]
-    monkeypatch.setattr("nearwood.data.files.formats.text.CHUNK_BYTES", 1000)
+    monkeypatch.setattr("nearwood.io.decoding.CHUNK_BYTES", 1000)
     assert [nearwood(line) for line in lines] == whole
 
 

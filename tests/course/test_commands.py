@@ -11,7 +11,7 @@ import pytest
 
 from nearwood.course import commands
 from nearwood.kernels.budget import plain_budget
-from nearwood.models.neighbors import search
+from nearwood.neighbors import searcher as search
 
 FEATURES = [["size", "numeric"], ["wood", ["oak", "elm"]], ["label", ["yes", "no"]]]
 ROWS = [[1, "oak", "yes"], [2, "elm", "no"], [4.5, "oak", "no"], [3, "elm", "yes"]]
@@ -98,8 +98,8 @@ def test_short_prefixes_use_all_their_rows_and_say_so(run, write):
 
 
 def test_tuning_searches_once_for_every_k(run, write, monkeypatch):
-    searches, original = [], search.Searcher.search
-    monkeypatch.setattr(search.Searcher, "search", lambda *arguments: searches.append(original(*arguments)))
+    searches, original = [], search.LocalSearcher.search
+    monkeypatch.setattr(search.LocalSearcher, "search", lambda *arguments: searches.append(original(*arguments)))
     run("hyperparam_tune", 4, *[write("all.json")] * 3)
     assert len(searches) == 2
 

@@ -57,7 +57,7 @@ def test_each_form_finds_the_oracles_neighbours(form, project_root, tmp_path):
         pytest.skip(f"this processor cannot run {form}")
     forced = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
     tests = [
-        project_root / "tests" / "models" / "neighbors" / "test_search.py",
+        project_root / "tests" / "neighbors" / "test_search.py",
         "-k",
         "lattice or wild or wide or clusters",
     ]

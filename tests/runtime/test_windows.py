@@ -1,7 +1,7 @@
 import errno
 import sys
 
-from nearwood.presentation.report.origin import _quoted
+from nearwood.render.report.origin import _quoted
 from nearwood.runtime.exits import run_command
 
 

@@ -1,1 +1,1 @@
-"""Tuning, curves, metrics and summaries. Everything here returns data, never figures."""
+"""Tuning, curves, metrics, summaries and the comparison of models. Everything here returns data, never figures."""

@@ -1,4 +1,4 @@
-"""How well predictions match the true classes."""
+"""How well predictions match the truth."""
 
 import math
 from dataclasses import dataclass
@@ -6,15 +6,38 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearwood.analysis.roc import roc
-from nearwood.data.categories import UNSEEN, Level
-from nearwood.data.labels import Labels
-from nearwood.data.table import Table
-from nearwood.models.model import Model
-from nearwood.runtime.errors import InputError
+from nearwood.model import Model
+from nearwood.runtime.errors import InputError, listed
+from nearwood.table.categories import UNSEEN, Level
+from nearwood.table.holdout import Examples
+from nearwood.table.target import Prediction, Target, class_positions, classes_of
+
+
+class Roc(NamedTuple):
+    """The complete curve from (0, 0) to (1, 1), with one point for each distinct score."""
+
+    false_positive_rates: np.ndarray
+    true_positive_rates: np.ndarray
+
+    @property
+    def auc(self) -> float:
+        """The chance that a positive row outscores a negative one, with ties counting half."""
+        heights = self.true_positive_rates
+        return float(np.diff(self.false_positive_rates) @ (heights[1:] + heights[:-1]) / 2)
+
+
+def roc(is_positive: np.ndarray, scores: np.ndarray) -> Roc | None:
+    """None where the rows are all of one class, since the curve is then undefined."""
+    if is_positive.all() or not is_positive.any():
+        return None
+    order = np.argsort(-scores)
+    last_of_each_score = np.flatnonzero(np.append(np.diff(scores[order]) != 0, True))
+    positives = np.append(0, np.cumsum(is_positive[order])[last_of_each_score])
+    negatives = np.append(0, last_of_each_score + 1) - positives
+    return Roc(negatives / negatives[-1], positives / positives[-1])
+
 
 _Z_95 = 1.959963984540054
-_ROWS_COMPARED = 100
 
 
 class ClassFigures(NamedTuple):
@@ -108,26 +131,20 @@ class Evaluation:
         }
 
 
-def evaluate_model(model: Model, table: Table, labels: Labels, n_jobs: int | None = None) -> Evaluation:
-    """`table` is already in the model's schema."""
-    require_test_rows(table, labels)
-    return score_predictions(model.classes, labels, *model.predict_with_probabilities(table, n_jobs))
+def evaluate_model(model: Model, examples: Examples, n_jobs: int | None = None) -> Evaluation:
+    examples.require_rows("labelled rows to score")
+    return score_predictions(model.target, examples.target, model.predict(examples.table, n_jobs, detailed=True))
 
 
-def score_predictions(
-    classes: np.ndarray, labels: Labels, winners: np.ndarray, probabilities: np.ndarray | None = None
-) -> Evaluation:
-    """`winners` are positions in a model's `classes`, and `probabilities` has a column for each class."""
-    known, truth = len(classes), labels.codes_in(classes).astype(np.int64)
-    is_new = truth == UNSEEN
-    new, positions = np.unique(labels.codes[is_new], return_inverse=True)
-    truth[is_new] = known + positions
-    confusion = np.bincount(truth * known + winners, minlength=(known + len(new)) * known).reshape(-1, known)
-    aucs: list[float | None] = [None] * len(confusion)
-    if probabilities is not None:
-        curves = (roc(truth == code, probabilities[:, code]) for code in range(known))
+def score_predictions(trained: Target, truth: Target, prediction: Prediction) -> Evaluation:
+    known, truth = len(classes_of(trained)), truth.like(trained)
+    classes, codes = classes_of(truth), truth.values.astype(np.int64)
+    confusion = np.bincount(codes * known + prediction.values, minlength=len(classes) * known).reshape(-1, known)
+    aucs: list[float | None] = [None] * len(classes)
+    if prediction.probabilities is not None:
+        curves = (roc(codes == code, prediction.probabilities[:, code]) for code in range(known))
         aucs[:known] = [None if curve is None else curve.auc for curve in curves]
-    return Evaluation((*classes.tolist(), *labels.classes[new].tolist()), known, confusion, tuple(aucs))
+    return Evaluation(tuple(classes.tolist()), known, confusion, tuple(aucs))
 
 
 def wilson_interval(right: float, rows: float) -> tuple[float, float]:
@@ -138,20 +155,26 @@ def wilson_interval(right: float, rows: float) -> tuple[float, float]:
     return (low if right > 0 else 0.0), (high if right < rows else 1.0)
 
 
-def require_test_rows(table: Table, labels: Labels) -> None:
-    if len(table) != len(labels):
-        raise InputError(f"there are {len(table):,} rows to score but {len(labels):,} labels")
-    if not len(table):
-        raise InputError("there are no labelled rows to score")
-
-
 def _ratio(part: int, whole: int) -> float | None:
     return part / whole if whole else None
 
 
-def looks_like_its_training_rows(model: Any, table: Table, n_jobs: int | None = None) -> bool:
-    """Whether a kNN holds as many rows as `table`, and each of a sample of them. A tree holds none to compare."""
-    if model.kind not in ("knn", "auto") or len(table) != len(model.labels):
-        return False
-    sample = table[:: max(1, len(table) // _ROWS_COMPARED)]
-    return not model.neighbors(sample, 1, n_jobs).distances.any()
+def class_rocs(
+    trained: Target, truth: Target, prediction: Prediction, positive: Level | None = None
+) -> dict[Level, Roc]:
+    """The curve of the `positive` class, or of each that has rows. Two classes need one curve only: the second's."""
+    names, values, probabilities = classes_of(trained).tolist(), truth.like(trained).values, prediction.probabilities
+    assert probabilities is not None
+    codes = list(range(len(names))) if positive is None else class_positions([positive], classes_of(trained)).tolist()
+    if codes == [UNSEEN]:
+        raise InputError(f"there is no class {positive!r}; the classes are {listed(names)}")
+    if len(codes) == 2 and values.max(initial=0) == 1:
+        codes = [1]
+    curves = {
+        names[code]: curve for code in codes if (curve := roc(values == code, probabilities[:, code])) is not None
+    }
+    if not curves:
+        wanted = "one of the model's classes" if positive is None else f"class {names[codes[0]]!r}"
+        found = listed(truth.decoded(np.unique(truth.values)).tolist())
+        raise InputError(f"a ROC curve needs rows of {wanted} and rows of another, but these rows have only {found}")
+    return curves

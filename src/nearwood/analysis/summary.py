@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearwood.analysis.summary_numbers import NumberSummary, summarise_numbers
-from nearwood.analysis.summary_pairs import Pair, extreme_pairs
-from nearwood.data.categories import Level
-from nearwood.data.schema import Column, date_text
-from nearwood.data.table import Table
+from nearwood.analysis.correlations import Pair, extreme_pairs
+from nearwood.analysis.number_summary import NumberSummary, summarise_numbers
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import run_all, thread_count
+from nearwood.table.categories import Level
+from nearwood.table.schema import Column, date_text
+from nearwood.table.table import Table
 
 _CELLS_WORTH_THREADS = 1 << 17
 

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwood.analysis.summary_bins import bulk_of, widened
-from nearwood.data.categories import MISSING
-from nearwood.data.schema import Column, Schema
-from nearwood.data.table import Table
+from nearwood.analysis.histograms import bulk_of, widened
+from nearwood.model import Model
 from nearwood.runtime.errors import InputError, listed
 from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import spans
+from nearwood.table.categories import MISSING
+from nearwood.table.schema import Column, Schema
+from nearwood.table.table import Table
 
 MOST_LEVELS = 30
 _STEPS = 400
@@ -95,3 +96,9 @@ def _typical(table: Table, name: str) -> float:
         return int(np.bincount(cells[cells >= 0]).argmax()) if (cells >= 0).any() else MISSING
     present = cells[~np.isnan(cells)]
     return float(np.quantile(present, 0.5, method="lower")) if len(present) else np.nan
+
+
+def model_surface(model: Model, table: Table, columns: Sequence[str | int] | None, n_jobs: int | None) -> Surface:
+    return decision_surface(
+        lambda grid: model.predict(grid, n_jobs).values, table, surface_columns(model.schema, columns)
+    )

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from nearwood.cli.parser import parse
-from nearwood.presentation.terminal import printable_lines
+from nearwood.render.terminal import printable_lines
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.exits import run_command
 

@@ -3,9 +3,9 @@
 import argparse
 from itertools import chain
 
-from nearwood.cli import options
-from nearwood.cli.inputs import check_inputs, fit_model, read_training, stream_for_model
-from nearwood.cli.model_options import chosen_model
+from nearwood.cli import shared_options as options
+from nearwood.cli.inputs import check_inputs, fit_to_file, read_training, stream_for_model
+from nearwood.cli.model_options import add_model_options, chosen_model
 from nearwood.cli.outputs import note
 from nearwood.cli.predictions import check_predictions_output, kept_columns, predicted_batches, write_predictions
 
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_prediction_options(parser)
     options.add_threads_option(parser)
     options.add_cluster_option(parser)
-    options.add_model_options(parser)
+    add_model_options(parser)
     options.add_reading_options(parser, second_file=True)
 
 
@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     check_inputs(arguments.train, arguments.test)
     check_predictions_output(arguments, [arguments.train, arguments.test])
     if arguments.cluster is not None:
-        from nearwood.cli.cluster import classify as classify_on_cluster
+        from nearwood.cli.on_cluster import classify as classify_on_cluster
 
         classify_on_cluster(arguments)
         return
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
     batches = iter(stream)
     first = next(batches)  # a test file that does not fit is refused before the long work
     kept_columns(arguments, first)
-    model = fit_model(arguments, training)
+    model = fit_to_file(arguments, training)
     del training
     write_predictions(predicted_batches(arguments, model, chain([first], batches)), arguments.output)
     note(stream.note)

@@ -4,15 +4,15 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nearwood.cli import options
+from nearwood.cli import shared_options as options
 from nearwood.cli.inputs import check_inputs
 from nearwood.cli.outputs import check_output, note, print_json, print_text
-from nearwood.presentation.plots.files import FORMATS, save_plot
+from nearwood.render.plots.figure_files import FORMATS, save_plot
 from nearwood.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from nearwood.analysis.summary import Summary
-    from nearwood.data.table import Table
+    from nearwood.table.table import Table
 
 EXAMPLES = """
 nearwood describe samples/penguins.csv
@@ -39,8 +39,8 @@ def run(arguments: argparse.Namespace) -> None:
     folder = None if arguments.plots is None else _made_folder(arguments.plots)
     check_output(arguments.output, [arguments.data])
     from nearwood.analysis.summary import summarise
-    from nearwood.data.files.reading import read_dataset
-    from nearwood.presentation.terminal_summary import summary_text
+    from nearwood.io.reading import read_dataset
+    from nearwood.render.summary_text import summary_text
 
     dataset = read_dataset(arguments.data, None, options.read_options(arguments))
     note(dataset.training_note)
@@ -62,10 +62,11 @@ def _made_folder(path: str) -> Path:
 
 
 def _save_plots(table: "Table", summary: "Summary", folder: Path, suffix: str) -> None:
-    from nearwood.presentation.plots.overview import draw_overview
+    from nearwood.analysis.histograms import Measurements
+    from nearwood.render.plots.overview import draw_overview
 
     written = []
-    for name, ax in draw_overview(table, summary):
+    for name, ax in () if summary.overall is None else draw_overview(table, summary, Measurements.of(table)):
         written.append(f"{name}.{suffix}")
         save_plot(ax, folder / written[-1])
     note(f"Wrote {', '.join(written)} to {folder}." if written else "No plots: no column holds numbers.")

@@ -2,10 +2,9 @@
 
 import argparse
 
-from nearwood.cli import options
-from nearwood.cli.inputs import check_inputs, labelled, naming_rows, read_for_model
+from nearwood.cli import shared_options as options
+from nearwood.cli.inputs import check_inputs, naming_rows, read_labelled
 from nearwood.cli.outputs import check_output, note, show
-from nearwood.runtime.errors import InputError
 
 EXAMPLES = """
 nearwood evaluate penguins.nw test.csv
@@ -25,17 +24,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     check_inputs(arguments.model_file, arguments.test)
     check_output(arguments.output, [arguments.model_file, arguments.test])
-    from nearwood.analysis.metrics import evaluate_model, looks_like_its_training_rows
-    from nearwood.models.files import load_model
-    from nearwood.presentation.terminal_scores import evaluation_text
+    from nearwood.analysis.metrics import evaluate_model
 
-    saved = load_model(arguments.model_file)
-    target = saved.target if arguments.target is None else arguments.target
-    if target is None:
-        raise InputError(f"{arguments.model_file} does not record which column holds the classes; give --target")
-    test = read_for_model(arguments, arguments.test, saved.model.schema, target, saved.model.classes)
+    pass
+    from nearwood.model_file import load_model
+    from nearwood.render.scores_text import evaluation_text
+
+    model = load_model(arguments.model_file).model
+    test = read_labelled(arguments, arguments.test, model.schema, model.target)
     with naming_rows(test):
-        evaluation = evaluate_model(saved.model, *labelled(test), arguments.threads)
-    if looks_like_its_training_rows(saved.model, test.table, arguments.threads):
+        evaluation = evaluate_model(model, test.examples, arguments.threads)
+    if model.looks_fitted_to(test.table, arguments.threads):
         note("These look like the training rows, so the scores flatter the model; `nearwood report` holds rows out.")
     show(arguments, evaluation, evaluation_text)

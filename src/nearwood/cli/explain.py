@@ -1,14 +1,14 @@
 """Show why a row gets its prediction: its neighbours and what each column added, or its path through the tree."""
 
 import argparse
+from dataclasses import replace
 from functools import partial
 
-from nearwood.cli import options
+from nearwood.cli import shared_options as options
 from nearwood.cli.inputs import check_inputs, naming_rows, stream_for_model
 from nearwood.cli.model_options import whole_number
 from nearwood.cli.outputs import check_output, show
-from nearwood.presentation.terminal import counted
-from nearwood.runtime.errors import InputError
+from nearwood.runtime.errors import InputError, counted
 
 EXAMPLES = """
 nearwood explain penguins.nw new.csv --row 3
@@ -30,18 +30,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     check_inputs(arguments.model_file, arguments.data)
     check_output(arguments.output, [arguments.model_file, arguments.data])
-    from nearwood.analysis.explain import explain_row
-    from nearwood.data.conversion import written_value
-    from nearwood.models.files import load_model
-    from nearwood.presentation.terminal_explain import explanation_text
+    from nearwood.analysis.explanation import explain_row
+    from nearwood.model_file import load_model
+    from nearwood.render.explanation_text import explanation_text
+    from nearwood.table.conversion import written_value
 
     saved, passed = load_model(arguments.model_file), 0
     for batch in stream_for_model(arguments, arguments.data, saved.model.schema):
         if (position := arguments.row - 1 - passed) < len(batch.table):
             written = partial(written_value, batch.parts[0], saved.model.schema, position)
-            with naming_rows(batch):
+            query = batch.table[position]
+            with naming_rows(replace(batch, row_numbers=batch.row_numbers[position:])):
                 explanation = explain_row(
-                    saved.model, batch.table, position, 1, saved.file_rows, arguments.threads, arguments.row, written
+                    saved.model, query, arguments.row, written, saved.row_numbers, arguments.threads
                 )
             show(arguments, explanation, explanation_text)
             return

@@ -3,10 +3,10 @@
 import argparse
 import sys
 
-from nearwood.cli import options
+from nearwood.cli import shared_options as options
+from nearwood.cli.inputs import require_tree
 from nearwood.cli.outputs import STANDARD_STREAM, check_output, print_text
-from nearwood.presentation.terminal import printable_lines
-from nearwood.runtime.errors import InputError
+from nearwood.render.terminal import printable_lines
 
 EXAMPLES = """
 nearwood export tree.nw
@@ -31,16 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     check_output(arguments.output, [arguments.model_file])
-    from nearwood.models.files import load_model
-    from nearwood.models.tree.export import EXPORTS
+    from nearwood.model_file import load_model
+    from nearwood.tree.export.python import to_python
+    from nearwood.tree.export.rules import to_text
+    from nearwood.tree.export.sql import to_sql
 
-    model = load_model(arguments.model_file).model
-    if model.kind != "tree":
-        raise InputError(
-            f"{arguments.model_file} holds the {model.kind} model, and only a tree can be exported; "
-            "fit one with --model tree"
-        )
+    model = require_tree(load_model(arguments.model_file).model, arguments.model_file)
     form = arguments.to or _BY_SUFFIX.get((arguments.output or "").rpartition(".")[2].lower(), "text")
-    text = EXPORTS[form](model)
+    text = {"python": to_python, "sql": to_sql, "text": to_text}[form](model)
     on_screen = arguments.output in (None, STANDARD_STREAM) and sys.stdout.isatty()
     print_text(printable_lines(text) if on_screen else text, arguments.output)

@@ -2,11 +2,11 @@
 
 import argparse
 
-from nearwood.cli import options
-from nearwood.cli.inputs import check_inputs, fit_model, read_training
-from nearwood.cli.model_options import chosen_model
+from nearwood.cli import shared_options as options
+from nearwood.cli.inputs import check_inputs, fit_to_file, read_training
+from nearwood.cli.model_options import add_model_options, chosen_model
 from nearwood.cli.outputs import STANDARD_STREAM, check_output, note
-from nearwood.data.files.parts import PART_SUFFIXES
+from nearwood.io.parts import PART_SUFFIXES
 from nearwood.runtime.errors import InputError
 
 EXAMPLES = """
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_target_option(parser)
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
     options.add_threads_option(parser)
-    options.add_model_options(parser)
+    add_model_options(parser)
     options.add_reading_options(parser)
 
 
@@ -38,10 +38,10 @@ def run(arguments: argparse.Namespace) -> None:
             f"{arguments.output} is a table's name, but fit writes a model; give -o a name such as model.nw, "
             "or get predictions from `nearwood classify`"
         )
-    from nearwood.models.files import save_model
+    from nearwood.model_file import save_model
 
     training = read_training(arguments, arguments.train)
-    model = fit_model(arguments, training)
-    class_weight = chosen_model(arguments, model.classes)[1].get("class_weight")
+    model = fit_to_file(arguments, training)
+    class_weight = chosen_model(arguments, model.target)[1].get("class_weight")
     save_model(model, arguments.output, training.target, training.row_numbers, class_weight)
     note(f"Saved {arguments.output}.")

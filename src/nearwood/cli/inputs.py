@@ -4,51 +4,54 @@ import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from nearwood.cli.model_options import chosen_model
-from nearwood.cli.options import read_options
 from nearwood.cli.outputs import STANDARD_STREAM, note
-from nearwood.data.options import ReadOptions
-from nearwood.models.catalog import model_class
+from nearwood.cli.shared_options import read_options
 from nearwood.runtime.errors import InputError, RowError
+from nearwood.table.options import ReadOptions
 
 if TYPE_CHECKING:
-    from nearwood.data.dataset import Dataset
-    from nearwood.data.files.reading import QueryStream
-    from nearwood.data.labels import Labels
-    from nearwood.data.schema import Schema
-    from nearwood.data.table import Table
+    from nearwood.io.reading import QueryStream
+    from nearwood.model import Model
+    from nearwood.table.dataset import Dataset
+    from nearwood.table.holdout import Examples
+    from nearwood.table.schema import Schema
+    from nearwood.table.target import Target
+    from nearwood.tree.tree_model import TreeModel
 
 
 def read_training(arguments: argparse.Namespace, path: str) -> "Dataset":
     """The labelled rows of a file, whose columns are typed by their contents. It prints how they were read."""
-    from nearwood.data.files.reading import read_dataset
-    from nearwood.data.profiles import DECLARED
+    from nearwood.io.reading import read_dataset
+    from nearwood.table.profiles import DECLARED
 
     dataset = read_dataset(path, DECLARED if arguments.target is None else arguments.target, read_options(arguments))
     note(dataset.training_note)
     return dataset
 
 
-def read_labelled(arguments: argparse.Namespace, path: str, training: "Dataset") -> "Dataset":
-    """Labelled rows in the columns of `training`."""
-    return read_for_model(arguments, path, training.table.schema, training.target, labelled(training)[1].classes)
+def read_labelled(arguments: argparse.Namespace, path: str, schema: "Schema", target: "Target") -> "Dataset":
+    """Labelled rows in the columns and classes of training. --target may name another column than it had."""
+    from nearwood.io.reading import read_queries
+    from nearwood.table.target import classes_of
 
-
-def read_for_model(
-    arguments: argparse.Namespace, path: str, schema: "Schema", target: str | None = None, classes: Any = None
-) -> "Dataset":
-    from nearwood.data.files.reading import read_queries
-
-    dataset = read_queries(path, schema, query_options(arguments), target=target, classes=classes)
+    if (name := arguments.target or target.name) is None:
+        raise InputError("the model does not record which column holds the classes; give --target")
+    dataset = read_queries(path, schema, query_options(arguments), target=name, classes=classes_of(target))
     note(dataset.query_note)
     return dataset
 
 
+def read_validation(arguments: argparse.Namespace, training: "Examples") -> "Examples | None":
+    path = arguments.validation
+    return None if path is None else read_labelled(arguments, path, training.schema, training.blank_target).examples
+
+
 def stream_for_model(arguments: argparse.Namespace, path: str, schema: "Schema") -> "QueryStream":
     """Batches of rows in a model's columns. The stream's `note` is ready once they have all been read."""
-    from nearwood.data.files.reading import QueryStream
+    from nearwood.io.reading import QueryStream
 
     return QueryStream(path, schema, query_options(arguments))
 
@@ -60,25 +63,18 @@ def query_options(arguments: argparse.Namespace) -> ReadOptions:
     return replace(options, sheet=sheet, ignore=(), categorical=())
 
 
-def labelled(dataset: "Dataset") -> tuple["Table", "Labels"]:
-    """The rows and labels of a dataset that was read with a target."""
-    assert dataset.labels is not None
-    return dataset.table, dataset.labels
-
-
-def fit_model(arguments: argparse.Namespace, dataset: "Dataset") -> Any:
+def fit_model(arguments: argparse.Namespace, examples: "Examples") -> "Model":
     """The model that the options ask for. It prints what was fitted."""
-    from nearwood.models.neighbors.neighbor_model import require_enough_rows
-    from nearwood.presentation.terminal_models import model_text
-
-    table, labels = labelled(dataset)
-    kind, settings = chosen_model(arguments, labels.classes)
-    with naming_rows(dataset):
-        model = model_class(kind).fit(table, labels, n_jobs=arguments.threads, **settings)
-    if kind != "tree":
-        require_enough_rows(model.k, len(model.searcher))  # or `fit` would save a model that cannot predict
-    note(f"Model: {model_text(model)}")
+    kind, settings = chosen_model(arguments, examples.blank_target)
+    model = kind.model.fit(examples, **settings)
+    model.require_usable()
+    note(f"Model: {model.description}.")
     return model
+
+
+def fit_to_file(arguments: argparse.Namespace, dataset: "Dataset") -> "Model":
+    with naming_rows(dataset):
+        return fit_model(arguments, dataset.examples)
 
 
 @contextmanager
@@ -92,10 +88,18 @@ def naming_rows(dataset: "Dataset") -> Iterator[None]:
 
 def check_inputs(*paths: str | None) -> None:
     """Refuse, before the work, files that are not there."""
-    from nearwood.data.files.parts import part_paths
+    from nearwood.io.parts import part_paths
 
     if paths.count(STANDARD_STREAM) > 1:
         raise InputError("standard input (-) can stand for only one of the files")
     for path in paths:
         if path not in (None, STANDARD_STREAM):
             part_paths(str(path))[0].stat()
+
+
+def require_tree(model: "Model", path: str) -> "TreeModel":
+    from nearwood.tree.tree_model import TreeModel
+
+    if not isinstance(model, TreeModel):
+        raise InputError(f"{path} holds the {model.kind.name} model, not a tree; fit one with --model tree")
+    return model

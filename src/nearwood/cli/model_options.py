@@ -5,8 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from nearwood.models.catalog import KINDS
-from nearwood.models.tree.settings import CRITERIA, SPLITS
+from nearwood.registry import CRITERIA, KINDS, KNN, SPLITS, K, Kind
 from nearwood.runtime.errors import InputError, listed
 
 
@@ -47,35 +46,26 @@ def _class_weight(text: str) -> str | dict[str, float]:
 
 class _Option(NamedTuple):
     flag: str
-    kinds: tuple[str, ...]  # the models that take it
     values: tuple[str, ...] | Callable[[str], Any]
     help: str
     metavar: str = "NAME"
 
 
-_KNN, _TREE, _PLAIN = ("knn",), ("tree",), ("knn", "condensed")
-
 # By the name that a model's `fit` knows each under.
 OPTIONS = {
-    "n_neighbors": _Option(
-        "-k", ("auto", *_PLAIN), whole_number(1, "auto"), "how many rows vote (default: knn 5, condensed 1)", "N|auto"
-    ),
-    "metric": _Option("--metric", _PLAIN, ("manhattan", "euclidean"), "the distance"),
-    "scale": _Option("--scale", _PLAIN, ("standard", "range", "none"), "what divides a difference in a number"),
-    "weights": _Option(
-        "--weights", _KNN, ("uniform", "distance", "inverse_square", "smooth"), "a vote by its distance"
-    ),
-    "distance_ties": _Option("--distance-ties", _KNN, ("share", "first"), "who votes of the rows tied for k-th place"),
-    "vote_ties": _Option("--vote-ties", _KNN, ("first", "nearest"), "the class that wins a tied vote"),
-    "class_weight": _Option(
-        "--class-weight", ("auto", "knn", "tree"), _class_weight, "balanced, or pairs such as yes=5,no=1", "WEIGHTS"
-    ),
-    "method": _Option("--method", ("condensed",), ("consistent", "one_pass"), "how rows are chosen"),
-    "max_depth": _Option("--max-depth", _TREE, whole_number(0, "auto"), "the most questions (default: any)", "N|auto"),
-    "criterion": _Option("--criterion", _TREE, CRITERIA, "what a split lowers"),
-    "splits": _Option("--splits", _TREE, SPLITS, "what a node asks"),
-    "min_samples_leaf": _Option("--min-samples-leaf", _TREE, whole_number(1), "the fewest rows in a leaf", "N"),
-    "ccp_alpha": _Option("--ccp-alpha", _TREE, _amount, "prune: the cost of a leaf (default 0)", "X"),
+    "n_neighbors": _Option("-k", whole_number(1, "auto"), "how many rows vote (default: knn 5, condensed 1)", "N|auto"),
+    "metric": _Option("--metric", ("manhattan", "euclidean"), "the distance"),
+    "scale": _Option("--scale", ("standard", "range", "none"), "what divides a difference in a number"),
+    "weights": _Option("--weights", ("uniform", "distance", "inverse_square", "smooth"), "a vote by its distance"),
+    "distance_ties": _Option("--distance-ties", ("share", "first"), "who votes of the rows tied for k-th place"),
+    "vote_ties": _Option("--vote-ties", ("first", "nearest"), "the class that wins a tied vote"),
+    "class_weight": _Option("--class-weight", _class_weight, "balanced, or pairs such as yes=5,no=1", "WEIGHTS"),
+    "method": _Option("--method", ("consistent", "one_pass"), "how rows are chosen"),
+    "max_depth": _Option("--max-depth", whole_number(0, "auto"), "the most questions (default: any)", "N|auto"),
+    "criterion": _Option("--criterion", CRITERIA, "what a split lowers"),
+    "splits": _Option("--splits", SPLITS, "what a node asks"),
+    "min_samples_leaf": _Option("--min-samples-leaf", whole_number(1), "the fewest rows in a leaf", "N"),
+    "ccp_alpha": _Option("--ccp-alpha", _amount, "prune: the cost of a leaf (default 0)", "X"),
 }
 
 
@@ -87,7 +77,7 @@ def add_model_options(parser: argparse.ArgumentParser, **helps: str) -> None:
     group.add_argument(
         "--model",
         type=_spelled,
-        choices=KINDS,
+        choices=list(KINDS),
         metavar="NAME",
         help="auto (kNN that learns its distance and k; the default), knn, condensed or tree",
     )
@@ -96,39 +86,41 @@ def add_model_options(parser: argparse.ArgumentParser, **helps: str) -> None:
         if isinstance(option.values, tuple):
             text = f"{text}: {_either([f'{option.values[0]} (default)', *option.values[1:]])}"
             parsing = {"type": _spelled, "choices": option.values}
-        text = f"[{', '.join(option.kinds)}] {text}"
+        text = f"[{', '.join(_kinds_taking(name))}] {text}"
         group.add_argument(option.flag, dest=name, metavar=option.metavar, help=text, **parsing)  # type: ignore[arg-type]
 
 
-def chosen_model(arguments: argparse.Namespace, classes: Any = None) -> tuple[str, dict[str, Any]]:
-    """The kind of model, and the settings for its `fit`, without `n_jobs`.
+def chosen_model(arguments: argparse.Namespace, target: Any = None) -> tuple[Kind, dict[str, Any]]:
+    """The kind of model, and the settings for its `fit`.
 
-    Given the training `classes`, the names in --class-weight are checked and become those classes.
+    Given the training `target`, the names in --class-weight are checked and become its classes.
     """
     settings = {name: value for name in OPTIONS if (value := getattr(arguments, name)) is not None}
     kinds, reasons = ([arguments.model], [f"--model {arguments.model}"]) if arguments.model else (list(KINDS), [])
-    for option in map(OPTIONS.__getitem__, settings):
-        if not (remaining := [kind for kind in kinds if kind in option.kinds]):
+    for option, takers in ((OPTIONS[name], _kinds_taking(name)) for name in settings):
+        if not (remaining := [kind for kind in kinds if kind in takers]):
             raise InputError(
-                f"{option.flag} is for --model {_either(option.kinds)} and does not go with {' and '.join(reasons)}; "
+                f"{option.flag} is for --model {_either(takers)} and does not go with {' and '.join(reasons)}; "
                 "drop one of them"
             )
         if remaining != kinds:
             kinds, reasons = remaining, [*reasons, option.flag]
-    kind = "knn" if "n_neighbors" in settings and "knn" in kinds else kinds[0]
-    if settings.get("n_neighbors") == "auto" and kind == "condensed":
-        raise InputError("-k auto is for --model knn; `nearwood tune --model condensed` shows which k to give here")
-    if settings.get("n_neighbors") == "auto" and kind == "auto":
-        del settings["n_neighbors"]
+    kind = KNN if K.name in settings and KNN.name in kinds else KINDS[kinds[0]]
+    if settings.get(K.name) == "auto" and kind.is_tuned == "never":
+        raise InputError(f"-k auto is for --model knn; `nearwood tune --model {kind.name}` shows which k to give here")
     if settings.get("scale") == "none":
         settings["scale"] = None
-    if classes is not None and isinstance(settings.get("class_weight"), dict):
-        settings["class_weight"] = _by_class(settings["class_weight"], classes)
-    return kind, settings
+    if target is not None and isinstance(settings.get("class_weight"), dict):
+        settings["class_weight"] = _by_class(settings["class_weight"], target.classes)
+    return kind, settings | {"n_jobs": arguments.threads}
+
+
+def _kinds_taking(setting: str) -> list[str]:
+    return [name for name, kind in KINDS.items() if setting in (kind.parameter.name, *kind.settings)]
 
 
 def _by_class(weights: dict[str, float], classes: Any) -> dict[Any, float]:
-    from nearwood.data.labels import class_positions
+    from nearwood.table.target import class_positions
 
     codes, known = class_positions(weights, classes).tolist(), classes.tolist()
     if unknown := [name for name, code in zip(weights, codes, strict=True) if code < 0]:

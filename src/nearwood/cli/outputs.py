@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from nearwood.data.files.parts import PART_SUFFIXES, names_parts, part_paths
-from nearwood.presentation.terminal import printable_lines, wrapped
+from nearwood.io.parts import PART_SUFFIXES, names_parts, part_paths
+from nearwood.render.terminal import printable_lines, wrapped
 from nearwood.runtime.atomic import atomic_write, refuse_overwriting
 from nearwood.runtime.errors import InputError
 

@@ -1,6 +1,7 @@
 """The commands, and turning a command line into the arguments of one of them."""
 
 import argparse
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from importlib import import_module
@@ -32,16 +33,19 @@ nearwood classify --help
 """
 
 
-class _Formatter(argparse.HelpFormatter):
+class _Formatter(argparse.RawDescriptionHelpFormatter):
     def __init__(self, prog: str) -> None:
         super().__init__(prog, max_help_position=30)
 
-    def _fill_text(self, text: str, width: int, indent: str) -> str:
+    def add_text(self, text: str | None) -> None:
         """Prose wraps. A paragraph with indented lines, such as the examples, stays as it is."""
+        import shutil
         import textwrap
 
-        wrapped = textwrap.TextWrapper(width, indent, indent, break_on_hyphens=False).fill
-        return "\n\n".join(part if "\n " in part else wrapped(part) for part in text.strip().split("\n\n"))
+        wrapped = textwrap.TextWrapper(max(shutil.get_terminal_size().columns - 4, 11), break_on_hyphens=False).fill
+        super().add_text(
+            text and "\n\n".join(part if "\n " in part else wrapped(part) for part in text.strip().split("\n\n"))
+        )
 
     def add_usage(self, usage: str | None, actions: Iterable[argparse.Action], groups: Any, prefix: Any = None) -> None:
         """Only what is required: the options are listed just below."""
@@ -66,8 +70,8 @@ class _Parser(argparse.ArgumentParser):
             stray = next((word for word in strays if word.startswith("-") and word != "-"), strays[0])
             if not stray.startswith("-"):
                 self.error(f"unexpected argument {stray!r} (put quotes around a name with spaces)")
-            name = stray.partition("=")[0]
-            self.error(f"there is no option {name}{_suggestion(name, self._option_string_actions)}")
+            name, flags = stray.partition("=")[0], re.findall(r"(?m)(?:^  |, )(--?[a-z][\w-]*)", self.format_help())
+            self.error(f"there is no option {name}{_suggestion(name, flags)}")
         return arguments, strays
 
 

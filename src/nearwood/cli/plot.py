@@ -1,13 +1,34 @@
 """Draw a tuning, learning or ROC curve, a decision surface or a tree, as PDF, PNG or SVG."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from nearwood.cli import options, plot_curves, plot_models
-from nearwood.cli.inputs import check_inputs
-from nearwood.cli.model_options import whole_number
+from nearwood.cli import shared_options as options
+from nearwood.cli.inputs import (
+    check_inputs,
+    fit_to_file,
+    naming_rows,
+    read_labelled,
+    read_training,
+    read_validation,
+    require_tree,
+)
+from nearwood.cli.model_options import OPTIONS, add_model_options, chosen_model, whole_number
 from nearwood.cli.outputs import check_output, note
-from nearwood.presentation.plots.files import plot_format, save_plot
+from nearwood.cli.tune import check_held_out_rows, tuning_of
+from nearwood.registry import TREE
+from nearwood.render.plots.figure_files import plot_format, save_plot
+from nearwood.runtime.errors import InputError, counted, listed
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from nearwood.model import Model
+    from nearwood.render.charts import Chart
+    from nearwood.table.dataset import Dataset
+    from nearwood.table.schema import Schema
 
 EXAMPLES = """
 nearwood plot tune samples/penguins.csv --target species --model tree -o depth.png
@@ -34,29 +55,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         options.add_threads_option(plot)
         return plot
 
-    tune = add_plot("tune", plot_curves.tune, "training and held-out accuracy by k or depth", "TRAIN", _TRAIN)
+    tune = add_plot("tune", _tune, "training and held-out accuracy by k or depth", "TRAIN", _TRAIN)
     options.add_tuning_options(tune)
 
-    learning = add_plot("learning", plot_curves.learning, "accuracy by the number of training rows", "TRAIN", _TRAIN)
+    learning = add_plot("learning", _learning, "accuracy by the number of training rows", "TRAIN", _TRAIN)
     learning.add_argument("--validation", metavar="FILE", help="score on these rows (default: a fifth of TRAIN)")
     learning.add_argument("--steps", type=whole_number(1), default=10, metavar="N", help="sizes to try (default 10)")
     learning.add_argument("--repeats", type=whole_number(1), default=5, metavar="N", help="draws of each (default 5)")
-    options.add_model_options(learning)
+    add_model_options(learning)
     learning.add_argument("-k", dest="ks", type=_ks, action="extend", metavar="N,N,...", help="a curve for each k")
 
-    roc = add_plot("roc", plot_curves.roc, "ROC curves with their AUC", "MODEL|TRAIN", _EITHER)
+    roc = add_plot("roc", _roc, "ROC curves with their AUC", "MODEL|TRAIN", _EITHER)
     roc.add_argument("data", metavar="TEST", nargs="?", help="labelled rows to score (default: five folds of TRAIN)")
     roc.add_argument("--positive", metavar="CLASS", help="draw only this class against the rest")
-    options.add_model_options(roc)
+    add_model_options(roc)
 
-    surface = add_plot("surface", plot_models.surface, "the predicted class over two columns", "MODEL|TRAIN", _EITHER)
+    surface = add_plot("surface", _surface, "the predicted class over two columns", "MODEL|TRAIN", _EITHER)
     surface.add_argument("data", metavar="DATA", nargs="?", help="labelled rows to show (default: TRAIN)")
     surface.add_argument("--columns", action="append", metavar="X,Y", help="the two columns; TRAIN is fitted on those")
-    options.add_model_options(surface)
+    add_model_options(surface)
 
-    tree = add_plot("tree", plot_models.tree, "a tree's questions and leaves", "MODEL|TRAIN", _EITHER)
+    tree = add_plot("tree", _tree, "a tree's questions and leaves", "MODEL|TRAIN", _EITHER)
     tree.add_argument("--depth", type=whole_number(0), metavar="N", help="how many levels to draw (default 4)")
-    options.add_model_options(tree)
+    add_model_options(tree)
 
     for plot in plots.choices.values():
         options.add_reading_options(plot)
@@ -73,3 +94,121 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _ks(text: str) -> list[int | str]:
     return [whole_number(1, "auto")(part.strip()) for part in text.split(",")]
+
+
+def _drawn(chart: "Chart") -> "Axes":
+    from nearwood.render.plots.curves import draw_chart
+
+    return draw_chart(chart)
+
+
+def _tune(arguments: argparse.Namespace) -> "Axes":
+    from nearwood.render.charts import tuning_chart
+
+    check_held_out_rows(arguments)
+    return _drawn(tuning_chart(tuning_of(arguments, read_training(arguments, arguments.source).examples)))
+
+
+def _learning(arguments: argparse.Namespace) -> "Axes":
+    from nearwood.analysis.learning_curves import learning_curves
+    from nearwood.render.charts import draws_chart
+
+    ks = arguments.ks
+    if ks and "auto" in ks and len(ks) > 1:
+        raise InputError("-k takes either auto or numbers, such as 1,5,20")
+    arguments.n_neighbors = ks[0] if ks else None
+    examples = read_training(arguments, arguments.source).examples
+    kind, settings = chosen_model(arguments, examples.target)
+    request = {
+        "steps": arguments.steps,
+        "repeats": arguments.repeats,
+        "validation": read_validation(arguments, examples),
+    }
+    return _drawn(draws_chart(learning_curves(kind, examples, settings, ks=None if ks == ["auto"] else ks, **request)))
+
+
+def _roc(arguments: argparse.Namespace) -> "Axes":
+    from nearwood.analysis.metrics import class_rocs
+    from nearwood.render.charts import class_roc_chart
+    from nearwood.table.holdout import out_of_fold
+
+    saved, threads = _saved_model(arguments), arguments.threads
+    if saved is None and arguments.data is None:
+        examples = read_training(arguments, arguments.source).examples
+        kind, settings = chosen_model(arguments, examples.target)
+        rows, prediction = out_of_fold(
+            examples.splits(), lambda own, out: kind.model.fit(own, **settings).predict(out, threads, True)
+        )
+        trained, truth, scored = (
+            examples.target,
+            examples.target[rows],
+            f"{counted(len(rows), 'row')} scored by cross-validation",
+        )
+    else:
+        model, test = _model_and_rows(arguments, saved)
+        with naming_rows(test):
+            prediction = model.predict(test.table, threads, detailed=True)
+        trained, truth, scored = model.target, test.examples.target, counted(len(test.table), "test row")
+    return _drawn(class_roc_chart(class_rocs(trained, truth, prediction, arguments.positive), scored))
+
+
+def _surface(arguments: argparse.Namespace) -> "Axes":
+    from nearwood.analysis.surface import model_surface
+    from nearwood.render.plots.surface_plot import draw_surface
+
+    saved, training = _saved_model(arguments), None
+    if saved is None:
+        training = read_training(arguments, arguments.source)
+        training = replace(training, table=training.table.select(_columns(arguments.columns, training.table.schema)))
+    model, rows = _model_and_rows(arguments, saved, training)
+    surface = model_surface(model, rows.table, _columns(arguments.columns, model.schema), arguments.threads)
+    return draw_surface(surface, model.target, rows.examples, model.title, model.kept_examples())
+
+
+def _tree(arguments: argparse.Namespace) -> "Axes":
+    from nearwood.render.plots.tree_diagram import draw_tree
+
+    if (model := _saved_model(arguments)) is None:
+        if arguments.model not in (None, TREE.name):
+            raise InputError(f"--model {arguments.model} has no tree to draw; drop that option")
+        arguments.model = TREE.name
+        model = fit_to_file(arguments, read_training(arguments, arguments.source))
+    return draw_tree(require_tree(model, arguments.source), arguments.depth)
+
+
+def _saved_model(arguments: argparse.Namespace) -> "Model | None":
+    """None if the first file is a table."""
+    from nearwood.model_file import is_model_file, load_model
+
+    if not is_model_file(arguments.source):
+        return None
+    flags = {name: option.flag for name, option in OPTIONS.items()} | {"model": "--model"}
+    flags |= {name: f"--{name}" for name in ("ignore", "numeric", "categorical")}
+    if given := [flag for name, flag in flags.items() if getattr(arguments, name) not in (None, [])]:
+        raise InputError(f"{arguments.source} is already fitted, so {given[0]} cannot change it; drop that option")
+    return load_model(arguments.source).model
+
+
+def _model_and_rows(
+    arguments: argparse.Namespace, saved: "Model | None", training: "Dataset | None" = None
+) -> tuple["Model", "Dataset"]:
+    """The model, and the labelled rows of the second file or else of training."""
+    if saved is not None:
+        if arguments.data is None:
+            raise InputError(f"{arguments.source} is a saved model; name a file of labelled rows after it")
+        return saved, read_labelled(arguments, arguments.data, saved.schema, saved.target)
+    rows = training = training or read_training(arguments, arguments.source)
+    if arguments.data is not None:
+        rows = read_labelled(arguments, arguments.data, training.table.schema, training.examples.target)
+    return fit_to_file(arguments, training), rows
+
+
+def _columns(given: Sequence[str] | None, schema: "Schema") -> list[str]:
+    from nearwood.analysis.surface import surface_columns
+
+    if given is None:
+        if len(schema.names) > 2:
+            raise InputError(f"choose two columns with --columns X,Y out of {listed(schema.names)}")
+        return surface_columns(schema, None)
+    names = [[text] if text in schema.by_name else [part.strip() for part in text.split(",")] for text in given]
+    return surface_columns(schema, [name for parts in names for name in parts])

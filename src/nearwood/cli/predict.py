@@ -2,7 +2,7 @@
 
 import argparse
 
-from nearwood.cli import options
+from nearwood.cli import shared_options as options
 from nearwood.cli.inputs import check_inputs, stream_for_model
 from nearwood.cli.outputs import note
 from nearwood.cli.predictions import check_predictions_output, predicted_batches, write_predictions
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     check_inputs(arguments.model_file, arguments.data)
     check_predictions_output(arguments, [arguments.model_file, arguments.data])
-    from nearwood.models.files import load_model
+    from nearwood.model_file import load_model
 
     model = load_model(arguments.model_file).model
     stream = stream_for_model(arguments, arguments.data, model.schema)

@@ -5,33 +5,34 @@ import errno
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
+from dataclasses import replace
 from functools import partial
 from tempfile import TemporaryFile, gettempdir
 from typing import TYPE_CHECKING, Any
 
 from nearwood.cli.inputs import naming_rows
 from nearwood.cli.outputs import STANDARD_STREAM, check_output
-from nearwood.presentation.terminal import printable
+from nearwood.render.terminal import printable
 from nearwood.runtime.errors import InputError, naming
 from nearwood.runtime.progress import Progress
 
 if TYPE_CHECKING:
-    import numpy as np
-
-    from nearwood.data.dataset import Dataset
+    from nearwood.model import Model
+    from nearwood.table.dataset import Dataset
+    from nearwood.table.target import Prediction, Target
 
 Columns = dict[str, Any]
 
 
 def check_predictions_output(arguments: argparse.Namespace, inputs: Sequence[str]) -> None:
-    from nearwood.data.files.writing import output_format
+    from nearwood.io.writing import output_format
 
     check_output(arguments.output, inputs)
     if arguments.output not in (None, STANDARD_STREAM):
         output_format(arguments.output)
 
 
-def predicted_batches(arguments: argparse.Namespace, model: Any, batches: Iterable["Dataset"]) -> Iterator[Columns]:
+def predicted_batches(arguments: argparse.Namespace, model: "Model", batches: Iterable["Dataset"]) -> Iterator[Columns]:
     remaining = iter(batches)
     # A lone batch shows the model's own bar, which knows its total. A stream's length is unknown.
     yield _predicted(arguments, model, next(remaining))
@@ -41,19 +42,15 @@ def predicted_batches(arguments: argparse.Namespace, model: Any, batches: Iterab
             progress.advance()
 
 
-def _predicted(arguments: argparse.Namespace, model: Any, batch: "Dataset") -> Columns:
+def _predicted(arguments: argparse.Namespace, model: "Model", batch: "Dataset") -> Columns:
     kept = kept_columns(arguments, batch)
     with naming_rows(batch):
-        if arguments.proba:
-            winners, probabilities = model.predict_with_probabilities(batch.table, arguments.threads)
-        else:
-            winners, probabilities = model.predict(batch.table, arguments.threads), None
-    return output_columns(kept, model.classes, winners, probabilities)
+        return output_columns(kept, model.target, model.predict(batch.table, arguments.threads, arguments.proba))
 
 
 def kept_columns(arguments: argparse.Namespace, batch: "Dataset") -> Columns:
     """The input's columns that --keep names, as they were written and in the file's order."""
-    from nearwood.data.source import named_columns
+    from nearwood.table.source import named_columns
 
     names = batch.parts[0].names
     with naming(batch.file):
@@ -61,15 +58,13 @@ def kept_columns(arguments: argparse.Namespace, batch: "Dataset") -> Columns:
     return {name: batch.as_written(name) for name in names if name in kept}
 
 
-def output_columns(
-    kept: Columns, classes: "np.ndarray", winners: "np.ndarray", probabilities: "np.ndarray | None"
-) -> Columns:
+def output_columns(kept: Columns, target: "Target", prediction: "Prediction") -> Columns:
     """The kept columns, then the prediction, then the probabilities."""
-    from nearwood.data.labels import Labels
+    from nearwood.table.target import classes_of
 
-    added: Columns = {"prediction": Labels(classes, winners)}
-    if probabilities is not None:
-        added |= {f"probability_{label}": probabilities[:, at] for at, label in enumerate(classes.tolist())}
+    added: Columns = {"prediction": replace(target, values=prediction.values)}
+    if (shares := prediction.probabilities) is not None:
+        added |= {f"probability_{label}": shares[:, at] for at, label in enumerate(classes_of(target).tolist())}
     columns = {}
     for name, cells in kept.items():
         free_name = name
@@ -81,7 +76,7 @@ def output_columns(
 
 def write_predictions(batches: Iterable[Columns], path: str | None) -> None:
     """All of them or, if one batch fails, nothing."""
-    from nearwood.data.files.writing import write_batches
+    from nearwood.io.writing import write_batches
 
     if path not in (None, STANDARD_STREAM):
         write_batches(batches, path)

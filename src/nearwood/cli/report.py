@@ -4,18 +4,19 @@ Scores come from rows that played no part in fitting or tuning: five folds, unle
 """
 
 import argparse
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from nearwood.cli.inputs import check_inputs, naming_rows, read_labelled, read_training
-from nearwood.cli.options import (
+from nearwood.cli.inputs import check_inputs, naming_rows
+from nearwood.cli.outputs import STANDARD_STREAM, check_output, note, print_json, print_text
+from nearwood.cli.shared_options import (
     TABLE_HELP,
     add_json_option,
     add_reading_options,
     add_target_option,
     add_threads_option,
-    reading_words,
+    read_options,
 )
-from nearwood.cli.outputs import STANDARD_STREAM, check_output, note, print_json, print_text
 from nearwood.runtime.errors import InputError
 
 EXAMPLES = """
@@ -42,18 +43,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nearwood.presentation.report.sources import naming_options, report_on_files, splitting_columns
+    from nearwood.api.reporting import files_to_report, report_on
 
     check_inputs(arguments.data, arguments.test)
-    output, group, time = _checked_output(arguments), arguments.group, arguments.time
-    ignored = [*arguments.ignore, *splitting_columns(arguments.target, group, time)]
-    with naming_options(group, time):
-        dataset = read_training(argparse.Namespace(**vars(arguments) | {"ignore": ignored}), arguments.data)
-    test = None if arguments.test is None else read_labelled(arguments, arguments.test, dataset)
+    output, splitting = _checked_output(arguments), (arguments.test, arguments.group, arguments.time)
+    dataset, test, origin = files_to_report(
+        arguments.data, arguments.target, *splitting, **asdict(read_options(arguments))
+    )
+    note(dataset.training_note)
+    note("" if test is None else test.query_note)
     with naming_rows(dataset):
-        report = report_on_files(
-            dataset, test, arguments.data, reading_words(arguments), group, time, arguments.threads
-        )
+        report = report_on(dataset, test, replace(origin, in_shell=True), arguments.threads)
+
     if output == STANDARD_STREAM:
         print_text(report.to_html())
         return

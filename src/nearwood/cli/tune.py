@@ -1,17 +1,17 @@
 """Print the training and held-out accuracy of every k, or of every depth of a tree."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from nearwood.cli import options
-from nearwood.cli.inputs import check_inputs, labelled, read_labelled, read_training
+from nearwood.cli import shared_options as options
+from nearwood.cli.inputs import check_inputs, read_training, read_validation
 from nearwood.cli.model_options import chosen_model
-from nearwood.cli.outputs import check_output, show
+from nearwood.cli.outputs import check_output, note, show
 from nearwood.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from nearwood.analysis.tuning import Tuning
-    from nearwood.data.dataset import Dataset
+    from nearwood.table.holdout import Examples
 
 EXAMPLES = """
 nearwood tune samples/penguins.csv --target species --model knn
@@ -31,37 +31,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    tuning_request(arguments, chosen_model(arguments)[1])
+    chosen_model(arguments)
+    check_held_out_rows(arguments)
     check_inputs(arguments.train, arguments.validation)
     check_output(arguments.output, [arguments.train, arguments.validation])
-    from nearwood.presentation.terminal_scores import tuning_text
+    from nearwood.render.scores_text import tuning_text
 
     if arguments.cluster is not None:
-        from nearwood.cli.cluster import tune as tune_on_cluster
+        from nearwood.cli.on_cluster import training_on_cluster
 
-        tuning = tune_on_cluster(arguments)
+        with training_on_cluster(arguments) as examples:
+            if len(sample := examples.to_hold_out()) < len(examples):
+                note(f"Tuning on a sample of {len(sample):,} of the {len(examples):,} rows.")
+            tuning = tuning_of(arguments, sample)
     else:
-        tuning = tuning_of(arguments, read_training(arguments, arguments.train))
+        tuning = tuning_of(arguments, read_training(arguments, arguments.train).examples)
     show(arguments, tuning, tuning_text)
 
 
-def tuning_of(arguments: argparse.Namespace, dataset: "Dataset") -> "Tuning":
+def tuning_of(arguments: argparse.Namespace, examples: "Examples") -> "Tuning":
     """What the options of `add_tuning_options` ask for."""
     from nearwood.analysis.tuning import tune_model
 
-    table, labels = labelled(dataset)
-    kind, settings = chosen_model(arguments, labels.classes)
-    request = tuning_request(arguments, settings)
-    if arguments.validation is not None:
-        request["validation"] = labelled(read_labelled(arguments, arguments.validation, dataset))
-    return tune_model(kind, table, labels, settings, **request)
+    kind, settings = chosen_model(arguments, examples.blank_target)
+    largest, validation = settings.get(kind.parameter.name), read_validation(arguments, examples)
+    largest = None if largest == "auto" else largest
+    return tune_model(kind, examples, settings, largest=largest, validation=validation, folds=arguments.folds)
 
 
-def tuning_request(arguments: argparse.Namespace, settings: dict[str, Any]) -> dict[str, Any]:
-    """The keywords of `tune_model`, all but `validation`."""
+def check_held_out_rows(arguments: argparse.Namespace) -> None:
     if arguments.validation is not None and arguments.folds is not None:
         raise InputError("--validation and --folds are two ways to hold rows out; drop one of them")
     if arguments.validation is None and getattr(arguments, "test_sheet", None) is not None:
         raise InputError("--test-sheet names a sheet of the --validation file; give that too")
-    largest = settings.get("n_neighbors", settings.get("max_depth"))
-    return {"largest": None if largest == "auto" else largest, "folds": arguments.folds, "n_jobs": arguments.threads}

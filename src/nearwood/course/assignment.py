@@ -6,20 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwood.data.labels import Labels
-from nearwood.data.table import Table
 from nearwood.kernels.budget import plain_budget
-from nearwood.models.neighbors.knn import KNNModel
-from nearwood.models.neighbors.neighbor_model import fit_distance
-from nearwood.models.neighbors.vote import Voting
+from nearwood.neighbors.distance import Distance
+from nearwood.neighbors.knn import KNNModel
+from nearwood.neighbors.vote import Voting
+from nearwood.runtime.threads import thread_count
+from nearwood.table.holdout import Examples
+from nearwood.table.table import Table
 
 
-class Examples(NamedTuple):
-    table: Table
-    labels: Labels
-
-
-class Tuning(NamedTuple):
+class ChosenK(NamedTuple):
     validation_accuracies: list[float]  # for k = 1, 2, ...
     best_k: int
     test_accuracy: float
@@ -27,9 +23,9 @@ class Tuning(NamedTuple):
 
 def course_model(train: Examples, k: int, weights: str = "uniform") -> KNNModel:
     """Standardised Manhattan plus Hamming. A constant column has scale 1, and the earlier of two rows is nearer."""
-    distance = fit_distance(*train, "manhattan", "standard", None)
+    distance = Distance.measure(train, "manhattan", "standard", thread_count(None))
     distance = replace(distance, scales=np.where(np.isinf(distance.scales), 1.0, distance.scales))
-    return KNNModel.with_distance(*train, distance, k, Voting(weights, distance_ties="first"))
+    return KNNModel.over(train, distance, k, Voting(weights, distance_ties="first"))
 
 
 def vote_counts(train: Examples, test: Examples, k: int) -> np.ndarray:
@@ -41,20 +37,19 @@ def accuracies(train: Examples, test: Examples, largest_k: int) -> list[float]:
     """For k = 1, 2, ..., from one search. Where k exceeds the training rows, all of them vote."""
     if len(train.table):
         model = course_model(train, min(largest_k, len(train.table)))
-        predictions = [winners for winners, _ in model.voting.for_each_k(model.neighbors(test.table))]
+        predictions = model.voting.for_each_k(model.neighbors(test.table))
     else:
-        predictions = [np.zeros(len(test.table), np.int32)]  # no votes at all is a tie, for the first class
-    found = [int((winners == test.labels.codes).sum()) / len(winners) for winners in predictions]
+        predictions = np.zeros((1, len(test)), np.int32)  # no votes at all is a tie, for the first class
+    found = [int((winners == test.target.values).sum()) / len(winners) for winners in predictions]
     return found + found[-1:] * (largest_k - len(found))
 
 
-def tuned(train: Examples, validation: Examples, test: Examples, largest_k: int) -> Tuning:
-    codes = np.concatenate([train.labels.codes, validation.labels.codes])
-    both = Examples(Table.concatenate([train.table, validation.table]), Labels(train.labels.classes, codes))
-    plain_budget.expect(len(train.table) * len(validation.table) + len(codes) * len(test.table), test.table.shape[1])
+def tuned(train: Examples, validation: Examples, test: Examples, largest_k: int) -> ChosenK:
+    both = Examples(Table.concatenate([train.table, validation.table]), train.target.followed_by(validation.target))
+    plain_budget.expect(len(train.table) * len(validation.table) + len(both) * len(test.table), test.table.shape[1])
     scores = accuracies(train, validation, largest_k)
     best = scores.index(max(scores)) + 1
-    return Tuning(scores, best, accuracies(both, test, best)[-1])
+    return ChosenK(scores, best, accuracies(both, test, best)[-1])
 
 
 def prefix_sizes(rows: int) -> list[int]:
@@ -65,13 +60,15 @@ def learning_curves(train: Examples, test: Examples, ks: Sequence[int]) -> dict[
     """For each k, the test accuracy after training on each prefix."""
     sizes = prefix_sizes(len(train.table))
     plain_budget.expect(sum(sizes) * len(test.table), test.table.shape[1])
-    by_size = [accuracies(Examples(train.table[:size], train.labels[:size]), test, max(ks)) for size in sizes]
+    by_size = [accuracies(train.subset(slice(size)), test, max(ks)) for size in sizes]
     return {k: [scores[k - 1] for scores in by_size] for k in ks}
 
 
 def confidences(train: Examples, test: Examples, k: int) -> np.ndarray:
     """In the first class, which is the positive one."""
-    return course_model(train, k, "inverse_square").predict_with_probabilities(test.table)[1][:, 0]
+    model = course_model(train, k, "inverse_square")
+    votes = model.voting.votes(model.neighbors(test.table))
+    return votes[:, 0] / votes.sum(axis=1)
 
 
 def lecture_roc(is_positive: np.ndarray, confidence: np.ndarray) -> list[tuple[float, float]]:

@@ -10,18 +10,19 @@ from types import ModuleType
 from typing import NoReturn
 
 from nearwood.course import assignment
-from nearwood.course.assignment import Examples
-from nearwood.course.inputs import read_examples
-from nearwood.presentation.plots.files import plot_format
+from nearwood.course.example_files import read_examples
+from nearwood.render.plots.figure_files import plot_format
 from nearwood.runtime.atomic import refuse_overwriting
 from nearwood.runtime.errors import InputError, RowError, listed
 from nearwood.runtime.exits import run_command
+from nearwood.table.holdout import Examples
+from nearwood.table.target import classes_of
 
 Lines = Iterable[Iterable[object]]
 Program = Callable[[argparse.Namespace, list[Examples]], Lines]
 
 
-class _Parser(argparse.ArgumentParser):
+class _CourseParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; {' '.join(self.format_usage().split())}")
 
@@ -37,7 +38,7 @@ def _command(*files: str, k: str = "K", plots: bool = True) -> Callable[[Program
 
     def decorate(program: Program) -> Callable[[], int]:
         def run() -> None:
-            parser = _Parser(prog=program.__name__, description=program.__doc__)
+            parser = _CourseParser(prog=program.__name__, description=program.__doc__)
             parser.add_argument("k", metavar=k, type=int, help="the number of neighbours")
             for name in files:
                 parser.add_argument(name, metavar=name.upper(), help=f"the {name} set, in the course's JSON format")
@@ -68,7 +69,7 @@ def knn_classifier(arguments: argparse.Namespace, examples: list[Examples]) -> L
     """Print each test row's votes per class and its predicted class."""
     train, test = examples
     votes = assignment.vote_counts(train, test, arguments.k)
-    spellings = [label if isinstance(label, str) else json.dumps(label) for label in train.labels.classes]
+    spellings = [label if isinstance(label, str) else json.dumps(label) for label in classes_of(train.target)]
     return [[*counts, spellings[winner]] for counts, winner in zip(votes.tolist(), votes.argmax(axis=1), strict=True)]
 
 
@@ -99,14 +100,14 @@ def learning_curve(arguments: argparse.Namespace, examples: list[Examples]) -> L
 def roc_curve(arguments: argparse.Namespace, examples: list[Examples]) -> Lines:
     """Print the false and true positive rates along the ROC curve. The first class is the positive one."""
     train, test = examples
-    classes = train.labels.classes.tolist()
+    classes = classes_of(train.target).tolist()
     if len(classes) != 2:
         raise InputError(f"{arguments.training}: a ROC curve needs two classes, but its label has {listed(classes)}")
-    if not (counts := test.labels.counts()).all():
+    if not (counts := test.target_sums()).all():
         raise InputError(
             f"{arguments.test}: a ROC curve needs both classes, but no row is {classes[counts.argmin()]!r}"
         )
-    is_positive, confidence = test.labels.codes == 0, assignment.confidences(train, test, arguments.k)
+    is_positive, confidence = test.target.values == 0, assignment.confidences(train, test, arguments.k)
     if arguments.plot:
         _figures().save_roc_curves(is_positive, {arguments.k: confidence}, classes[0], arguments.plot)
     return assignment.lecture_roc(is_positive, confidence)

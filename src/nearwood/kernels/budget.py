@@ -16,7 +16,11 @@ class PlainBudget:
     def expect(self, pairs: int, columns: int) -> None:
         """Hear of several searches to come, so as not to begin in NumPy a job that would end in Numba."""
         if pairs * (columns + _TERMS_PER_PAIR) > self.terms:
-            self.terms = 0
+            self.waive()
+
+    def waive(self) -> None:
+        """For a process that will live long enough to repay loading Numba."""
+        self.terms = 0
 
     def affords(self, pairs: int, columns: int) -> bool:
         self.terms -= pairs * (columns + _TERMS_PER_PAIR)

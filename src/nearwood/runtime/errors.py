@@ -45,3 +45,9 @@ def listed(values: Iterable[object], most: int = 8) -> str:
     """Quoted values for a message, cut short when there are many."""
     shown = [repr(value) for value in values]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """As in "1 row" and "1,200 rows"."""
+    irregular = {"leaf": "leaves", "class": "classes"}
+    return f"{count:,} {noun if count == 1 else plural or irregular.get(noun, noun + 's')}"

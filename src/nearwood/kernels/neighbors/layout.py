@@ -87,7 +87,6 @@ class Ranking(NamedTuple):
 
     distances: np.ndarray
     rows: np.ndarray
-    labels: np.ndarray
     unlisted: np.ndarray
     unlisted_distances: np.ndarray  # where `unlisted` was counted; -1 before any tie
 

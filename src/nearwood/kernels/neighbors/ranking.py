@@ -76,8 +76,8 @@ def _forget_ties(ranking: Ranking, query: int) -> None:
 
 
 @step
-def finish(ranking: Ranking, labels: np.ndarray, query: int) -> None:
-    """Put the nearest row first, and look up the labels."""
+def finish(ranking: Ranking, query: int) -> None:
+    """Put the nearest row first."""
     distances, rows = ranking.distances[query], ranking.rows[query]
     if ranking.unlisted_distances[query] != distances[0]:
         _forget_ties(ranking, query)
@@ -91,5 +91,3 @@ def finish(ranking: Ranking, labels: np.ndarray, query: int) -> None:
             last = len(rows) - 1 - at
             distances[at], distances[last] = distances[last], distances[at]
             rows[at], rows[last] = rows[last], rows[at]
-    for at in range(len(rows)):
-        ranking.labels[query, at] = labels[unsigned(min(rows[at], len(labels) - 1))]

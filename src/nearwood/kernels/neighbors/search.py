@@ -96,4 +96,4 @@ def search(index: Index, queries: Rows, homes: np.ndarray, ranking: Ranking, wor
             stack[unsigned(pending), 0], stack[unsigned(pending), 1] = near
             pending += near[1] != 0
         for member in range(count):
-            finish(ranking, index.labels, unsigned(first + member))
+            finish(ranking, unsigned(first + member))

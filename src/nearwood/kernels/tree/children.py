@@ -3,14 +3,14 @@
 import numpy as np
 
 from nearwood.kernels.jit import kernel, step
+from nearwood.kernels.tree.arrays import Growth, Packing, SplitRules
 from nearwood.kernels.tree.entries import label_of, rank_of, row_of
 from nearwood.kernels.tree.impurity import tolerance, weight_of
-from nearwood.kernels.tree.layout import Growth, Packing, Rules
 from nearwood.kernels.tree.thresholds import propose
 
 
 @kernel
-def merge_candidates(rules: Rules, growth: Growth, first_node: int, best: np.ndarray, other: np.ndarray) -> None:
+def merge_candidates(rules: SplitRules, growth: Growth, first_node: int, best: np.ndarray, other: np.ndarray) -> None:
     for slot in range(len(best)):
         rows = growth.ends[first_node + slot] - growth.starts[first_node + slot]
         margin = tolerance(rules, rows, growth.class_weights.shape[1])
@@ -19,7 +19,7 @@ def merge_candidates(rules: Rules, growth: Growth, first_node: int, best: np.nda
 
 
 @step
-def _open_node(rules: Rules, growth: Growth, node: int, start: int, end: int) -> int:
+def _open_node(rules: SplitRules, growth: Growth, node: int, start: int, end: int) -> int:
     """Returns the node's weight."""
     whole = classes = 0
     for weight in growth.class_weights[node]:
@@ -31,7 +31,7 @@ def _open_node(rules: Rules, growth: Growth, node: int, start: int, end: int) ->
 
 @kernel
 def make_children(
-    rules: Rules,
+    rules: SplitRules,
     packing: Packing,
     table: np.ndarray,
     is_categorical: np.ndarray,

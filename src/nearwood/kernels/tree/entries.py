@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearwood.kernels.jit import kernel, signed, step, unsigned
-from nearwood.kernels.tree.layout import Growth, Packing
+from nearwood.kernels.tree.arrays import Growth, Packing
 
 
 @step

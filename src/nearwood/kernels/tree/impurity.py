@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nearwood.kernels.jit import step, unsigned
+from nearwood.kernels.tree.arrays import ENTROPY, ERROR, GINI, Packing, SplitRules, SplitWorkspace
 from nearwood.kernels.tree.entries import label_of, row_of
-from nearwood.kernels.tree.layout import ENTROPY, ERROR, GINI, Packing, Rules, Workspace
 
 _WEIGHTED_UNITS = 2.0**57
 
@@ -28,12 +28,12 @@ class Sides(NamedTuple):
 
 
 @step
-def weight_of(rules: Rules, packing: Packing, entry: int) -> int:
+def weight_of(rules: SplitRules, packing: Packing, entry: int) -> int:
     return rules.weights[row_of(packing, entry)] if len(rules.weights) else 1
 
 
 @step
-def _term(rules: Rules, weight: int, whole: int) -> int:
+def _term(rules: SplitRules, weight: int, whole: int) -> int:
     """Weighted terms are relative to the `whole` node, so that small nodes keep their precision."""
     if not len(rules.weights):
         return rules.terms[unsigned(weight)]
@@ -42,7 +42,7 @@ def _term(rules: Rules, weight: int, whole: int) -> int:
 
 
 @step
-def tolerance(rules: Rules, rows: int, classes: int) -> float:
+def tolerance(rules: SplitRules, rows: int, classes: int) -> float:
     """Scores closer than this differ only by rounding: their splits are equal."""
     if rules.criterion == ERROR:
         return 0.5
@@ -53,7 +53,7 @@ def tolerance(rules: Rules, rows: int, classes: int) -> float:
 
 @step
 def all_on_the_right(
-    rules: Rules, packing: Packing, entries: np.ndarray, totals: np.ndarray, workspace: Workspace
+    rules: SplitRules, packing: Packing, entries: np.ndarray, totals: np.ndarray, workspace: SplitWorkspace
 ) -> Sides:
     """Start a node, whose `totals` are its weights per class. A small one touches only the classes that it has."""
     whole = terms = 0
@@ -76,7 +76,7 @@ def all_on_the_right(
 
 
 @step
-def moved_left(rules: Rules, sides: Sides, workspace: Workspace, label: int, rows: int, weight: int) -> Sides:
+def moved_left(rules: SplitRules, sides: Sides, workspace: SplitWorkspace, label: int, rows: int, weight: int) -> Sides:
     """Negative amounts move to the right."""
     left, right, whole = workspace.left[label], workspace.right[label], sides.left_weight + sides.right_weight
     workspace.left[label], workspace.right[label] = left + weight, right - weight
@@ -91,7 +91,7 @@ def moved_left(rules: Rules, sides: Sides, workspace: Workspace, label: int, row
 
 
 @step
-def score(rules: Rules, sides: Sides, workspace: Workspace) -> float:
+def score(rules: SplitRules, sides: Sides, workspace: SplitWorkspace) -> float:
     """The sides' weighted impurity, up to a constant of the node. Infinite where a side is too small."""
     left, right = sides.left_weight, sides.right_weight
     if min(sides.left_rows, sides.right_rows) < rules.least_rows or min(left, right) < rules.least_weight:

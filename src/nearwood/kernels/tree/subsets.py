@@ -3,9 +3,9 @@
 import numpy as np
 
 from nearwood.kernels.jit import kernel, signed, step, unsigned
+from nearwood.kernels.tree.arrays import MOST_LEVELS_TRIED_EXHAUSTIVELY, Growth, Packing, SplitRules, SplitWorkspace
 from nearwood.kernels.tree.entries import label_of, rank_of
 from nearwood.kernels.tree.impurity import all_on_the_right, moved_left, score, tolerance, weight_of
-from nearwood.kernels.tree.layout import MOST_LEVELS_TRIED_EXHAUSTIVELY, Growth, Packing, Rules, Workspace
 from nearwood.kernels.tree.thresholds import best_cut, propose
 
 MOST_CLASSES_TO_ORDER_BY = 8
@@ -36,7 +36,7 @@ def _find_runs(packing: Packing, entries: np.ndarray, starts: np.ndarray) -> int
 
 
 @step
-def _arrange(entries: np.ndarray, runs: int, workspace: Workspace) -> None:
+def _arrange(entries: np.ndarray, runs: int, workspace: SplitWorkspace) -> None:
     """Copy the entries to the spare buffer, with their runs in order of key."""
     order, filled = workspace.run_order[:runs], 0
     for run in range(runs):
@@ -50,7 +50,7 @@ def _arrange(entries: np.ndarray, runs: int, workspace: Workspace) -> None:
 
 @step
 def _key_by_share(
-    rules: Rules, packing: Packing, entries: np.ndarray, runs: int, label: int, workspace: Workspace
+    rules: SplitRules, packing: Packing, entries: np.ndarray, runs: int, label: int, workspace: SplitWorkspace
 ) -> None:
     for run in range(runs):
         part = whole = 0
@@ -62,7 +62,7 @@ def _key_by_share(
 
 @step
 def _key_by_best_subset(
-    rules: Rules, packing: Packing, entries: np.ndarray, runs: int, totals: np.ndarray, workspace: Workspace
+    rules: SplitRules, packing: Packing, entries: np.ndarray, runs: int, totals: np.ndarray, workspace: SplitWorkspace
 ) -> None:
     """Key 0 for the runs of the best subset and 1 for the rest. A Gray code moves one run at each trial."""
     weights, starts = workspace.run_weights, workspace.run_starts
@@ -104,14 +104,14 @@ def _next_heaviest(totals: np.ndarray, after: int) -> int:
 
 @kernel
 def search_subsets(
-    rules: Rules,
+    rules: SplitRules,
     packing: Packing,
     table: np.ndarray,
     columns: np.ndarray,
     growth: Growth,
     first_node: int,
     best: np.ndarray,
-    workspace: Workspace,
+    workspace: SplitWorkspace,
 ) -> None:
     """With two classes the best subset is a prefix of the levels ordered by one class's share (Breiman, 1984).
 

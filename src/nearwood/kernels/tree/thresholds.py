@@ -3,9 +3,9 @@
 import numpy as np
 
 from nearwood.kernels.jit import kernel, signed, step, unsigned
+from nearwood.kernels.tree.arrays import ENTROPY, Growth, Packing, SplitRules, SplitWorkspace
 from nearwood.kernels.tree.entries import label_of, rank_of
 from nearwood.kernels.tree.impurity import all_on_the_right, moved_left, score, tolerance, weight_of
-from nearwood.kernels.tree.layout import ENTROPY, Growth, Packing, Rules, Workspace
 
 
 @step
@@ -18,7 +18,7 @@ def count_present(packing: Packing, entries: np.ndarray) -> int:
 
 @step
 def best_cut(
-    rules: Rules, packing: Packing, entries: np.ndarray, totals: np.ndarray, gaps: int, workspace: Workspace
+    rules: SplitRules, packing: Packing, entries: np.ndarray, totals: np.ndarray, gaps: int, workspace: SplitWorkspace
 ) -> tuple[float, int, int]:
     """The first best (score, first, last) for entries[first:last] going left along with the final `gaps` entries."""
     sides = all_on_the_right(rules, packing, entries, totals, workspace)
@@ -57,18 +57,18 @@ def propose(
 
 @kernel
 def search_in_order(
-    rules: Rules,
+    rules: SplitRules,
     packing: Packing,
     table: np.ndarray,
     columns: np.ndarray,
     growth: Growth,
     first_node: int,
     best: np.ndarray,
-    workspace: Workspace,
+    workspace: SplitWorkspace,
 ) -> None:
     # The same rules as constants, so that the compiler strips every other case from a second copy of the loop.
     is_usual = rules.criterion == ENTROPY and not rules.equality and not len(rules.weights)
-    usual = Rules(signed(ENTROPY), bool(0), rules.least_rows, rules.least_weight, rules.weights[:0], rules.terms)
+    usual = SplitRules(signed(ENTROPY), bool(0), rules.least_rows, rules.least_weight, rules.weights[:0], rules.terms)
     for column in columns:
         for slot in range(len(best)):
             node = first_node + slot

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearwood.kernels.jit import kernel, step, unsigned
-from nearwood.kernels.tree.layout import Branches
+from nearwood.kernels.tree.arrays import Branches
 
 _TOGETHER = 16
 

@@ -1,1 +1,0 @@
-"""Comparing every model on one table, on rows that played no part in fitting or tuning them."""

@@ -1,0 +1,104 @@
+"""What in a table deserves a look before anyone trusts a model of it."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwood.model import Model
+from nearwood.neighbors.leave_out import search_leaving_out
+from nearwood.neighbors.neighbor_model import NeighborModel
+from nearwood.neighbors.neighborhood import Neighbors
+from nearwood.registry import TREE
+from nearwood.table.categories import Level
+from nearwood.table.copies import identical_rows
+from nearwood.table.holdout import Examples
+from nearwood.table.target import classes_of
+
+WITNESSES = 10  # the neighbours that must all disagree with a row's label
+GIVEAWAY_SAMPLE = 5000
+# A column gives the target away if it alone removes this share of the baseline's mistakes, given enough of them.
+_GIVEAWAY_SHARE, _FEWEST_MISTAKES = 0.85, 10
+
+
+class Giveaway(NamedTuple):
+    column: str
+    accuracy: float  # held out, of a tree on this column alone
+
+
+class Suspect(NamedTuple):
+    row: int
+    label: Level
+    neighbors_say: Level  # their most common label
+    votes: int
+
+
+@dataclass(frozen=True)
+class Findings:
+    copies: int  # rows that accidentally repeat another
+    contradicted: int  # rows whose values equal those of a row with another label
+    giveaways: list[Giveaway]
+    suspects: list[Suspect]  # the most clearly contradicted first
+    rows_checked: int  # for suspects
+
+
+def find(rows: Examples, sample: np.ndarray, model: Model, threads: int) -> Findings:
+    """`model` is a kNN of the `sample` of the rows."""
+    fitted = rows if len(sample) == len(rows) else rows[sample]
+    checked = fitted.sample()
+    assert isinstance(model, NeighborModel)
+    suspects = [found._replace(row=int(sample[found.row])) for found in _suspects(fitted, checked, model, threads)]
+    copies = len(rows) - int(rows.copies.max()) - 1
+    return Findings(copies, _contradicted(rows), _giveaways(fitted), suspects, len(checked))
+
+
+def _contradicted(rows: Examples) -> int:
+    alike, classes = identical_rows(rows.table.numbers, rows.table.codes), len(classes_of(rows.target))
+    labels_of_each = np.bincount(np.unique(alike * classes + rows.target.values) // classes)
+    return int((labels_of_each[alike] > 1).sum())
+
+
+def _giveaways(rows: Examples) -> list[Giveaway]:
+    sample = rows[rows.sample(GIVEAWAY_SAMPLE)]
+    counts, halves = (
+        sample.target_sums(),
+        Examples(sample.table, sample.target, sample.groups, None, sample.copies).splits(2),
+    )
+    if len(sample) - counts.max() < _FEWEST_MISTAKES or not halves:
+        return []
+    allowed = (1 - _GIVEAWAY_SHARE) * (1 - counts.max() / len(sample))
+    depth, found = 2 + 2 * math.ceil(math.log2(np.count_nonzero(counts))), []
+    # Along a sorted number, each mistake of a tree accounts for at most two changes of label, and each leaf for one.
+    most_changes = 2 * allowed * len(sample) + 2 * 2**depth
+    for name, column in sample.table.schema.by_name.items():
+        alone, codes = Examples(sample.table.select([name]), sample.target), sample.target.values
+        changes = np.count_nonzero(np.diff(codes[np.lexsort((codes, alone.table.column(name)))]))
+        if changes > most_changes and not column.is_categorical:
+            continue
+        path = TREE.model.path(
+            alone, [replace(half, examples=alone, pool=alone) for half in halves], depth, False, n_jobs=1
+        )
+        if (error := path.losses[1].min() / path.weights[1]) <= allowed:
+            found.append(Giveaway(name, float(1 - error)))
+    return sorted(found, key=lambda giveaway: -giveaway.accuracy)
+
+
+def _suspects(rows: Examples, checked: np.ndarray, model: NeighborModel, threads: int) -> list[Suspect]:
+    codes, classes = rows.target.values, classes_of(rows.target).tolist()
+    # A row of a tiny class has too few of its kind to be found among them.
+    sizes = np.bincount(codes[np.unique(rows.copies, return_index=True)[1]], minlength=len(classes))
+    checked = checked[sizes[codes[checked]] > WITNESSES]
+    if not len(checked):
+        return []
+    suspects: list[Suspect] = []
+
+    def examine(at: np.ndarray, found: Neighbors, _: np.ndarray) -> None:
+        own = codes[checked[at]]
+        is_alone = (found.target.values != own[:, None]).all(axis=1) & (found.unlisted[np.arange(len(at)), own] == 0)
+        for row, labels in zip(checked[at][is_alone].tolist(), found.target.values[is_alone], strict=True):
+            votes = np.bincount(labels)
+            suspects.append(Suspect(row, classes[codes[row]], classes[votes.argmax()], int(votes.max())))
+
+    search_leaving_out(model.searcher, rows, checked, rows.copies, WITNESSES, threads, examine)
+    return sorted(suspects, key=lambda suspect: (-suspect.votes, suspect.row))

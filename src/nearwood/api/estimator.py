@@ -1,0 +1,145 @@
+"""What the estimators share: turning users' data into examples, and a model's answers into users' values."""
+
+import inspect
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from nearwood.api.targets import checked_labels, refuse_amounts
+from nearwood.kernels.budget import plain_budget
+from nearwood.model import Model
+from nearwood.registry import Kind
+from nearwood.runtime.errors import InputError
+from nearwood.runtime.threads import thread_count
+from nearwood.table.categories import as_level
+from nearwood.table.frames import Features, as_queries, as_table, for_each_batch, row_count
+from nearwood.table.holdout import Examples
+from nearwood.table.schema import Schema
+from nearwood.table.table import Table
+from nearwood.table.target import Labels, Prediction, classes_of
+
+FittedModel = TypeVar("FittedModel", bound=Model)
+
+
+class TableEstimator(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
+    """A subclass names its `kind`, and takes that model's settings as the parameters of its constructor."""
+
+    kind: ClassVar[Kind]
+    categorical_features: Features
+    numeric_features: Features
+    n_jobs: int | None
+    model_: FittedModel
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from the rows `X` and their targets `y`. A neighbour model keeps a copy of them."""
+        return self._adopt(self.kind.model.fit(self._examples(X, y), **self._model_settings()), y)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class of each row of `X`."""
+        values = self._prediction(X, False).values
+        return self.classes_[np.argsort(self._order)][values]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Rows by classes, in the order of `classes_`."""
+        shares = self._prediction(X, True).probabilities
+        assert shares is not None
+        return shares if (np.diff(self._order) > 0).all() else shares[:, self._order]
+
+    def _prediction(self, X: Any, detailed: bool) -> Prediction:
+        model = self._fitted_model()
+        whole = model.target.empty_prediction(row_count(X), detailed)
+
+        def fill(rows: slice, queries: Table) -> None:
+            whole.put(rows, model.predict(queries, self.n_jobs, detailed))
+
+        for_each_batch(X, model.schema, type(self).__name__, fill)
+        return whole
+
+    def _examples(self, X: Any, y: Any) -> Examples:
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        # A program that has waited for scikit-learn will hardly notice Numba, and is likely to search again and again.
+        plain_budget.waive()
+        labels = checked_labels(y)
+        if getattr(getattr(y, "dtype", None), "name", "") != "category" and not isinstance(y, Labels):
+            refuse_amounts(labels)
+        name = name if isinstance(name := getattr(y, "name", None), str) and name else None
+        table = as_table(X, self.categorical_features, self.numeric_features, thread_count(self.n_jobs))
+        return Examples(table, replace(labels, name=name))
+
+    def _scored_examples(self, X: Any, y: Any, schema: Schema | None = None) -> Examples:
+        """Labelled rows in the columns of `schema`, or of the fitted model."""
+        return Examples(as_queries(X, schema or self._fitted_model().schema, type(self).__name__), checked_labels(y))
+
+    def _model_settings(self) -> dict[str, Any]:
+        own_class: Any = type(self)
+        return {name: getattr(self, name) for name in _parameter_names(own_class) if not name.endswith("_features")}
+
+    def _adopt(self, model: Any, y: Any = None) -> Self:
+        self.model_, self._order = model, sorted_order(classes_of(model.target))
+        self.classes_ = _as_given(classes_of(model.target), y)[self._order]
+        note_inputs(self, model.schema)
+        return self
+
+    def _fitted_model(self) -> FittedModel:
+        if "model_" not in vars(self):
+            check_is_fitted(self)
+        plain_budget.waive()
+        return self.model_
+
+    def _queries(self, X: Any) -> Table:
+        return as_queries(X, self._fitted_model().schema, type(self).__name__)
+
+    def _importances(self) -> np.ndarray:
+        """With a 0 for each column of `X` that was set aside."""
+        schema, shares = self._fitted_model().schema, self.model_.importances()
+        by_name = {} if shares is None else dict(zip(schema.names, shares.tolist(), strict=True))
+        return np.array([by_name.get(name, 0.0) for name in schema.input_names])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def require_estimator(estimator: object) -> None:
+    if not isinstance(estimator, TableEstimator):
+        raise TypeError(f"expected a nearwood estimator, such as KNNClassifier(), not {estimator!r}")
+
+
+@cache
+def _parameter_names(estimator_class: Any) -> list[str]:
+    """`get_params` inspects the signature at every call, which takes longer than fitting a small table."""
+    return list(inspect.signature(estimator_class).parameters)
+
+
+def _as_given(classes: np.ndarray, y: Any) -> np.ndarray:
+    """The classes as the user's own values. Models know an interval, an enum member or bytes only by its text."""
+    if (
+        classes.dtype != object
+        or isinstance(y, Labels)
+        or not isinstance(y, Iterable)
+        or isinstance(next(iter(y)), str)
+    ):
+        return classes
+    given = {as_level(label): label for label in dict.fromkeys(np.asarray(y, object).ravel().tolist())}
+    return np.fromiter((given.get(label, label) for label in classes), object, len(classes))
+
+
+def sorted_order(classes: np.ndarray) -> np.ndarray:
+    """scikit-learn's scorers take `classes_` to be sorted, where a model keeps the order that settles tied votes."""
+    values = classes.tolist()
+    return np.array(sorted(range(len(values)), key=lambda at: (isinstance(values[at], str), values[at])), np.intp)
+
+
+def note_inputs(estimator: Any, schema: Schema) -> None:
+    estimator.n_features_in_, estimator.set_aside_ = len(schema.input_names), dict(schema.set_aside)
+    if schema.named:
+        estimator.feature_names_in_ = np.array(schema.input_names, object)
+    else:
+        vars(estimator).pop("feature_names_in_", None)

@@ -1,0 +1,143 @@
+"""Plots of estimators. Each draws on `ax`, or on a figure of its own, and returns the axes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from nearwood.analysis.learning_curves import learning_curves
+from nearwood.analysis.metrics import class_rocs
+from nearwood.analysis.surface import decision_surface, model_surface, surface_columns
+from nearwood.analysis.tuning import Tuning
+from nearwood.api.estimator import TableEstimator, require_estimator
+from nearwood.api.results import tune, validation_rows
+from nearwood.api.targets import checked_labels
+from nearwood.api.tree_estimators import TreeClassifier
+from nearwood.render.charts import Chart, Series, class_roc_chart, draws_chart, tuning_chart
+from nearwood.render.plots.curves import draw_chart
+from nearwood.render.plots.surface_plot import draw_surface
+from nearwood.render.plots.tree_diagram import draw_tree
+from nearwood.runtime.errors import InputError, counted, listed
+from nearwood.table.categories import Level
+from nearwood.table.frames import as_labels, as_table
+from nearwood.table.holdout import Examples
+from nearwood.table.table import Table
+from nearwood.table.target import Labels, Prediction
+
+
+def plot_tune(
+    estimator: TableEstimator | Tuning, X: Any = None, y: Any = None, *, ax: Axes | None = None, **options: Any
+) -> Axes:
+    """Training and held-out accuracy by k or depth. Give it the arguments of `tune`, or its result."""
+    if isinstance(estimator, Tuning):
+        if X is not None or options:
+            raise InputError("this tuning is already done, so it takes no rows or options")
+        return draw_chart(tuning_chart(estimator), ax)
+    return draw_chart(tuning_chart(tune(estimator, X, y, **options)), ax)
+
+
+def plot_learning(
+    estimator: TableEstimator,
+    X: Any,
+    y: Any,
+    *,
+    ks: Sequence[int] | None = None,
+    steps: int = 10,
+    repeats: int = 5,
+    validation: tuple[Any, Any] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Held-out accuracy by the number of training rows. The estimator is left as it was.
+
+    Parameters
+    ----------
+    ks : list of int or None
+        A curve for each of these numbers of neighbours, in place of the estimator's own.
+    steps, repeats : int
+        How many sizes to try, and how many stratified draws of each. The band spans the draws.
+    validation : (X, y) or None
+        Rows to score on. Without them, each draw holds out a fifth of the rows.
+    """
+    require_estimator(estimator)
+    examples = estimator._examples(X, y)
+    request: dict[str, Any] = {"ks": ks, "steps": steps, "repeats": repeats}
+    request["validation"] = validation_rows(estimator, validation, examples.schema)
+    return draw_chart(
+        draws_chart(learning_curves(estimator.kind, examples, estimator._model_settings(), **request)), ax
+    )
+
+
+def plot_roc(
+    estimator: Any, X: Any, y: Any, *, positive: Level | None = None, name: str = "", ax: Axes | None = None
+) -> Axes:
+    """The complete ROC curves of any fitted classifier on the test rows `X`, with their AUC.
+
+    Each class stands against the rest, unless `positive` picks one. Of two classes, the second is the positive one.
+    To compare models, draw them on the same axes and give each a `name`.
+    """
+    if isinstance(estimator, TableEstimator):  # with the classes in the order of the file, as on the command line
+        prediction, trained = estimator._prediction(X, True), estimator.model_.target
+    else:
+        probabilities, trained = np.asarray(estimator.predict_proba(X)), _classes_of_other(estimator)
+        prediction = Prediction(probabilities.argmax(axis=1), probabilities)
+    if len(labels := checked_labels(y)) != len(prediction.values):
+        raise InputError(f"there are {len(prediction.values):,} rows to score but {len(labels):,} labels")
+    curves = class_rocs(trained, labels, prediction, positive)
+    return draw_chart(class_roc_chart(curves, counted(len(labels), "test row"), name), ax)
+
+
+def plot_surface(
+    estimator: Any, X: Any, y: Any, columns: Sequence[str | int] | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """What any fitted classifier predicts over two `columns`, under the rows `X` coloured by `y`.
+
+    `columns` are names or positions, and may be left out if there are only two. Any others stand at their median or
+    commonest category. The rows that a `CondensedKNNClassifier` kept are outlined.
+    """
+    if isinstance(estimator, TableEstimator):
+        examples, model = estimator._scored_examples(X, y).require_rows("labelled rows to show"), estimator.model_
+        surface = model_surface(model, examples.table, columns, estimator.n_jobs)
+        return draw_surface(surface, model.target, examples, model.title, model.kept_examples(), ax)
+    table, trained = as_table(X, keep_all=True), _classes_of_other(estimator)
+    examples = Examples(table, checked_labels(y)).require_rows("labelled rows to show")
+
+    def predict(grid: Table) -> np.ndarray:
+        return as_labels(estimator.predict(_shaped_like(X, grid))).like(trained).values
+
+    surface = decision_surface(predict, table, surface_columns(table.schema, columns))
+    return draw_surface(surface, trained, examples, type(estimator).__name__, ax=ax)
+
+
+def _classes_of_other(estimator: Any) -> Labels:
+    return Labels(np.empty(0, np.int32), np.asarray(estimator.classes_))
+
+
+def plot_tree(estimator: TreeClassifier, *, depth: int | None = None, ax: Axes | None = None) -> Axes:
+    """A fitted tree's questions and leaves, down to `depth` (by default 4)."""
+    if not isinstance(estimator, TreeClassifier):
+        raise TypeError(f"expected a fitted TreeClassifier, not {estimator!r}")
+    return draw_tree(estimator._fitted_model(), depth, ax)
+
+
+def plot_curves(x: Any, curves: Mapping[str, Any], x_label: str, y_label: str, *, ax: Axes | None = None) -> Axes:
+    """Rates of your own, from 0 to 1, over the whole numbers `x`, in the style of the other plots."""
+    if uneven := [name for name, rates in curves.items() if len(rates) != len(x)]:
+        raise InputError(f"each curve needs one rate for each of the {len(x):,} values of x, unlike {listed(uneven)}")
+    return draw_chart(Chart([Series(name, x, rates) for name, rates in curves.items()], x_label, y_label), ax)
+
+
+def _shaped_like(X: Any, grid: Table) -> Any:
+    """The grid in the form that another library's estimator was fitted to."""
+    if isinstance(X, Table):
+        return grid
+    if any(column.kind == "date" for column in grid.schema.columns):
+        raise InputError("only nearwood's own estimators can be drawn over a table with dates")
+    if not grid.schema.named and not grid.schema.categorical:
+        return grid.numbers
+    cells = {name: grid.values_of(name) for name in grid.schema.names}
+    if not grid.schema.named:
+        return np.column_stack(list(cells.values()))
+    import narwhals
+
+    return narwhals.from_dict(cells, backend=narwhals.get_native_namespace(X)).to_native()

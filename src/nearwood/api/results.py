@@ -1,0 +1,123 @@
+"""Explaining, scoring and tuning estimators, with results that print as the command line's do."""
+
+from functools import partial
+from typing import Any
+
+from nearwood.analysis.explanation import Explanation, explain_row
+from nearwood.analysis.metrics import Evaluation, evaluate_model
+from nearwood.analysis.tuning import Tuning, tune_model
+from nearwood.api.estimator import TableEstimator, require_estimator
+from nearwood.render.explanation_text import explanation_text
+from nearwood.render.scores_text import evaluation_text, tuning_text
+from nearwood.runtime.errors import InputError, RowError, require_whole_number
+from nearwood.table.conversion import written_value
+from nearwood.table.frames import as_queries, row_count, source_of
+from nearwood.table.holdout import Examples
+from nearwood.table.schema import Schema
+
+
+class PrintedExplanation(Explanation):
+    def __repr__(self) -> str:
+        return explanation_text(self)
+
+
+def explain(estimator: TableEstimator, X: Any, row: int = 0) -> PrintedExplanation:
+    """Why a fitted estimator gives the row of `X` at position `row` its class.
+
+    The result has `prediction`, `probabilities` and `to_dict()`; for a tree, its `path`; for the other models,
+    `neighbors`, `ties` and `votes`. Neighbours are numbered from 0, as in `kneighbors`.
+
+    Examples
+    --------
+    >>> from nearwood import KNNClassifier
+    >>> model = KNNClassifier(1, scale=None).fit([[0, 0], [10, 10]], ["low", "high"])
+    >>> nearest = explain(model, [[9, 7]], 0).neighbors[0]
+    >>> nearest.row, nearest.label, nearest.shares
+    (1, 'high', {'x0': 0.25, 'x1': 0.75})
+    """
+    require_estimator(estimator)
+    model = estimator._fitted_model()
+    require_whole_number("row", row, 0)
+    if row >= row_count(X):
+        raise InputError(f"there is no row {row}: X has {row_count(X):,}, counted from 0")
+    try:
+        query = as_queries(X, model.schema, type(estimator).__name__, slice(row, row + 1))
+        written = partial(written_value, source_of(X, slice(row, row + 1)), model.schema, 0)
+        found = explain_row(model, query, int(row), written, n_jobs=estimator.n_jobs)
+        return PrintedExplanation(**vars(found))
+    except RowError as error:
+        error.row += row
+        raise
+
+
+class PrintedEvaluation(Evaluation):
+    def __repr__(self) -> str:
+        return evaluation_text(self)
+
+
+class PrintedTuning(Tuning):
+    def __repr__(self) -> str:
+        return tuning_text(self)
+
+
+def evaluate(estimator: TableEstimator, X: Any, y: Any) -> PrintedEvaluation:
+    """Score a fitted estimator on the rows `X` and their true classes `y`.
+
+    The result has `accuracy`, `accuracy_interval`, `balanced_accuracy`, `auc`, `per_class`, `confusion` and
+    `to_dict()`. Rows of a class that training lacked count as mistakes.
+
+    Examples
+    --------
+    >>> from nearwood import KNNClassifier
+    >>> model = KNNClassifier(1).fit([[0], [10]], ["low", "high"])
+    >>> evaluate(model, [[1], [9], [4], [6]], ["low", "high", "high", "high"]).accuracy
+    0.75
+    """
+    require_estimator(estimator)
+    examples = estimator._scored_examples(X, y)
+    return PrintedEvaluation(**vars(evaluate_model(estimator.model_, examples, estimator.n_jobs)))
+
+
+def tune(
+    estimator: TableEstimator,
+    X: Any,
+    y: Any,
+    *,
+    largest: int | None = None,
+    validation: tuple[Any, Any] | None = None,
+    folds: int | None = None,
+) -> PrintedTuning:
+    """The training and held-out accuracy of every k or depth, with the estimator's other settings.
+
+    The estimator is left as it was. The result has `best`, `values`, `training`, `held_out` and `to_dict()`.
+
+    Parameters
+    ----------
+    largest : int or None
+        The largest k or depth to try. None is 50 neighbours (10 when condensing), or the whole tree.
+    validation : (X, y) or None
+        Rows to score on.
+    folds : int or None
+        Cross-validate on this many stratified folds; 2 is swapped halves. With neither this nor `validation`,
+        `KNNClassifier` leaves out one row at a time, and the others take five folds.
+
+    Examples
+    --------
+    >>> from nearwood import TreeClassifier
+    >>> tune(TreeClassifier(), [[x] for x in range(20)], [x > 9 for x in range(20)]).best
+    1
+    """
+    require_estimator(estimator)
+    examples = estimator._examples(X, y)
+    request: dict[str, Any] = {
+        "largest": largest,
+        "validation": validation_rows(estimator, validation, examples.schema),
+        "folds": folds,
+    }
+    return PrintedTuning(**vars(tune_model(estimator.kind, examples, estimator._model_settings(), **request)))
+
+
+def validation_rows(estimator: TableEstimator, validation: tuple[Any, Any] | None, schema: Schema) -> Examples | None:
+    if validation is not None and (not isinstance(validation, tuple | list) or len(validation) != 2):
+        raise InputError("validation must be a pair: (X, y)")
+    return None if validation is None else estimator._scored_examples(*validation, schema)

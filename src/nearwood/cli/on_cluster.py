@@ -1,0 +1,49 @@
+"""What `classify` and `tune` do when --cluster is given."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from nearwood.cli.inputs import fit_model, query_options
+from nearwood.cli.model_options import chosen_model
+from nearwood.cli.outputs import note
+from nearwood.cli.predictions import Columns, kept_columns, output_columns, write_predictions
+from nearwood.cli.shared_options import read_options
+from nearwood.cluster.connection import connected
+from nearwood.cluster.file_parts import FileQueries, file_training
+from nearwood.cluster.remote_examples import ClusterExamples, require_cluster_kind
+from nearwood.runtime.errors import RowError
+from nearwood.table.profiles import DECLARED
+
+
+@contextmanager
+def training_on_cluster(arguments: argparse.Namespace) -> Iterator[ClusterExamples]:
+    require_cluster_kind(chosen_model(arguments)[0])
+    target = DECLARED if arguments.target is None else arguments.target
+    with connected(arguments.cluster, arguments.threads) as workers:
+        training = file_training(workers, arguments.train, target, read_options(arguments))
+        note(training.note(arguments.train))
+        yield ClusterExamples(training.rows)
+
+
+def classify(arguments: argparse.Namespace) -> None:
+    with training_on_cluster(arguments) as examples:
+        keep = partial(kept_columns, argparse.Namespace(keep=arguments.keep))
+        test = FileQueries(examples.sharded.workers, arguments.test, examples.schema, query_options(arguments), keep)
+        try:
+            write_predictions(
+                _predicted(examples, fit_model(arguments, examples), test, arguments.proba), arguments.output
+            )
+        except RowError as error:
+            raise test.located(error) from None
+        note(test.note)
+
+
+def _predicted(examples: ClusterExamples, model: Any, test: FileQueries, detailed: bool) -> Iterator[Columns]:
+    done, batches = 0, map(examples.sharded.workers.result, examples.predictions(model, test.queries, detailed))
+    for batch in batches if any(test.queries.lengths) else [model.target.empty_prediction(0, detailed)]:
+        for rows, kept in test.kept(slice(done, done + len(batch.values))):
+            yield output_columns(kept, model.target, batch.take(rows))
+        done += len(batch.values)

@@ -1,0 +1,91 @@
+"""The options that several commands share."""
+
+import argparse
+from dataclasses import fields
+
+from nearwood.cli.model_options import add_model_options, whole_number
+from nearwood.table.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
+
+TABLE_HELP = "CSV, TSV, Parquet, xlsx, ARFF or JSON; a folder or glob of parts; or - for standard input"
+MODEL_HELP = "a file that `nearwood fit` saved"
+MOST_THREADS = 1024
+
+
+def add_target_option(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    """Where a target is `required`, a file that declares its own can still stand in for the option."""
+    text = "the column that holds the classes" + (" (ARFF and the course's JSON declare theirs)" if required else "")
+    parser.add_argument("-t", "--target", metavar="COL", help=text)
+
+
+def add_reading_options(parser: argparse.ArgumentParser, column_types: bool = True, second_file: bool = False) -> None:
+    """Leave out `column_types` where a saved model has settled them. A `second_file` may name its own sheet."""
+    group = parser.add_argument_group("reading options", "Only needed where nearwood asks, or reads a file wrongly.")
+    if column_types:
+        lists = {"action": "append", "default": [], "metavar": "COLS"}
+        for flag, text in (
+            ("--ignore", "leave these columns out: a,b"),
+            ("--numeric", "read these columns as numbers"),
+            ("--categorical", "read these columns as categories"),
+        ):
+            group.add_argument(flag, help=text, **lists)  # type: ignore[arg-type]
+    group.add_argument("--missing", action="append", default=[], metavar="TEXT", help="another spelling of a gap")
+    group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet, by name or by number from 1")
+    if second_file:
+        group.add_argument("--test-sheet", metavar="NAME", help="the second file's sheet, if it is another")
+    group.add_argument("--header", type=whole_number(0), metavar="LINE", help="the line of column names; 0 for none")
+    group.add_argument("--separator", metavar="CHAR", help="between cells: one character, tab or space")
+    group.add_argument("--decimal", choices=DECIMAL_MARKS, metavar="MARK", help="the decimal mark: . or ,")
+    group.add_argument("--date-order", choices=DATE_ORDERS, metavar="ORDER", help="of 01/02/2024: dmy or mdy")
+    group.add_argument("--encoding", metavar="NAME", help="such as utf-8, cp1252 or utf-16")
+
+
+def read_options(arguments: argparse.Namespace) -> ReadOptions:
+    given = vars(arguments)
+    return ReadOptions(**{field.name: given[field.name] for field in fields(ReadOptions) if field.name in given})
+
+
+def add_prediction_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help="CSV, TSV, Parquet or xlsx (default: CSV on stdout)")
+    parser.add_argument("--proba", action="store_true", help="add each class's probability")
+    parser.add_argument(
+        "--keep", action="append", default=[], metavar="COLS", help="carry input columns along: id,name"
+    )
+
+
+def add_tuning_options(parser: argparse.ArgumentParser) -> None:
+    """The model options, in which -k and --max-depth are the largest to try, and the ways to hold rows out."""
+    group = parser.add_argument_group(
+        "held-out rows", "By default knn leaves out one row at a time, and the other models take five folds."
+    )
+    group.add_argument("--validation", metavar="FILE", help="score on these labelled rows")
+    group.add_argument("--folds", type=whole_number(2), metavar="N", help="cross-validate; 2 is swapped halves")
+    add_model_options(
+        parser, n_neighbors="the largest k to try (default 50; condensed 10)", max_depth="the largest depth to try"
+    )
+
+
+def add_threads_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--threads", type=_thread_count, metavar="N", help="cores to use (default: all)")
+
+
+def add_cluster_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cluster", metavar="ADDRESS", help="run on Dask: local, or a scheduler's address")
+
+
+def add_json_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON instead of text")
+
+
+def add_text_output_options(parser: argparse.ArgumentParser) -> None:
+    add_json_option(parser)
+    add_output_option(parser)
+
+
+def add_output_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help="write there instead of to standard output")
+
+
+def _thread_count(text: str) -> int:
+    if (count := int(whole_number(1)(text))) > MOST_THREADS:
+        raise argparse.ArgumentTypeError(f"expected at most {MOST_THREADS}, not {text}")
+    return count

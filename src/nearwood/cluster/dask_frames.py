@@ -1,0 +1,168 @@
+"""Dask dataframes as training rows and queries, and answers as Dask dataframes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import dask
+import numpy as np
+from distributed import Future
+
+from nearwood.cluster.placement import ShardedTable
+from nearwood.cluster.scatter import Queries
+from nearwood.cluster.sharding import pieces
+from nearwood.cluster.workers import Workers
+from nearwood.runtime.errors import InputError, listed, naming
+from nearwood.table.conversion import training_table
+from nearwood.table.frames import Features, as_labels, as_queries, feature_options, source_of
+from nearwood.table.holdout import Examples
+from nearwood.table.inference import plan_for_parts
+from nearwood.table.options import ReadOptions
+from nearwood.table.profiles import Profile, profile_of
+from nearwood.table.schema import Schema
+from nearwood.table.source import Source
+from nearwood.table.table import Table
+from nearwood.table.target import Prediction, Target
+
+
+def is_dask(data: object) -> bool:
+    return dask.is_dask_collection(data)
+
+
+def features_and_labels(X: Any, y: Any) -> tuple[Any, Any]:
+    """`y` is a Dask series that is divided as `X` is, or the name of one of `X`'s columns."""
+    _require_frame(X)
+    if isinstance(y, str):
+        if y not in X.columns:
+            raise InputError(f"there is no column {y!r}; the columns are {listed(X.columns)}")
+        X, y = X.drop(columns=y), X[y]
+    if not is_dask(y) or y.ndim != 1 or y.npartitions != X.npartitions:
+        raise InputError("y must be the name of a column of X, or a Dask series with the same partitions as X")
+    return X, y
+
+
+def frame_training(workers: Workers, X: Any, y: Any, categorical: Features, numeric: Features) -> ShardedTable:
+    X, y = features_and_labels(X, y)
+    frames, labels = _partitions(workers, X, y)
+    options = feature_options(list(map(str, X.columns)), categorical, numeric)
+
+    def over_partitions(task: Callable[..., Any], *arguments: Any) -> list[Any]:
+        tasks = [
+            workers.submit(task, at, *pair, *arguments) for at, pair in enumerate(zip(frames, labels, strict=True))
+        ]
+        return workers.results("Reading the partitions", tasks)
+
+    target = as_labels(np.concatenate(over_partitions(_classes))).blank
+    plan = plan_for_parts("", lambda again: [p for p in over_partitions(_profile, options, again) if p.rows], options)
+    blocks = [workers.submit(_block, *pair, plan.schema, target) for pair in zip(frames, labels, strict=True)]
+    lengths = workers.results("Reading the partitions", [workers.submit(len, block) for block in blocks])
+    return ShardedTable(workers, plan.schema, target, blocks, lengths)
+
+
+class FrameQueries:
+    """A Dask dataframe's rows as `queries`, with what it takes to line answers up with them."""
+
+    def __init__(self, workers: Workers, X: Any, schema: Schema) -> None:
+        _require_frame(X)
+        (frames,) = _partitions(workers, X)
+        tables = [workers.submit(_queries, at, frame, schema) for at, frame in enumerate(frames)]
+        self._workers, self._like = workers, X
+        self._indexes = [workers.submit(_index_of, frame) for frame in frames]
+        lengths = workers.results("Reading the queries", [workers.submit(len, table) for table in tables])
+        self.queries = Queries(tables, lengths)
+
+    def aligned(
+        self, batches: Iterator[Future], values: Callable[[Any], np.ndarray], empty: np.ndarray, names: Any
+    ) -> Any:
+        """`values(batch)`, arrays like `empty`, as a Dask series or dataframe that lines up with the queries."""
+        from dask.dataframe import from_delayed
+        from dask.dataframe.utils import make_meta
+
+        workers, partitions, start = self._workers, [], 0
+        arrays = [workers.submit(_applied, values, batch) for batch in batches]
+        sizes = workers.results("Collecting the answers", [workers.submit(len, array) for array in arrays])
+        for index, length in zip(self._indexes, self.queries.lengths, strict=True):
+            chosen, cuts = pieces(sizes, slice(start, start + length))
+            partitions.append(workers.submit(_partition, empty, names, index, [arrays[at] for at in chosen], cuts))
+            start += length
+        meta = _partition(empty, names, make_meta(self._like).index, [], [])
+        divisions = self._like.divisions if self._like.known_divisions else None
+        return from_delayed(partitions, meta=meta, divisions=divisions, verify_meta=False)
+
+
+def share_right(workers: Workers, predictions: Any, y: Any) -> float:
+    pairs = zip(*_partitions(workers, predictions, y), strict=True)
+    right, rows = np.sum(workers.results("Scoring", [workers.submit(_right, *pair) for pair in pairs]), axis=0)
+    if not rows:
+        raise InputError("there are no rows to score")
+    return float(right / rows)
+
+
+def _require_frame(X: Any) -> None:
+    if not hasattr(X, "columns"):
+        raise InputError("of Dask's collections, X must be a dataframe; see dask.dataframe.from_dask_array")
+
+
+def _partitions(workers: Workers, *collections: Any) -> list[list[Future]]:
+    """Optimised apart, X and y could each repeat a shuffle that they share, and end in different orders."""
+    tasks = [task for collection in collections for task in collection.to_delayed(optimize_graph=False)]
+    futures, count = workers.client.compute(tasks), len(tasks) // len(collections)
+    return [futures[at : at + count] for at in range(0, len(tasks), count)]
+
+
+def _classes(number: int, frame: Any, labels: Any) -> np.ndarray:
+    with naming(f"partition {number}"):
+        _require_same_rows(frame, labels)
+        return as_labels(labels).classes
+
+
+def _profile(number: int, frame: Any, _: Any, options: ReadOptions, mergeable: bool) -> Profile:
+    return profile_of(_source(number, frame), None, options, mergeable)
+
+
+def _source(number: int, frame: Any) -> Source:
+    return replace(source_of(frame), unit=f"partition {number}: row")
+
+
+def _require_same_rows(frame: Any, labels: Any) -> None:
+    if not frame.index.equals(labels.index):
+        raise InputError("X and y hold different rows; take both from the same dataframe")
+
+
+def _right(predictions: Any, labels: Any) -> tuple[int, int]:
+    _require_same_rows(predictions, labels)
+    predicted = as_labels(predictions)
+    return int((as_labels(labels).like(predicted).values == predicted.values).sum()), len(labels)
+
+
+def _block(frame: Any, labels: Any, schema: Schema, target: Target) -> Examples:
+    return Examples(training_table(source_of(frame), schema), as_labels(labels).like(target))
+
+
+def _queries(number: int, frame: Any, schema: Schema) -> Table:
+    with naming(f"partition {number}"):
+        return as_queries(frame, schema)
+
+
+def _index_of(frame: Any) -> Any:
+    return frame.index
+
+
+def _applied(values: Callable[[Any], np.ndarray], batch: Any) -> np.ndarray:
+    return values(batch)
+
+
+def _partition(empty: np.ndarray, names: Any, index: Any, arrays: list[np.ndarray], cuts: list[slice]) -> Any:
+    import pandas
+
+    values = np.concatenate([empty, *(array[cut] for array, cut in zip(arrays, cuts, strict=True))])
+    return pandas.Series(values, index, name=names) if values.ndim == 1 else pandas.DataFrame(values, index, names)
+
+
+def decoded_values(target: Target, batch: Prediction) -> np.ndarray:
+    """These two run on the workers, which need not load scikit-learn."""
+    return target.decoded(batch.values)
+
+
+def ordered_probabilities(order: np.ndarray, batch: Any) -> np.ndarray:
+    return batch.probabilities[:, order]

@@ -1,0 +1,169 @@
+"""Files that the workers read for themselves, as training rows and as queries."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from operator import getitem
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from dask.sizeof import sizeof
+
+from nearwood.cluster.placement import ShardedTable
+from nearwood.cluster.scatter import Queries
+from nearwood.cluster.sharding import pieces
+from nearwood.cluster.workers import Workers
+from nearwood.io.formats import STANDARD_INPUT, source_name
+from nearwood.io.parts import part_paths
+from nearwood.io.reading import read_queries, training_source
+from nearwood.runtime.atomic import StrPath
+from nearwood.runtime.errors import InputError, RowError
+from nearwood.table.categories import MISSING, LevelIndex
+from nearwood.table.dataset import Dataset, Tally
+from nearwood.table.holdout import Examples
+from nearwood.table.inference import Plan, plan_for_parts
+from nearwood.table.options import ReadOptions
+from nearwood.table.profiles import Profile, profile_of
+from nearwood.table.schema import Schema
+from nearwood.table.table import Table
+from nearwood.table.target import Labels, classes_of
+
+Columns = dict[str, Any]
+
+sizeof.register(pl.Series, pl.Series.estimated_size)
+
+
+class FileTraining(NamedTuple):
+    rows: ShardedTable
+    plan: Plan
+    tally: Tally  # without the gaps, which take a pass of their own
+    may_have_gaps: bool
+
+    def note(self, source: StrPath) -> str:
+        gaps = (
+            sum(self.rows.over_blocks("Reading the parts", _gaps), Counter[str]()) if self.may_have_gaps else Counter()
+        )
+        return replace(self.tally, gaps=gaps).training_note(str(source), self.plan.schema)
+
+
+def file_training(workers: Workers, source: StrPath, target: str, options: ReadOptions) -> FileTraining:
+    if _is_stream(source):
+        raise InputError(f"workers cannot read {source_name(source)}; save the training rows where they can")
+    paths = [path.absolute() for path in part_paths(source)]
+
+    def surveyed(mergeable: bool) -> list[tuple[Path, Profile, tuple[str, ...]]]:
+        tasks = [workers.submit(_profile, path, target, options, mergeable) for path in paths]
+        surveys = workers.results("Reading the parts", tasks)
+        return [(path, each[0], each[1]) for path, each in zip(paths, surveys, strict=True) if each]
+
+    found = surveyed(False)
+    profiles = [profile for _, profile, _ in found]
+    plan = plan_for_parts(
+        str(source), lambda again: [each[1] for each in surveyed(True)] if again else profiles, options
+    )
+    assert plan.classes is not None
+    lengths = [_labelled_rows(profile, plan.classes, options) for profile in profiles]
+    parts = [partial(_block, path, plan, options, rows) for (path, _, _), rows in zip(found, lengths, strict=True)]
+    remarks = tuple(dict.fromkeys([*(remark for _, _, said in found for remark in said), *plan.remarks]))
+    tally = Tally(sum(lengths), sum(profile.rows for profile in profiles) - sum(lengths), remarks=remarks)
+    all_numbers = not plan.schema.categorical and all(
+        column.numbers.readable == profile.rows
+        for profile in profiles
+        for name, column in profile.columns.items()
+        if column and name != profile.target
+    )
+    return FileTraining(
+        ShardedTable(
+            workers, plan.schema, Labels(np.empty(0, np.int32), plan.classes, name=plan.target), parts, lengths
+        ),
+        plan,
+        tally,
+        not all_numbers,
+    )
+
+
+class FileQueries:
+    """Every part is read, and so checked, at once. `keep` picks the columns that go with a part's predictions."""
+
+    def __init__(
+        self,
+        workers: Workers,
+        source: StrPath,
+        schema: Schema,
+        options: ReadOptions,
+        keep: Callable[[Dataset], Columns] | None = None,
+    ) -> None:
+        self._workers, self._paths = workers, part_paths(source)
+        if _is_stream(source):
+            parts = [workers.send(_query_part(source, schema, options, keep))]
+        else:
+            parts = [workers.submit(_query_part, path.absolute(), schema, options, keep) for path in self._paths]
+        tables, self._kept, tasks = ([workers.submit(getitem, part, at) for part in parts] for at in range(3))
+        del parts  # or Dask would count their memory twice
+        tallies = workers.results("Reading the queries", tasks)
+        self.queries = Queries(tables, [tally.rows for tally in tallies])
+        self.note = sum(tallies, Tally()).query_note(source_name(source), schema)
+        self._fetched: tuple[int, Columns] | None = None
+
+    def kept(self, rows: slice) -> Iterator[tuple[slice, Columns]]:
+        """The kept columns for some rows, a part at a time, with each run's place among those rows."""
+        chosen, cuts = pieces(self.queries.lengths, rows) if rows.stop > rows.start else ([0], [slice(0, 0)])
+        done = 0
+        for at, cut in zip(chosen, cuts, strict=True):
+            if self._fetched is None or self._fetched[0] != at:
+                self._fetched = at, self._workers.result(self._kept[at])
+            length = cut.stop - cut.start
+            yield slice(done, done + length), {name: cells[cut] for name, cells in self._fetched[1].items()}
+            done += length
+
+    def located(self, error: RowError) -> InputError:
+        """A mistake in one of the queries, by its file and its row there."""
+        (at,), (cut,) = pieces(self.queries.lengths, slice(error.row, error.row + 1))
+        return InputError(f"{source_name(str(self._paths[at]))}: {RowError(cut.start + 1, error.args[1])}")
+
+
+def _is_stream(source: StrPath) -> bool:
+    """Standard input and pipes are the client's alone."""
+    return source == STANDARD_INPUT or Path(source).is_fifo() or str(source).startswith(("/dev/stdin", "/dev/fd/"))
+
+
+def _require_visible(path: StrPath) -> None:
+    if not _is_stream(path) and not Path(path).exists():
+        raise InputError(f"{path}: a worker cannot see this file; every machine needs the parts under the same path")
+
+
+def _profile(path: Path, target: str, options: ReadOptions, mergeable: bool) -> tuple[Profile, tuple[str, ...]] | None:
+    _require_visible(path)
+    cells = training_source(path, target, options)
+    return (profile_of(cells, target, options, mergeable), cells.remarks) if len(cells) else None
+
+
+def _labelled_rows(profile: Profile, classes: np.ndarray, options: ReadOptions) -> int:
+    """Told from the profile, so that the shards can be laid out without reading every part again."""
+    column = profile.columns[str(profile.target)]
+    assert column is not None and column.counts is not None
+    codes = LevelIndex(classes.tolist()).codes(list(column.counts), options.missing)
+    return int(np.array(list(column.counts.values()), int)[codes != MISSING].sum())
+
+
+def _block(path: Path, plan: Plan, options: ReadOptions, rows: int) -> Examples:
+    _require_visible(path)
+    dataset = Dataset.planned(training_source(path, plan.target, options), plan, options)
+    if dataset.labels is None or len(dataset.table) != rows or classes_of(dataset.labels) is not plan.classes:
+        raise InputError(f"{path} changed while it was in use; start again once it is complete")
+    return dataset.examples
+
+
+def _gaps(block: Examples) -> Counter[str]:
+    return Tally.of(block.table).gaps
+
+
+def _query_part(
+    path: StrPath, schema: Schema, options: ReadOptions, keep: Callable[[Dataset], Columns] | None
+) -> tuple[Table, Columns, Tally]:
+    _require_visible(path)
+    dataset = read_queries(path, schema, options)
+    return dataset.table, keep(dataset) if keep else {}, dataset.tally

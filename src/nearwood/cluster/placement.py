@@ -1,0 +1,165 @@
+"""The client's handle on a training table whose rows are on the workers."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import cycle
+from operator import itemgetter
+from typing import Any, Self
+
+import numpy as np
+from distributed import Future
+
+from nearwood.cluster.shard import Allowance, Part, Shard, block_of
+from nearwood.cluster.sharding import indexed_bytes, message_spans, pieces, plan_shards, row_bytes
+from nearwood.cluster.workers import Worker, Workers
+from nearwood.runtime.errors import InputError
+from nearwood.table.holdout import Examples
+from nearwood.table.moments import over_rows
+from nearwood.table.schema import Schema
+from nearwood.table.table import Table
+from nearwood.table.target import Target
+
+
+@dataclass
+class Placed:
+    """A shard, and the worker that should run its tasks."""
+
+    shard: Future
+    home: str
+
+
+class ShardedTable:
+    """Parts of a training table, and the shards into which they are laid out."""
+
+    def __init__(
+        self, workers: Workers, schema: Schema, target: Target, parts: Sequence[Part | Future], lengths: list[int]
+    ) -> None:
+        if not sum(lengths):
+            raise InputError("there are no training rows (0 samples)")
+        self.workers = workers
+        self.schema = schema
+        self.target = target  # without rows
+        self.parts = parts
+        self.lengths = lengths
+        self.plan: Any = None
+        self.lay_out(schema)
+
+    @classmethod
+    def sent(cls, workers: Workers, examples: Examples) -> Self:
+        """Rows from the client."""
+        cuts = message_spans(examples.table)
+        parts = [workers.send(examples.subset(cut)) for cut in cuts]
+        return cls(workers, examples.schema, examples.blank_target, parts, [cut.stop - cut.start for cut in cuts])
+
+    def __len__(self) -> int:
+        return sum(self.lengths)
+
+    def lay_out(self, searched: Schema) -> None:
+        """Divide the rows among the workers, with room for an index of the `searched` columns."""
+        present, from_files = self.workers.present(), not isinstance(self.parts[0], Future)
+        plan = plan_shards(self.lengths, row_bytes(self.schema), indexed_bytes(searched), from_files, present)
+        if plan == self.plan:
+            return
+        self.plan = plan
+        self.shards = [self._placed(span, plan.allowance, worker) for span, worker in zip(plan.spans, cycle(present))]
+        self._copies: list[Placed] = []
+
+    def copies(self) -> list[Placed]:
+        """The whole table, once for each worker; or none, if it does not fit."""
+        if not self._copies and (allowance := self.plan.copy_allowance):
+            self._copies = [self._placed(slice(0, len(self)), allowance, worker) for worker in self.workers.present()]
+        return self._copies
+
+    def submit(self, shards: list[Placed], task: Callable[..., Any], *arguments: Any) -> list[Future]:
+        """`task(shard, *arguments)` for each of `shards`. Those of one worker run in this order."""
+        self._rehome(shards)
+        return [
+            self.workers.submit(task, placed.shard, *arguments, home=placed.home, priority=-turn)
+            for turn, placed in enumerate(shards)
+        ]
+
+    def over_blocks(self, description: str, function: Callable[[Examples], Any]) -> list[Any]:
+        """The function's result for each block of rows, in order."""
+        return self._joined(description, _over_blocks, function)
+
+    def over_parts(self, function: Callable[[np.ndarray], Any]) -> list[Any]:
+        """An `OverParts` for the numeric columns."""
+        return self._joined("Measuring the columns", _over_numbers, function)
+
+    def column(self, name: str) -> np.ndarray:
+        return np.concatenate(self.over_blocks(f"Counting the values of {name}", partial(_column, name)))
+
+    def fetched(self, rows: np.ndarray) -> Table:
+        order = np.argsort(rows)
+        return Table.concatenate(self._joined("Fetching a sample", _rows_among, rows[order]))[np.argsort(order)]
+
+    def masked(self, kept: np.ndarray) -> "ShardedTable":
+        masks = np.split(kept, np.cumsum(self.lengths)[:-1])
+        return self._narrowed([partial(_masked, np.packbits(mask)) for mask in masks], [int(m.sum()) for m in masks])
+
+    def thinned(self, most: int) -> "ShardedTable":
+        """At most so many rows: a seeded sample of each part."""
+        if len(self) <= most:
+            return self
+        lengths = [length * most // len(self) for length in self.lengths]
+        return self._narrowed([partial(_sampled, seed, size) for seed, size in enumerate(lengths)], lengths)
+
+    def _narrowed(self, filters: Sequence[Callable[[Part], Examples]], lengths: list[int]) -> "ShardedTable":
+        parts: list[Part | Future] = [
+            self.workers.submit(_filtered, keep, part) if isinstance(part, Future) else partial(keep, part)
+            for keep, part in zip(filters, self.parts, strict=True)
+        ]
+        return ShardedTable(self.workers, self.schema, self.target, parts, lengths)
+
+    def _joined(self, description: str, task: Callable[..., list[Any]], argument: Any) -> list[Any]:
+        results = self.workers.results(description, self.submit(self.shards, task, argument))
+        return [each for result in results for each in result]
+
+    def _placed(self, span: slice, allowance: Allowance, home: Worker) -> Placed:
+        chosen, spans = pieces(self.lengths, span)
+        parts = [self.parts[at] for at in chosen]
+        return Placed(self.workers.submit(Shard, parts, spans, span.start, allowance, home=home.address), home.address)
+
+    def _rehome(self, shards: list[Placed]) -> None:
+        """Give the shards of a worker that has gone to the workers with the fewest."""
+        counts = Counter(placed.home for placed in shards)
+        loads = {worker.address: counts[worker.address] for worker in self.workers.present()}
+        for placed in shards:
+            if placed.home not in loads:
+                placed.home = min(loads.items(), key=itemgetter(1))[0]
+                loads[placed.home] += 1
+
+
+def _over_blocks(shard: Shard, function: Callable[[Examples], Any]) -> list[Any]:
+    return shard.over_blocks(lambda _, block: function(block))
+
+
+def _over_numbers(shard: Shard, function: Callable[[np.ndarray], Any]) -> list[Any]:
+    results = shard.over_blocks(lambda _, block: over_rows(block.table.numbers, shard.allowance.threads)(function))
+    return [each for result in results for each in result]
+
+
+def _filtered(keep: Callable[[Part], Examples], part: Part) -> Examples:
+    return keep(part)
+
+
+def _masked(bits: np.ndarray, part: Part) -> Examples:
+    return block_of(part, np.flatnonzero(np.unpackbits(bits)))
+
+
+def _sampled(seed: int, size: int, part: Part) -> Examples:
+    block = block_of(part)
+    return block_of(block, np.sort(np.random.default_rng(seed).choice(len(block.table), size, replace=False)))
+
+
+def _column(name: str, block: Examples) -> np.ndarray:
+    return block.table.column(name)
+
+
+def _rows_among(shard: Shard, rows: np.ndarray) -> list[Table]:
+    def chosen(start: int, block: Examples) -> Table:
+        return block.table[rows[(start <= rows) & (rows < start + len(block.table))] - start]
+
+    return shard.over_blocks(chosen)

@@ -1,0 +1,122 @@
+"""Training rows on a cluster, as the neighbour models take them."""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+from uuid import uuid4
+
+import numpy as np
+from distributed import Future
+
+from nearwood.cluster.placement import ShardedTable
+from nearwood.cluster.scatter import Answer, Queries, search
+from nearwood.cluster.shard import NamedSpace
+from nearwood.cluster.workers import unchanged
+from nearwood.neighbors.distance import Space
+from nearwood.neighbors.neighbor_model import NeighborModel
+from nearwood.neighbors.neighborhood import Receiver
+from nearwood.neighbors.searcher import RemoteExamples, Searcher
+from nearwood.registry import KINDS, Kind
+from nearwood.runtime.errors import InputError
+from nearwood.table.copies import copy_groups, row_hashes
+from nearwood.table.holdout import Examples, renumbered
+from nearwood.table.moments import OverParts
+from nearwood.table.table import Table
+from nearwood.table.target import Target
+
+# The client shuffles a label and a hash of every row. Of a longer table it takes a sample of this many.
+MOST_ROWS = 25_000_000
+
+
+def require_cluster_kind(kind: Kind) -> None:
+    if not kind.runs_on_cluster:
+        able = " and ".join(name for name, each in KINDS.items() if each.runs_on_cluster)
+        raise InputError(f"a cluster runs the models {able}, not {kind.name}; fit that one on a single machine")
+
+
+class ClusterExamples(RemoteExamples):
+    """The client gathers the target and each row's hash only if rows are to be held out."""
+
+    def __init__(self, sharded: ShardedTable) -> None:
+        self.sharded, self.schema, self.groups, self.times, self._copies = sharded, sharded.schema, None, None, None
+        self._searcher: ClusterSearcher | None = None
+
+    def __len__(self) -> int:
+        return len(self.sharded)
+
+    @property
+    def table(self) -> Table:
+        raise InputError("these rows stay on the cluster")
+
+    @cached_property
+    def target(self) -> Target:
+        first, *others = self.sharded.over_blocks("Gathering the target", _target_of)
+        return first.followed_by(*others)
+
+    @property
+    def blank_target(self) -> Target:
+        return self.sharded.target
+
+    @property
+    def copies(self) -> np.ndarray:
+        if self._copies is None:
+            identical = renumbered(np.concatenate(self.sharded.over_blocks("Looking for copies", _hashes_of)))
+            self._copies = copy_groups(identical, self.schema, self.sharded.column)
+        return self._copies
+
+    def rows(self, rows: np.ndarray) -> Table:
+        return self.sharded.fetched(rows)
+
+    def subset(self, rows: np.ndarray | slice) -> "ClusterExamples":
+        kept = np.zeros(len(self), bool)
+        kept[rows] = True
+        return self if kept.all() else ClusterExamples(self.sharded.masked(kept))
+
+    def to_hold_out(self) -> "ClusterExamples":
+        return self if len(self) <= MOST_ROWS else ClusterExamples(self.sharded.thinned(MOST_ROWS))
+
+    def over_parts(self, threads: int) -> OverParts:
+        return self.sharded.over_parts
+
+    def target_sums(self) -> np.ndarray:
+        return np.sum(self.sharded.over_blocks("Counting the classes", Examples.target_sums), axis=0)
+
+    def searcher(self, space: Space) -> "ClusterSearcher":
+        """The same one for the same space, so that the shards keep their indexes."""
+        if self._searcher is None or self._searcher.space is not space:
+            self._searcher = ClusterSearcher(self, space)
+        return self._searcher
+
+    def predictions(self, model: NeighborModel, queries: Queries, detailed: bool) -> Iterator[Future]:
+        """Each batch's `Prediction` by a model of these rows, in order. The workers do the voting."""
+        vote = partial(model.voting.predict, detailed=detailed)
+        return self.searcher(model.searcher.space).answers(queries, model.checked_k(None), vote)
+
+
+class ClusterSearcher(Searcher):
+    def __init__(self, examples: ClusterExamples, space: Space) -> None:
+        self.space, self.target, self._examples, self._name = space, examples.blank_target, examples, uuid4().hex
+        nothing = Table.from_columns(examples.schema, [np.empty(0)] * len(examples.schema.columns))
+        examples.sharded.lay_out(space.encoded(nothing).schema)
+
+    def __len__(self) -> int:
+        return len(self._examples)
+
+    def examples(self, rows: slice | np.ndarray = slice(None)) -> Examples:
+        return self._examples[np.arange(len(self))[rows]]
+
+    def search(self, queries: Table, k: int, threads: int, receive: Receiver) -> None:
+        workers, done = self._examples.sharded.workers, 0
+        for found in map(workers.result, self.answers(Queries.sent(workers, queries), k, unchanged)):
+            receive(np.arange(done, done + len(found.rows)), found)
+            done += len(found.rows)
+
+    def answers(self, queries: Queries, k: int, answer: Answer) -> Iterator[Future]:
+        return search(self._examples.sharded, NamedSpace(self._name, self.space), queries, k, answer)
+
+
+def _target_of(block: Examples) -> Target:
+    return block.target
+
+
+def _hashes_of(block: Examples) -> np.ndarray:
+    return row_hashes(block.table.numbers, block.table.codes, block.target.values[:, None])

@@ -1,0 +1,148 @@
+"""Finding the row that names the columns, below any titles, or finding that there is none."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from nearwood.io.sheet import distinct_names
+from nearwood.runtime.errors import InputError
+from nearwood.table.categories import may_be_gap
+from nearwood.table.notation import looks_like_date, looks_like_number
+from nearwood.table.source import HEADERLESS, UNNAMED, name_key
+
+SAMPLED_ROWS = 100
+_SAMPLED_COLUMNS = 40
+_MOST_ROWS_OF_DETAILS = 12
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    first_row: int  # of the data
+    is_written: bool = True
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def named_width(self) -> int:
+        return max((at for at, name in enumerate(self.names, 1) if not name.startswith(UNNAMED)), default=0)
+
+    def with_row_names(self) -> "Header":
+        """R's write.table gives the column of row names no field in the header."""
+        return replace(self, names=distinct_names(["", *self.names]))
+
+
+def is_quantity(text: str) -> bool:
+    return looks_like_number(text) or looks_like_date(text)
+
+
+def quantity_columns(rows: Sequence[Row]) -> list[int]:
+    """The columns in which most of these rows' values are numbers or dates."""
+    balance = Counter[int]()
+    for row in rows:
+        for at, cell in enumerate(row[:_SAMPLED_COLUMNS]):
+            if cell:
+                balance[at] += 1 if is_quantity(cell) else 0 if may_be_gap(cell) else -1
+    return sorted(at for at, lead in balance.items() if lead > 0)
+
+
+def find_header(rows: Sequence[Row], places: list[int], unit: str, told: int | None, expected: Sequence[str]) -> Header:
+    """`rows` are a file's first, and `places` their numbers. `told` is the user's word on the matter."""
+    rows = [list(map(str.strip, row)) for row in rows]
+    filled = [at for at, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise InputError(f"it is empty, or its first {SAMPLED_ROWS} {unit}s are")
+    if told:
+        if told not in places or not any(rows[places.index(told)]):
+            raise InputError(f"--header is {told}, but there are no names on {unit} {told}")
+        return Header(distinct_names(rows[places.index(told)]), places.index(told) + 1)
+
+    body = [rows[at] for at in filled[len(filled) // 2 :]]
+    quantities = quantity_columns(body[:20])
+    at = _first_full_row(rows, filled, body)
+    named = _row_with_names(rows, at, expected, quantities)
+    at = _below_details(rows, at, quantities) if named is None else named
+    above = sum(1 for earlier in filled if earlier < at)
+    remarks = (f"skipped {above} {unit}{'s' * (above > 1)} above the table",) if above else ()
+    if told == 0 or (named is None and _is_data(rows[at], rows[at + 1 :], quantities)):
+        names = [f"{HEADERLESS}{number}" for number in range(1, _extent(rows[at:]) + 1)]
+        remark = f"found no header, so the columns are {names[0]} to {names[-1]}"
+        return Header(distinct_names(names), at, False, (*remarks, remark))
+    header = [rows[at][0].removeprefix("# "), *rows[at][1:]] if rows[at][0] != "# " else rows[at]
+    return Header(distinct_names(header), at + 1, True, remarks)
+
+
+def _count(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _extent(rows: Sequence[Row]) -> int:
+    """The first row's width, less the separators that trail every row."""
+    used = max(at for row in rows for at, cell in enumerate(row, 1) if cell)
+    return min(used, len(rows[0]))
+
+
+def _first_full_row(rows: Sequence[Row], filled: list[int], body: Sequence[Row]) -> int:
+    """A title fills at most half of the table's width. A header may leave the first column unnamed."""
+    counts = sorted(map(_count, body))
+    usual = counts[len(counts) * 3 // 4]
+    width = Counter(map(len, body)).most_common(1)[0][0]
+    for at in filled:
+        row = rows[at]
+        is_comment = row[0].startswith(("#", "```", "sep=")) and (len(row) != width or _count(row) < usual)
+        if not is_comment and (2 * _count(row) > usual or (len(row) == 2 and not row[0])):
+            return at
+    return filled[0]
+
+
+def _row_with_names(rows: Sequence[Row], start: int, expected: Sequence[str], quantities: list[int]) -> int | None:
+    """The first row that holds most of the expected names, and is as full as the rows around it."""
+    keys = set(map(name_key, expected[:_SAMPLED_COLUMNS]))
+    for at in range(start, min(start + _MOST_ROWS_OF_DETAILS, len(rows)) if keys else 0):
+        is_full = all(_count(rows[at]) >= _count(other) - 1 for other in rows[start : at + 2])
+        if is_full and 2 * len(keys.intersection(map(name_key, rows[at]))) > len(keys):
+            is_named_by_words = at == start and not all(map(is_quantity, expected))
+            return at if is_named_by_words or not _is_data(rows[at], rows[at + 1 :], quantities) else None
+    return None
+
+
+def _below_details(rows: Sequence[Row], start: int, quantities: list[int]) -> int:
+    """Go past group names, and details such as `Exported, 2024-01-31`, to a fuller row of nothing but words."""
+    best = start
+    for at in range(start + 1, min(start + _MOST_ROWS_OF_DETAILS, len(rows) - 1)):
+        row = rows[at]
+        is_words = any(row) and not any(
+            is_quantity(cell) or may_be_gap(cell) for cell in row[:_SAMPLED_COLUMNS] if cell
+        )
+        if not is_words or row == rows[start] or len(set(filter(None, row))) < _count(row):
+            continue
+        lead = _count(row) - max(map(_count, rows[start:at]))
+        is_set_apart = not any(rows[at - 1]) and not any(_fits(other, quantities) for other in rows[start + 1 : at])
+        if lead > (0 if quantities else 1) or (quantities and lead == 0 and is_set_apart):
+            best = at
+    return best
+
+
+def _fits(row: Row, quantities: list[int]) -> bool:
+    """Whether the row has numbers, or gaps, wherever the rows below have numbers."""
+    cells = [row[at] for at in quantities if at < len(row)]
+    return any(map(is_quantity, cells)) and all(is_quantity(cell) or may_be_gap(cell) for cell in cells)
+
+
+def _is_data(row: Row, below: Sequence[Row], quantities: list[int]) -> bool:
+    below = [other for other in below if other != row]
+    words = [at for at, cell in enumerate(row) if cell and not is_quantity(cell)]
+    recurring = sum(any(at < len(other) and other[at] == row[at] for other in below) for at in words)
+    if not quantities:
+        return len(words) > 1 and 2 * recurring > len(words)
+    if not _fits(row, quantities):
+        return False
+    # Years, wavelengths and pandas' 0, 1, 2 are names.
+    names = [cell for cell in row if cell.replace(".", "", 1).isdecimal()]
+    rising = all(float(a) < float(b) for a, b in pairwise(names)) and len(names) >= len(quantities) - (not row[0])
+    if len(names) > 1 and names == [str(number) for number in range(len(names))]:
+        return bool(recurring)
+    is_years = all(len(name) == 4 and name[:2] in ("19", "20") for name in names)
+    return not (words and not recurring and rising and (is_years or len(names) > 4))

@@ -1,0 +1,194 @@
+"""A file, a folder or a glob as a table: to learn from, or in a model's columns. One file is a table of one part."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+
+from nearwood.io.formats import Expected, cell_batches, read_cells, source_name
+from nearwood.io.header import is_quantity
+from nearwood.io.limits import require_size
+from nearwood.io.parts import part_paths
+from nearwood.io.sheet import joined
+from nearwood.runtime.atomic import StrPath
+from nearwood.runtime.errors import InputError, naming
+from nearwood.runtime.progress import Progress
+from nearwood.runtime.threads import run_all, thread_count
+from nearwood.table.conversion import labels_of, query_table, source_names
+from nearwood.table.dataset import Dataset, Tally
+from nearwood.table.inference import classes_of_test_rows, plan_for_parts
+from nearwood.table.options import DEFAULTS, ReadOptions
+from nearwood.table.profiles import DECLARED, Profile, profile_of, target_column
+from nearwood.table.schema import Schema
+from nearwood.table.source import Source
+from nearwood.table.table import Table
+from nearwood.table.target import Target
+
+_LAYOUT_OPTIONS = ("encoding", "separator", "header")
+
+
+@overload
+def read_table(source: StrPath, target: str, *, like: Any = None, **options: Any) -> tuple[Table, Target]: ...
+@overload
+def read_table(source: StrPath, target: None = None, *, like: Any = None, **options: Any) -> Table: ...
+def read_table(
+    source: StrPath, target: str | None = None, *, like: Any = None, **options: Any
+) -> Table | tuple[Table, Target]:
+    """A CSV, Parquet, xlsx, ARFF or JSON file as a table, and with a `target` its labels too.
+
+    >>> X, y = read_table("samples/penguins.csv", target="species")
+    >>> X.shape, X["island"][0], y.classes.tolist()
+    ((344, 7), 'Torgersen', ['Adelie', 'Chinstrap', 'Gentoo'])
+
+    Read a file to predict for `like` the training table or the fitted estimator, so that training decides each
+    column's type. `options` are those of `ReadOptions`, such as `sheet`, `decimal` or `ignore`. A folder or a
+    glob of CSV or Parquet files is read as one table.
+    """
+    if like is None:
+        dataset = read_dataset(source, target, ReadOptions(**options))
+        table = dataset.table
+    else:
+        trained = getattr(like, "model_", like)
+        if not isinstance(getattr(trained, "schema", None), Schema):
+            raise InputError("like must be a table from read_table, or a fitted estimator")
+        classes = getattr(getattr(trained, "target", None), "classes", None)
+        dataset = read_queries(source, trained.schema, ReadOptions(**options), target=target, classes=classes)
+        table = _with_unseen_categories(dataset)
+    return table if dataset.labels is None else (table, dataset.labels)
+
+
+def _with_unseen_categories(dataset: Dataset) -> Table:
+    """A table that its user can look at, or fit to, keeps the categories that training never saw as new levels."""
+    schema, codes = dataset.table.schema, dataset.table.codes.copy("K")
+    columns = dict(schema.by_name)
+    for name in dataset.tally.unseen:
+        levels, parts = np.array(schema[name].levels, object), []
+        for source in dataset.parts:
+            parts.append(labels_of(source, source_names(source, schema, True)[name], levels, dataset.options.missing))
+            levels = parts[-1].classes
+        codes[:, schema.places[name]] = np.concatenate([part.values for part in parts])
+        columns[name] = replace(schema[name], levels=tuple(levels.tolist()))
+    return Table(replace(schema, columns=tuple(columns.values()), inputs=()), dataset.table.numbers, codes)
+
+
+def training_source(path: StrPath, target: str | None, options: ReadOptions) -> Source:
+    return read_cells(path, options, Expected([] if target in (None, DECLARED) else [str(target)])).source
+
+
+def read_dataset(source: StrPath, target: str | None = None, options: ReadOptions = DEFAULTS) -> Dataset:
+    """Training rows, whose column types are decided over all the parts together. The source "-" is standard input."""
+    paths, threads, lengths, name = part_paths(source), thread_count(None), list[int](), source_name(source)
+
+    def read(path: StrPath) -> Source:
+        part = training_source(path, target, options)
+        lengths.append(len(part))
+        with naming(name):
+            require_size(sum(lengths), len(part.names))
+        progress.advance()
+        return part
+
+    with Progress("Reading", len(paths)) as progress:
+        parts = list(filter(len, run_all(read, paths, threads)))
+
+    def profiles(mergeable: bool) -> list[Profile]:
+        return run_all(lambda part: profile_of(part, target, options, mergeable), parts, threads)
+
+    plan = plan_for_parts(name, profiles, options)
+    return Dataset.joined(name, run_all(lambda part: Dataset.planned(part, plan, options), parts, threads))
+
+
+def read_queries(
+    source: StrPath,
+    schema: Schema,
+    options: ReadOptions = DEFAULTS,
+    *,
+    target: str | None = None,
+    classes: np.ndarray | None = None,
+) -> Dataset:
+    """Rows in a model's columns. With a `target`, their labels are matched to the model's `classes`."""
+    whole = Dataset.joined(source_name(source), list(query_batches(source, schema, options, target, classes, False)))
+    if whole.labels is not None and not len(whole.labels):
+        raise InputError(f"{whole.file}: no row has a label in column {whole.target!r}")
+    return whole
+
+
+def query_batches(
+    source: StrPath,
+    schema: Schema,
+    options: ReadOptions = DEFAULTS,
+    target: str | None = None,
+    classes: np.ndarray | None = None,
+    in_batches: bool = True,
+) -> Iterator[Dataset]:
+    """The same, a batch at a time. There is at least one. Each numbers its rows as its own file does."""
+    options = replace(options, missing=(*schema.reading.missing, *options.missing))
+    for path in part_paths(source):
+        notations: dict[str, str] = {}
+        done = 0
+        with naming(source_name(path)):
+            for part, used in _query_sources(path, schema, options, in_batches):
+                table, notations, remarks = query_table(part, schema, used, notations)
+                name, labels = target_column(part, target), None
+                if name is not None:
+                    if classes is None and len(part):
+                        classes = classes_of_test_rows(profile_of(part, name), name, options.missing)
+                    labels = labels_of(part, name, np.empty(0, object) if classes is None else classes, options.missing)
+                    classes = labels.classes if len(part) else classes
+                batch = Dataset.of(part, table, labels, options, remarks)
+                yield replace(batch, row_numbers=batch.row_numbers + done)
+                done += len(part)
+
+
+def _query_sources(
+    path: StrPath, schema: Schema, options: ReadOptions, in_batches: bool
+) -> Iterator[tuple[Source, ReadOptions]]:
+    """A file may have a layout of its own. If it makes no sense by itself, it is read as the training file was."""
+    remembered = {name: getattr(schema.reading, name) for name in _LAYOUT_OPTIONS if getattr(options, name) is None}
+    as_trained = replace(options, **remembered)
+
+    def opened(used: ReadOptions) -> Iterator[tuple[Source, ReadOptions]]:
+        sheets = cell_batches(path, used, Expected(schema.names, schema), in_batches)
+        first = next(sheets) if in_batches else joined(sheets)
+        source_names(first.source, schema, used.header == 0)
+        if first.has_header and as_trained.header == 0 and _header_is_an_example(first.source, schema):
+            raise InputError("its first row is an example, not a header; give --header 0")
+        return ((sheet.source, used) for sheet in chain([first], sheets))
+
+    try:
+        return opened(options)
+    except InputError as error:
+        if as_trained != options and Path(path).is_file():
+            with suppress(InputError):
+                return opened(as_trained)
+        raise error
+
+
+def _header_is_an_example(source: Source, schema: Schema) -> bool:
+    cells = {
+        name: re.sub(r" \(\d+\)$", "", cell) for name, cell in source_names(source, schema).items() if cell != name
+    }
+    columns = [(schema[name], cell) for name, cell in cells.items()]
+    return any(c.index.codes([cell])[0] >= 0 if c.is_categorical else is_quantity(cell) for c, cell in columns)
+
+
+class QueryStream:
+    """Batches of rows in a model's columns. `note` covers the batches so far."""
+
+    def __init__(self, source: StrPath, schema: Schema, options: ReadOptions = DEFAULTS) -> None:
+        self._source, self._schema, self._options = source, schema, options
+        self._tally = Tally()
+
+    def __iter__(self) -> Iterator[Dataset]:
+        self._tally = Tally()
+        for batch in query_batches(self._source, self._schema, self._options):
+            self._tally += batch.tally
+            yield batch
+
+    @property
+    def note(self) -> str:
+        return self._tally.query_note(source_name(self._source), self._schema)

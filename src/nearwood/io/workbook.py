@@ -1,0 +1,128 @@
+"""Excel workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from nearwood.io import limits
+from nearwood.io.header import SAMPLED_ROWS, Header, find_header
+from nearwood.io.objects import as_text
+from nearwood.io.sheet import Sheet
+from nearwood.runtime.errors import InputError, listed
+from nearwood.table.options import ReadOptions
+from nearwood.table.source import matched_names
+
+Place = tuple[int, int]  # row and column, from 0
+
+_ROW = re.compile(rb'row r="(\d{1,9})"')
+_FAR_CELL = re.compile(rb' r="([A-Z]{2,7})(\d{1,9})"[^<>/]*>')  # past column Z, and not just formatted
+
+
+def workbook_cells(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Sheet:
+    with _damage_reported():
+        if data.startswith(b"PK"):
+            _refuse_vast_sheets(data)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        name = _sheet_name(book, options, expected)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        rows = sheet.to_python(empty_as_none=True)
+        corner, merged = sheet.start or (0, 0), sheet.merged_cell_ranges
+    _fill_merged_cells(rows, corner, merged)
+    top = corner[0] + 1
+    header = _header(rows, top, options, expected)
+    body = rows[header.first_row :]
+    columns = zip(*body, strict=True) if body else [()] * len(header.names)
+    frame = pl.DataFrame([as_text(*named) for named in zip(header.names, columns, strict=False)])
+    remarks = (f"read sheet {name!r}",) if len(book.sheet_names) > 1 else ()
+    places = top + np.arange(header.first_row, len(rows))
+    return Sheet(frame, places, "row", has_header=header.is_written, remarks=remarks + header.remarks)
+
+
+@contextmanager
+def _damage_reported() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except BaseException as error:
+        damage = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+        if not isinstance(error, damage) and type(error).__name__ != "PanicException":
+            raise
+        raise InputError(f"the workbook is damaged or has a password ({error}); save it again as xlsx") from None
+
+
+def _refuse_vast_sheets(data: bytes) -> None:
+    """Calamine allocates the whole rectangle of a sheet, so one cell in the far corner could exhaust memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError("it is a zip archive but not an xlsx workbook; unpack it, or save it as xlsx or CSV")
+        unpacked = sum(member.file_size for member in archive.infolist())
+        limits.require_document_size(unpacked)
+        limits.require_expansion(len(data), unpacked)
+        for member in archive.namelist():
+            if "sheet" in member.lower() and member.endswith(".xml"):
+                text = archive.read(member)
+                far = _FAR_CELL.findall(text)
+                letters = max((column for column, _ in far), key=lambda column: (len(column), column), default=b"Z")
+                columns = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters)))
+                rows = max(map(int, [*_ROW.findall(text), *{row for _, row in far}]), default=0)
+                limits.require_size(rows, columns, limits.MOST_SPARSE_CELLS)
+
+
+def _fill_merged_cells(rows: list[list[Any]], corner: Place, merged: list[tuple[Place, Place]]) -> None:
+    """A cell merged down several rows holds its value in the first alone, but means it for all of them."""
+    filled_to: dict[int, int] = {}
+    for (top, left), (bottom, right) in sorted(merged):
+        first, column = top - corner[0], left - corner[1]
+        if left == right and filled_to.get(column, 0) <= first < len(rows) and 0 <= column < len(rows[first]):
+            filled_to[column] = bottom - corner[0] + 1
+            for row in rows[first + 1 : max(filled_to[column], 0)]:
+                row[column] = rows[first][column]
+
+
+def _header(rows: list[list[Any]], top: int, options: ReadOptions, expected: Sequence[str]) -> Header:
+    sample = rows[: SAMPLED_ROWS + (options.header or 0)]
+    text = [as_text("", row).fill_null("").to_list() for row in sample]
+    return find_header(text, list(range(top, top + len(sample))), "row", options.header, expected)
+
+
+def _sheet_name(book: CalamineWorkbook, options: ReadOptions, expected: Sequence[str]) -> str:
+    """The sheet that was asked for, or the only one that holds a table with the expected columns."""
+    names = book.sheet_names
+    if options.sheet is not None:
+        wanted = str(options.sheet)
+        numbered = {str(number): name for number, name in enumerate(names, 1)}
+        if found := matched_names([wanted], names).get(wanted) or numbered.get(wanted):
+            return found
+        raise InputError(f"there is no sheet {wanted!r}; the sheets are {listed(names)}")
+    shown = [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+    if not shown:
+        raise InputError(f"it shows no worksheet; choose one of {listed(names)} with --sheet")
+    merits = {name: _merit(book, name, options, expected) for name in shown} if len(shown) > 1 else {shown[0]: ()}
+    best = [name for name, merit in merits.items() if merit == max(merits.values())]
+    if len(best) > 1:
+        raise InputError(f"the sheets {listed(best)} could each be the table; choose one with --sheet")
+    return best[0]
+
+
+def _merit(book: CalamineWorkbook, name: str, options: ReadOptions, expected: Sequence[str]) -> tuple[int, ...]:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    rows = sheet.to_python(nrows=SAMPLED_ROWS + (options.header or 0), empty_as_none=True)
+    try:
+        header = _header(rows, sheet.start[0] + 1 if sheet.start else 1, options, expected)
+        has_names = len(matched_names(expected, header.names)) == len(expected)
+    except InputError:
+        return ()
+    return has_names, len(header.names) > 1 and len(rows) > header.first_row

@@ -1,0 +1,53 @@
+"""Writing results, a batch of columns at a time, to standard output, CSV, TSV, Parquet or xlsx."""
+
+import gzip
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from nearwood.runtime.atomic import StrPath, atomic_write
+from nearwood.runtime.errors import InputError
+
+# Each column is a NumPy array, a Polars series or `Labels`.
+Batch = Mapping[str, Any]
+
+_FORMATS = {".tsv": "tsv", ".tab": "tsv", ".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx"}
+# Names that promise a format which a CSV file would not keep.
+_UNWRITTEN = re.compile(r"\.(xls[bm]?|ods|(nd)?json|jsonl|arff|arrow|feather|html?|xml|pdf|zip|bz2|xz|zst|db|sqlite3?)")
+_STANDARD_OUTPUT = ("-", "/dev/stdout")
+_SEPARATORS = {"csv": ",", "tsv": "\t"}
+
+
+def output_format(path: StrPath | None) -> str:
+    """The format is "csv", unless the name says "tsv", "parquet" or "xlsx"."""
+    name = str(path or "").lower()
+    suffix = Path(name.removesuffix(".gz")).suffix
+    form = _FORMATS.get(suffix, "csv")
+    if _UNWRITTEN.fullmatch(suffix) or (name.endswith(".gz") and form not in ("csv", "tsv")):
+        raise InputError(f"cannot write {path} in that format; end its name in .csv, .tsv, .csv.gz, .parquet or .xlsx")
+    return form
+
+
+def write_batches(batches: Iterable[Batch], path: StrPath | None = None) -> None:
+    """Write one or more batches with the same columns. A file appears only once it is whole."""
+    from nearwood.io import write_frames
+
+    form, frames = output_format(path), map(write_frames.as_frame, batches)
+    if path is None or str(path) in _STANDARD_OUTPUT:
+        sys.stdout.flush()
+        write_frames.write_text(frames, sys.stdout.buffer, ",", escape=False)
+        return
+    with atomic_write(path) as file:
+        if form == "xlsx":
+            from nearwood.io.write_xlsx import write_xlsx
+
+            write_xlsx(frames, file, path)
+        elif form == "parquet":
+            write_frames.write_parquet(frames, file)
+        else:
+            zipped = str(path).lower().endswith(".gz")
+            with gzip.GzipFile("", "wb", 6, file, mtime=0) if zipped else nullcontext(file) as stream:
+                write_frames.write_text(frames, stream, _SEPARATORS[form], escape=True)

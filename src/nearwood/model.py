@@ -1,0 +1,167 @@
+"""What every model offers to the layers above, and the path of losses by which its parameter is chosen."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from nearwood.kernels.arguments import for_kernel
+from nearwood.registry import Kind
+from nearwood.runtime.errors import InputError
+from nearwood.table.holdout import Examples, Split, hold_out
+from nearwood.table.schema import Schema
+from nearwood.table.table import Table
+from nearwood.table.target import Prediction, Target
+
+
+class LossPath(NamedTuple):
+    """At each value of a model's parameter, the summed loss on training rows and on held-out ones."""
+
+    losses: np.ndarray  # 2 by values
+    weights: np.ndarray  # of the rows behind each of the two sums
+    rows: int  # how many held-out rows were scored
+
+    @property
+    def best_position(self) -> int:
+        """The first of the least held-out losses."""
+        held_out = self.losses[1]
+        return int(np.argmax(held_out <= held_out.min() * (1 + 1e-12))) if len(held_out) else 0
+
+
+class Model(ABC):
+    """Tables passed to a model are already in its schema: see `as_queries`. Settings always include `n_jobs`."""
+
+    kind: ClassVar[Kind]
+    leaves_one_out: ClassVar[bool] = False  # whether `path` can do without splits
+    schema: Schema
+    target: Target  # without rows
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, examples: Examples, *_: Any, **settings: Any) -> Self: ...
+
+    @abstractmethod
+    def predict(self, table: Table, n_jobs: int | None = None, detailed: bool = False) -> Prediction: ...
+
+    @property
+    @abstractmethod
+    def setting(self) -> int:
+        """The value of the kind's parameter that is in force."""
+
+    @classmethod
+    @abstractmethod
+    def path(
+        cls,
+        examples: Examples,
+        splits: Sequence[Split],
+        /,
+        largest: int | None,
+        with_training: bool = True,
+        **settings: Any,
+    ) -> LossPath:
+        """From the parameter's first value up to `largest`. With no `splits`, one row is left out at a time."""
+
+    @classmethod
+    @abstractmethod
+    def losses_by_setting(
+        cls, training: Examples, scored: Sequence[tuple[Examples, np.ndarray]], values: Sequence[int], **settings: Any
+    ) -> np.ndarray:
+        """For each set of `scored` rows and their weights, the summed loss at the parameter's ascending `values`."""
+
+    @abstractmethod
+    def explain(
+        self, query: Table, row_numbers: Callable[[np.ndarray], np.ndarray], n_jobs: int | None
+    ) -> dict[str, Any]:
+        """The fields of an `Explanation` that are its own. `row_numbers` numbers training rows for the user."""
+
+    @property
+    @abstractmethod
+    def size(self) -> tuple[int, str]:
+        """How many of what it holds."""
+
+    @property
+    @abstractmethod
+    def title(self) -> str:
+        """For a plot."""
+
+    @property
+    @abstractmethod
+    def description(self) -> str:
+        """What was fitted, in one line."""
+
+    def importances(self) -> np.ndarray | None:
+        """Each column's share of what the model learned, if it learns that."""
+        return None
+
+    def kept_examples(self) -> Examples | None:
+        """The training rows that it singled out, if it does that."""
+        return None
+
+    def looks_fitted_to(self, table: Table, n_jobs: int | None = None) -> bool:
+        """Whether these seem to be its training rows. A model that holds none cannot tell."""
+        return False
+
+    @property
+    def rows_spanned(self) -> int:
+        """One more than the highest number of a training row that it may cite."""
+        return 0
+
+    def require_usable(self) -> None:
+        """scikit-learn lets `fit` succeed where `predict` would fail. A command that saves the model must not."""
+        return
+
+    @abstractmethod
+    def state(self) -> "State": ...
+
+    @classmethod
+    @abstractmethod
+    def from_state(cls, schema: Schema, target: Target, state: "State") -> Self:
+        """The inverse of `state`. It raises InputError for anything that a kernel could not safely take."""
+
+
+def pooled_path(
+    splits: Sequence[Split],
+    sample: np.ndarray | None,
+    class_weights: np.ndarray | None,
+    with_training: bool,
+    losses: Callable[[Examples, Sequence[tuple[Examples, np.ndarray]]], np.ndarray],
+) -> LossPath:
+    """The sum over splits of `losses(training rows, rows to score)`. Of the examples, only a `sample` may be scored."""
+
+    def measure(split: Split) -> LossPath:
+        own = np.flatnonzero(split.kept) if sample is None else sample[split.kept[sample]]
+        held_out = (split if sample is None else split.scoring_only(sample)).held_out
+        sides = [
+            (side, side.target.importance(class_weights))
+            for side in (split.examples[own if with_training else own[:0]], held_out)
+        ]
+        return LossPath(losses(split.training, sides), np.array([weights.sum() for _, weights in sides]), len(held_out))
+
+    [paths] = hold_out("Tuning", splits, [measure])
+    longest = max(path.losses.shape[1] for path in paths)
+    # Past its own depth, a tree stays as it is.
+    padded = [np.pad(path.losses, ((0, 0), (0, longest - path.losses.shape[1])), "edge") for path in paths]
+    return LossPath(
+        np.sum(padded, axis=0), np.sum([path.weights for path in paths], axis=0), sum(path.rows for path in paths)
+    )
+
+
+class State(NamedTuple):
+    """All that a model file holds beside the schema and the target."""
+
+    settings: dict[str, Any]  # JSON values
+    arrays: dict[str, np.ndarray]  # numbers only
+
+
+def checked_array(state: State, name: str, dtype: type, shape: tuple[int | None, ...]) -> np.ndarray:
+    """A saved array, if it has this type and shape. None stands for any length."""
+    array = state.arrays.get(name)
+    if (
+        array is None
+        or array.dtype != dtype
+        or array.ndim != len(shape)
+        or any(wanted not in (None, found) for wanted, found in zip(shape, array.shape, strict=True))
+    ):
+        raise InputError(f"its array {name!r} is missing or has the wrong type or shape")
+    return for_kernel(array)

@@ -1,0 +1,259 @@
+"""Saving and loading models. Loading one runs no code.
+
+A file is a line with the version, a line of JSON, raw arrays, and a SHA-256 of all those. Nothing is compressed, so no
+file can ask for more memory than a small multiple of its size.
+"""
+
+import hashlib
+import json
+import math
+import re
+from dataclasses import asdict
+from pathlib import Path
+from types import NoneType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearwood.model import Model, State, checked_array
+from nearwood.registry import KINDS
+from nearwood.runtime.atomic import StrPath, atomic_write
+from nearwood.runtime.errors import InputError, require_choice
+from nearwood.table.categories import Level
+from nearwood.table.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
+from nearwood.table.schema import COLUMN_KINDS, Column, Schema
+from nearwood.table.target import ClassWeight, Labels, classes_of, weights_by_class
+
+_CLASS_TYPES = re.compile(r"\|[OT]|\|b1|[<|][iu][1248]|<f[248]|<U\d{1,8}|<[Mm]8\[[A-Za-z]{1,2}\]")
+# NumPy pads every label to its type's width. Past these bounds, labels are kept as Python strings instead.
+_WIDEST_LABEL_BYTES = 1 << 12
+_MOST_LABEL_BYTES = 1 << 27
+_NOTATIONS = {"number": ("", *DECIMAL_MARKS), "date": ("", *DATE_ORDERS), "category": ("",)}
+
+
+class SavedModel(NamedTuple):
+    model: Model
+    file_rows: np.ndarray | None  # each training row's number in its file, from 1; None where they are 1, 2, 3, ...
+    class_weight: ClassWeight  # as it was given to `fit`
+    settings: dict[str, Any]  # those of `Model.state`
+
+    def row_numbers(self, rows: np.ndarray) -> np.ndarray:
+        """Training rows as their file counts them."""
+        return rows + 1 if self.file_rows is None else self.file_rows[rows]
+
+
+def save_model(
+    model: Model,
+    path: StrPath,
+    target: str | None = None,
+    file_rows: np.ndarray | None = None,
+    class_weight: ClassWeight = None,
+) -> None:
+    """The same model always makes the same bytes."""
+    settings, arrays = model.state()
+    if model.rows_spanned and file_rows is not None and (file_rows != np.arange(1, len(file_rows) + 1)).any():
+        arrays = arrays | {"file_rows": file_rows.astype(np.int64)}
+    weights: Any = class_weight
+    if isinstance(class_weight, dict):
+        weights = weights_by_class(class_weight, classes_of(model.target))
+    header = {
+        "kind": model.kind.name,
+        "target": model.target.name if target is None else target,
+        "columns": [asdict(column) for column in model.schema.columns],
+        "named": model.schema.named,
+        "set_aside": list(model.schema.set_aside.items()),
+        "inputs": model.schema.inputs,
+        "reading": asdict(model.schema.reading),
+        "classes": _classes_record(classes_of(model.target)),
+        "class_weight": weights,
+        "settings": settings,
+    }
+    try:  # by the loader itself, so that no file is written that would not load
+        header = json.loads(json.dumps(header, default=lambda number: number.item()))
+        _saved_model(header, arrays)
+    except ValueError as error:
+        raise InputError(f"this model cannot be saved: {error}") from None
+    write_container(path, header, arrays)
+
+
+def load_model(path: StrPath) -> SavedModel:
+    """Raises InputError for any file that `save_model` could not have written."""
+    version, text, data = read_checked(path)
+    try:
+        header = json.loads(text)
+        arrays = unpacked_arrays(field(header, "arrays", list), data)
+        return _saved_model(_from_format_1(header) if version == 1 else header, arrays)
+    except (ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"{path} is not a sound model: {error}; fit it again") from None
+
+
+def _from_format_1(header: Any) -> dict[str, Any]:
+    """It kept a column's unit after its notation, as in ". $", and nothing else of how the file was read."""
+    columns = []
+    for record in field(header, "columns", list):
+        notation, _, unit = field(record, "notation", str).partition(" ")
+        columns.append(record | {"notation": notation, "unit": unit, "largest": 0.0, "lenient": False, "spellings": []})
+    return header | {"columns": columns, "set_aside": [], "inputs": [], "reading": {}}
+
+
+def _saved_model(header: Any, arrays: dict[str, np.ndarray]) -> SavedModel:
+    require_choice("its kind", kind := field(header, "kind", str), list(KINDS))
+    schema = _schema(header)
+    classes = _classes(field(header, "classes", dict))
+    if not schema.columns or not len(classes):
+        raise InputError("it has no columns or no classes")
+    target = Labels(np.empty(0, np.int32), classes, name=field(header, "target", str, NoneType))
+    state = State(field(header, "settings", dict), arrays)
+    model = KINDS[kind].model.from_state(schema, target, state)
+    class_weight = _class_weight(field(header, "class_weight", list, str, NoneType), classes)
+    return SavedModel(model, _file_rows(model, state), class_weight, state.settings)
+
+
+def _schema(header: Any) -> Schema:
+    columns, inputs = tuple(map(_column, field(header, "columns", list))), _distinct(field(header, "inputs", list))
+    try:
+        set_aside, reading = dict(field(header, "set_aside", list)), ReadOptions(**field(header, "reading", dict))
+    except (TypeError, AttributeError):
+        raise InputError("its record of how the training table was read is malformed") from None
+    are_texts = all(type(text) is str for text in [*inputs, *set_aside, *set_aside.values()])
+    if not are_texts or (inputs and not {column.name for column in columns} <= set(inputs)):
+        raise InputError("its input columns do not match its columns")
+    return Schema(columns, field(header, "named", bool), set_aside, tuple(map(str, inputs)), reading.remembered())
+
+
+def _column(record: Any) -> Column:
+    require_choice("a column's kind", kind := field(record, "kind", str), COLUMN_KINDS)
+    levels, spellings = (tuple(_distinct(field(record, name, list))) for name in ("levels", "spellings"))
+    if levels and kind != "category":
+        raise InputError(f"a {kind} column has categories")
+    require_choice("a column's notation", notation := field(record, "notation", str), _NOTATIONS[kind])
+    written = field(record, "unit", str), field(record, "largest", float), field(record, "lenient", bool)
+    return Column(field(record, "name", str), kind, levels, notation, *written, spellings)
+
+
+def _distinct(values: list[Any]) -> list[Level]:
+    is_plain = all(type(value) in (str, int, float, bool) and value == value for value in values)
+    if not is_plain or len(set(values)) < len(values):
+        raise InputError("its classes or categories are not distinct texts and numbers")
+    return values
+
+
+def _classes_record(classes: np.ndarray) -> dict[str, Any]:
+    dtype = "|T" if classes.dtype.kind == "T" else classes.dtype.str.replace(">", "<")
+    if not _CLASS_TYPES.fullmatch(dtype):
+        raise InputError(f"cannot save classes of type {classes.dtype}; use text, numbers, booleans or dates")
+    values = classes.astype(np.int64) if classes.dtype.kind in "mM" else classes
+    return {"dtype": "|O" if _is_too_padded(classes.dtype, len(classes)) else dtype, "values": values.tolist()}
+
+
+def _classes(record: dict[str, Any]) -> np.ndarray:
+    name, values = field(record, "dtype", str), _distinct(field(record, "values", list))
+    try:
+        if _CLASS_TYPES.fullmatch(name) and not _is_too_padded(dtype := np.dtype(name.lstrip("<|")), len(values)):
+            with np.errstate(over="ignore"):
+                classes = np.array(values, dtype)
+            if _classes_record(classes) == record:
+                return classes
+    except TypeError:
+        pass  # NumPy has no such type, or cannot make one of these values
+    raise InputError("its classes do not have the type that it declares")
+
+
+def _is_too_padded(dtype: np.dtype, count: int) -> bool:
+    return dtype.kind == "U" and (dtype.itemsize > _WIDEST_LABEL_BYTES or dtype.itemsize * count > _MOST_LABEL_BYTES)
+
+
+def _class_weight(weights: Any, classes: np.ndarray) -> ClassWeight:
+    if weights in (None, "balanced"):
+        return weights
+    if len(weights) != len(classes) or not all(type(weight) is float and 0 <= weight < np.inf for weight in weights):
+        raise InputError("its class_weight does not match its classes")
+    return dict(zip(classes.tolist(), weights, strict=True))
+
+
+def _file_rows(model: Model, state: State) -> np.ndarray | None:
+    if "file_rows" not in state.arrays:
+        return None
+    rows = checked_array(state, "file_rows", np.int64, (None,))
+    if not 0 < model.rows_spanned <= len(rows) or (rows < 1).any():
+        raise InputError("its row numbers do not match its training rows")
+    return rows
+
+
+VERSION = 2
+_MAGIC = b"nearwood model "
+_FIRST_LINE = re.compile(_MAGIC + rb"(\d{1,9})\r?\n")
+_ARRAY_TYPES = ("|b1", "|u1", "<i4", "<i8", "<f8")
+_DIGEST_BYTES = 32
+
+
+def write_container(path: StrPath, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    stored = {name: np.asarray(arrays[name], arrays[name].dtype.newbyteorder("<"), "C") for name in sorted(arrays)}
+    listing = [{"name": name, "dtype": array.dtype.str, "shape": array.shape} for name, array in stored.items()]
+    if strange := [entry for entry in listing if entry["dtype"] not in _ARRAY_TYPES]:
+        raise TypeError(f"a model file cannot hold {strange[0]}")
+    text = json.dumps(header | {"arrays": listing}, sort_keys=True, default=lambda number: number.item())
+    parts: list[Any] = [_MAGIC + f"{VERSION}\n{text}\n".encode(), *(array.ravel() for array in stored.values())]
+    digest = hashlib.sha256()
+    with atomic_write(path) as file:
+        for part in parts:
+            digest.update(part)
+            file.write(part)
+        file.write(digest.digest())
+
+
+def is_model_file(path: StrPath) -> bool:
+    """Whether `path` starts as a model file does. It never reads from a pipe, which could not be read again."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
+def read_checked(path: StrPath) -> tuple[int, bytes, memoryview]:
+    """The version, the JSON and the arrays' bytes, from a file that is whole."""
+    try:
+        with Path(path).open("rb") as file:
+            first_line = file.readline(32)
+            if not (found := _FIRST_LINE.fullmatch(first_line)) or not int(found[1]):
+                raise InputError(f"{path} is not a nearwood model; make one with `nearwood fit` or `nearwood.save`")
+            if int(found[1]) > VERSION:
+                raise InputError(
+                    f"{path} is a model of format {int(found[1])}, which is newer than this nearwood reads "
+                    f"({VERSION}); upgrade nearwood"
+                )
+            text, rest = file.readline(), memoryview(file.read())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    digest = hashlib.sha256(first_line + text)
+    digest.update(rest[:-_DIGEST_BYTES])
+    if digest.digest() != rest[-_DIGEST_BYTES:]:
+        raise InputError(f"{path} is damaged or cut short: its checksum does not match; copy or fit it again")
+    return int(found[1]), text, rest[:-_DIGEST_BYTES]
+
+
+def unpacked_arrays(listing: list[Any], data: memoryview) -> dict[str, np.ndarray]:
+    """Read-only views of `data`, which the listed arrays must fill exactly."""
+    arrays, start = {}, 0
+    for entry in listing:
+        name, dtype, shape = field(entry, "name", str), field(entry, "dtype", str), field(entry, "shape", list)
+        is_shape = len(shape) <= 4 and all(type(length) is int and 0 <= length <= len(data) for length in shape)
+        if name in arrays or dtype not in _ARRAY_TYPES or not is_shape:
+            raise InputError(f"its array {name!r} is repeated or has an impossible type or shape")
+        end = start + math.prod(shape) * np.dtype(dtype).itemsize
+        if end > len(data):
+            raise InputError(f"its array {name!r} is larger than the file")
+        array = np.frombuffer(data[start:end], dtype).reshape(shape)
+        if array.dtype == bool and array.view(np.uint8).max(initial=0) > 1:
+            raise InputError(f"its array {name!r} holds more than true and false")
+        arrays[name], start = array.astype(array.dtype.newbyteorder("="), copy=False), end
+    if start != len(data):
+        raise InputError("it holds bytes that belong to no array")
+    return arrays
+
+
+def field(record: Any, name: str, *types: type) -> Any:
+    """A member of a JSON object, if it has one of these types."""
+    if not isinstance(record, dict) or name not in record or type(record[name]) not in types:
+        raise InputError(f"its field {name!r} is missing or has the wrong type")
+    return record[name]

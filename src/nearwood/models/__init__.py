@@ -1,1 +1,0 @@
-"""Fitted classifiers, whose state is plain arrays."""

@@ -1,0 +1,1 @@
+"""Nearest neighbours under a distance that is learned from the training rows."""

@@ -1,0 +1,167 @@
+"""A learned distance, as a mapping from the user's table to one that the engine searches by Manhattan distance."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from nearwood.model import State, checked_array
+from nearwood.neighbors.distance import Distance
+from nearwood.runtime.errors import InputError
+from nearwood.runtime.threads import run_all, spans
+from nearwood.table.schema import Column, Schema
+from nearwood.table.table import Table
+
+
+class Lookup(NamedTuple):
+    """Several functions of a number or a category.
+
+    A number between two knots gets a blend of their values, and one beyond them gets the nearer end's.
+    The last row of `values` is for a gap in a number, and for any category that is not a knot.
+    """
+
+    is_categorical: bool
+    knots: np.ndarray  # float64, ascending: numbers or category codes
+    values: np.ndarray  # float64, knots + 1 by functions
+
+    def at(self, cells: np.ndarray) -> np.ndarray:
+        """Cells by functions. No cell's result depends on another's."""
+        knots, values = self.knots, self.values
+        if self.is_categorical:
+            slots = np.searchsorted(knots, cells)
+            return values.take(np.where(np.append(knots, np.nan)[slots] == cells, slots, len(knots)), axis=0)
+        if not len(knots):
+            return np.repeat(values, len(cells), axis=0)
+        cells = np.clip(cells, knots[0], knots[-1])
+        # A gap sorts after the appended infinity, which sends it to the last row.
+        slots = np.searchsorted(np.append(knots, np.inf), cells, "right") - 1
+        starts, widths = np.append(knots, 0), np.append(np.diff(knots), [1, 1])
+        fractions = np.fmax((cells - starts[slots]) / widths[slots], 0)
+        found = np.diff(values, axis=0, append=values[-1:]).take(slots, axis=0)
+        found *= fractions[:, None]
+        found += values.take(slots, axis=0)
+        return found
+
+    def with_values(self, values: np.ndarray) -> "Lookup":
+        return Lookup(self.is_categorical, self.knots, values)
+
+
+# A column's first functions are coordinates of its own: its position, whether it is a gap, and its two main effects
+# on the classes. Each later one is its part of a class score, which is a coordinate that all columns add to.
+OWN_COORDINATES = 4
+_ROWS_AT_ONCE = 1 << 13
+_LARGEST_VALUE = 1e100
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """With no lookups, tables stay as they are and the distance is the plain one."""
+
+    user_schema: Schema
+    plain: Distance
+    lookups: tuple[Lookup, ...]  # one for each user column, with the weights multiplied in
+    mismatches: np.ndarray  # for each categorical user column
+    importances: np.ndarray  # for each user column
+
+    @property
+    def learned(self) -> bool:
+        return bool(self.lookups)
+
+    @cached_property
+    def distance(self) -> Distance:
+        """The engine's distance between encoded rows."""
+        if not self.learned:
+            return self.plain
+        count = len(self.schema.numeric)
+        return Distance("manhattan", np.zeros(count), np.ones(count), self.mismatches[self.mismatches > 0])
+
+    @cached_property
+    def schema(self) -> Schema:
+        """That of encoded tables."""
+        if not self.learned:
+            return self.user_schema
+        count = sum(np.count_nonzero(own) for own in self._own_in_use) + self._score_count
+        numeric = [Column(f"coordinate {at}") for at in range(count)]
+        kept = [self.user_schema.categorical[at] for at in np.flatnonzero(self.mismatches).tolist()]
+        return Schema((*numeric, *(Column(f"category {each.name}", "category", each.levels) for each in kept)))
+
+    @cached_property
+    def _own_in_use(self) -> list[np.ndarray]:
+        return [np.count_nonzero(lookup.values[:, :OWN_COORDINATES], axis=0) > 0 for lookup in self.lookups]
+
+    @property
+    def _score_count(self) -> int:
+        return self.lookups[0].values.shape[1] - OWN_COORDINATES
+
+    def encoded(self, table: Table, threads: int = 1) -> Table:
+        """The encoded rows. Each depends on its own cells alone."""
+        if not self.learned:
+            return table
+        numbers = np.zeros((len(table), len(self.schema.numeric)))
+        first_score = numbers.shape[1] - self._score_count
+
+        def fill(span: slice) -> None:
+            start = 0
+            for name, lookup, in_use in zip(self.user_schema.names, self.lookups, self._own_in_use, strict=True):
+                values = lookup.at(table.column(name)[span])
+                own = values[:, :OWN_COORDINATES][:, in_use]
+                numbers[span, start : start + own.shape[1]] = own
+                numbers[span, first_score:] += values[:, OWN_COORDINATES:]
+                start += own.shape[1]
+
+        run_all(fill, spans(len(table), _ROWS_AT_ONCE), threads)
+        return Table(self.schema, numbers, table.codes[:, self.mismatches > 0])
+
+    def column_terms(self, a: Table, b: Table) -> np.ndarray:
+        """Pairs by user columns: what each column adds to the distance. Either table may have just one row.
+
+        A gap between two class scores is shared among the columns that widen it, by how much they do.
+        """
+        schema = self.user_schema
+        if not self.learned:
+            return self.plain.column_terms(a, b)
+        pairs = zip(schema.names, self.lookups, strict=True)
+        differences = np.stack([lookup.at(a.column(name)) - lookup.at(b.column(name)) for name, lookup in pairs], 1)
+        totals = np.abs(differences[..., :OWN_COORDINATES]).sum(axis=2)
+        totals[:, [column.is_categorical for column in schema.columns]] += (a.codes != b.codes) * self.mismatches
+        parts = differences[..., OWN_COORDINATES:]
+        score_gaps = parts.sum(axis=1, keepdims=True)
+        widening = np.maximum(parts * np.sign(score_gaps), 0)
+        shares = widening / np.maximum(widening.sum(axis=1, keepdims=True), np.finfo(np.float64).tiny)
+        return totals + (shares * np.abs(score_gaps)).sum(axis=2)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """What a model file needs beside the plain distance."""
+        arrays = {"importances": self.importances}
+        if self.learned:
+            arrays["learned_mismatches"] = self.mismatches
+            arrays["knot_counts"] = np.array([len(lookup.knots) for lookup in self.lookups], np.int64)
+            arrays["knots"] = np.concatenate([lookup.knots for lookup in self.lookups])
+            arrays["knot_values"] = np.concatenate([lookup.values for lookup in self.lookups])
+        return arrays
+
+    @classmethod
+    def from_state(cls, schema: Schema, plain: Distance, state: State) -> Self:
+        importances = checked_array(state, "importances", np.float64, (len(schema.columns),))
+        _require((importances >= 0).all() and (importances <= 1).all())
+        if "knots" not in state.arrays:
+            return cls(schema, plain, (), plain.mismatches, importances)
+        mismatches = checked_array(state, "learned_mismatches", np.float64, (len(schema.categorical),))
+        counts = checked_array(state, "knot_counts", np.int64, (len(schema.columns),))
+        knots = checked_array(state, "knots", np.float64, (sum(counts.tolist()),))
+        values = checked_array(state, "knot_values", np.float64, (len(knots) + len(counts), None))
+        _require((counts >= 0).all() and values.shape[1] >= OWN_COORDINATES and np.isfinite(knots).all())
+        _require((np.abs(values) < _LARGEST_VALUE).all() and ((mismatches >= 0) & (mismatches < _LARGEST_VALUE)).all())
+        parts = zip(np.split(knots, np.cumsum(counts)[:-1]), np.split(values, np.cumsum(counts + 1)[:-1]), strict=True)
+        lookups = tuple(Lookup(each.is_categorical, *part) for each, part in zip(schema.columns, parts, strict=True))
+        with np.errstate(over="ignore"):
+            widths = np.concatenate([np.diff(lookup.knots) for lookup in lookups])
+        encoding = cls(schema, plain, lookups, mismatches, importances)
+        _require(((widths > 0) & np.isfinite(widths)).all() and encoding.schema.columns)
+        return encoding
+
+
+def _require(condition: object) -> None:
+    if not condition:
+        raise InputError("its learned distance is out of range")

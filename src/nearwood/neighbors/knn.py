@@ -1,0 +1,51 @@
+"""The k-nearest-neighbour model."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from nearwood.neighbors.distance import Distance
+from nearwood.neighbors.leave_out import LARGEST_AUTO_K, leave_one_out_path
+from nearwood.neighbors.neighbor_model import NeighborModel
+from nearwood.neighbors.searcher import searcher_for
+from nearwood.neighbors.vote import Voting
+from nearwood.registry import KNN
+from nearwood.runtime.errors import require_whole_number
+from nearwood.runtime.threads import thread_count
+from nearwood.table.holdout import Examples
+from nearwood.table.target import ClassWeight
+
+
+@dataclass(frozen=True, eq=False)
+class KNNModel(NeighborModel):
+    kind = KNN
+    leaves_one_out = True
+
+    @classmethod
+    def fit(
+        cls,
+        examples: Examples,
+        *,
+        n_neighbors: int | str = 5,
+        metric: str = "manhattan",
+        scale: str | None = "standard",
+        class_weight: ClassWeight = None,
+        n_jobs: int | None = None,
+        **rules: Any,
+    ) -> Self:
+        """`rules` are the other fields of `Voting`."""
+        if n_neighbors != "auto":
+            require_whole_number("k (n_neighbors)", n_neighbors, 1)
+        voting, threads = Voting(**rules, class_weights=examples.class_weights(class_weight)), thread_count(n_jobs)
+        distance = Distance.measure(examples, metric, scale, threads)
+        model = cls.over(examples, distance, 1 if n_neighbors == "auto" else int(n_neighbors), voting, scale, threads)
+        if n_neighbors != "auto":
+            return model
+        rows = examples.to_hold_out()
+        searcher = model.searcher if rows is examples else searcher_for(rows, distance, threads)
+        return replace(
+            model, k=1 + leave_one_out_path(searcher, rows, voting, LARGEST_AUTO_K, threads, False).best_position
+        )
+
+    @property
+    def title(self) -> str:
+        return f"kNN, k = {self.k}"

@@ -1,0 +1,209 @@
+"""What the neighbour models share: training rows to search, and how the nearest k vote."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from nearwood.model import LossPath, Model, State, checked_array, pooled_path
+from nearwood.neighbors.distance import METRICS, SCALES, Distance, Space
+from nearwood.neighbors.leave_out import LARGEST_AUTO_K, leave_one_out_path, search_leaving_out
+from nearwood.neighbors.neighborhood import Neighbors
+from nearwood.neighbors.reasons import neighborhood_of
+from nearwood.neighbors.searcher import LocalSearcher, Searcher, searcher_for
+from nearwood.neighbors.vote import Voting
+from nearwood.runtime.errors import InputError, counted, require_choice, require_whole_number
+from nearwood.runtime.threads import spans, thread_count
+from nearwood.table.categories import MISSING
+from nearwood.table.holdout import Examples, Split
+from nearwood.table.schema import Schema
+from nearwood.table.table import Table
+from nearwood.table.target import Prediction, Target, are_weights, classes_of
+
+_BATCH_CELLS = 1 << 21
+_ROWS_COMPARED = 100
+
+
+@dataclass(frozen=True, eq=False)
+class NeighborModel(Model):
+    largest_tuned: ClassVar[int] = LARGEST_AUTO_K
+
+    schema: Schema
+    target: Target
+    searcher: Searcher
+    k: int
+    voting: Voting
+    scale: str | None
+
+    @classmethod
+    def over(
+        cls, examples: Examples, space: Space, k: int, voting: Voting, scale: str | None = None, threads: int = 1
+    ) -> Self:
+        """A model of these rows, whose distance has been measured or learned."""
+        return cls(examples.schema, examples.blank_target, searcher_for(examples, space, threads), k, voting, scale)
+
+    @property
+    def distance(self) -> Distance:
+        return self.searcher.space.distance
+
+    @property
+    def setting(self) -> int:
+        return self.k
+
+    @property
+    def size(self) -> tuple[int, str]:
+        return len(self.searcher), "row"
+
+    @property
+    def description(self) -> str:
+        return f"{self.kind.name}, k = {self.k}, {self.voting.weights} votes, {self.distance_description}"
+
+    @property
+    def distance_description(self) -> str:
+        scale = f"{self.scale} scale" if self.scale else "unscaled"
+        return f"{self.distance.metric} distance, {scale}, {counted(*self.size)}"
+
+    def row_numbers(self, rows: np.ndarray) -> np.ndarray:
+        """Where the searcher's rows stood in the training table."""
+        return rows
+
+    @property
+    def rows_spanned(self) -> int:
+        return int(self.row_numbers(np.array(len(self.searcher) - 1))) + 1
+
+    def require_usable(self) -> None:
+        self.checked_k(None)
+
+    def checked_k(self, k: int | None) -> int:
+        if k is not None:
+            require_whole_number("k (n_neighbors)", k, 1)
+        require_enough_rows(k or self.k, len(self.searcher))
+        return int(k or self.k)
+
+    def neighbors(self, table: Table, k: int | None = None, n_jobs: int | None = None) -> Neighbors:
+        return self.searcher.neighbors(table, self.checked_k(k), thread_count(n_jobs))
+
+    def nearest_rows(
+        self, table: Table | None, k: int | None = None, n_jobs: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Distances and row numbers. With no table, those of the training rows, each leaving itself out."""
+        k, threads = self.checked_k(k), thread_count(n_jobs)
+        shape = (len(self.searcher if table is None else table), k)
+        distances, rows = np.empty(shape), np.empty(shape, np.int64)
+
+        def keep(at: np.ndarray, found: Neighbors, *_: object) -> None:
+            distances[at], rows[at] = found.distances, self.row_numbers(found.rows)
+
+        if table is None:
+            own = np.arange(len(rows))
+            search_leaving_out(self.searcher, self.searcher.examples(), own, own, k, threads, keep)
+        else:
+            self.searcher.search(table, k, threads, keep)
+        return distances, rows
+
+    def predict(self, table: Table, n_jobs: int | None = None, detailed: bool = False) -> Prediction:
+        whole = self.target.empty_prediction(len(table), detailed)
+
+        def vote(at: np.ndarray, found: Neighbors) -> None:
+            whole.put(at, self.voting.predict(found, detailed))
+
+        self.searcher.search(table, self.checked_k(None), thread_count(n_jobs), vote)
+        return whole
+
+    def explain(
+        self, query: Table, row_numbers: Callable[[np.ndarray], np.ndarray], n_jobs: int | None
+    ) -> dict[str, Any]:
+        found = self.neighbors(query, None, n_jobs)
+        return neighborhood_of(query, found, self.searcher, self.voting, row_numbers(self.row_numbers(found.rows[0])))
+
+    def looks_fitted_to(self, table: Table, n_jobs: int | None = None) -> bool:
+        sample = table[:: max(1, len(table) // _ROWS_COMPARED)]
+        return len(table) == len(self.searcher) and not self.neighbors(sample, 1, n_jobs).distances.any()
+
+    @classmethod
+    def path(
+        cls,
+        examples: Examples,
+        splits: Sequence[Split],
+        /,
+        largest: int | None,
+        with_training: bool = True,
+        **settings: Any,
+    ) -> LossPath:
+        largest = largest or cls.largest_tuned
+        if not splits:
+            model, threads = cls.fit(examples, **settings), thread_count(settings.get("n_jobs"))
+            return leave_one_out_path(model.searcher, examples, model.voting, largest, threads, with_training)
+        ks = range(1, min(largest, *(int(split.kept.sum()) for split in splits)) + 1)
+        class_weights = examples.class_weights(settings.get("class_weight"))
+        losses = partial(cls.losses_by_setting, values=ks, **settings)
+        return pooled_path(splits, examples.sample(), class_weights, with_training, losses)
+
+    @classmethod
+    def losses_by_setting(
+        cls, training: Examples, scored: Sequence[tuple[Examples, np.ndarray]], values: Sequence[int], **settings: Any
+    ) -> np.ndarray:
+        """From one search, at the largest k."""
+        model = cls.fit(training, **{name: value for name, value in settings.items() if value != "auto"})
+        losses = np.zeros((len(scored), len(values)))
+        for total, (rows, weights) in zip(losses, scored, strict=True):
+            for span in spans(len(rows), _BATCH_CELLS // (values[-1] + model.target.tally_width)):
+                found = model.neighbors(rows.table[span], values[-1], settings.get("n_jobs"))
+                total += (rows.target[span].losses(model.voting.for_each_k(found, values)) * weights[span]).sum(axis=1)
+        return losses
+
+    def state(self) -> State:
+        return self.state_with(self.distance)
+
+    def state_with(self, distance: Distance) -> State:
+        examples, voting = self.searcher.examples(), self.voting
+        settings = {"n_neighbors": self.k, "metric": distance.metric, "scale": self.scale, "weights": voting.weights}
+        settings |= {"distance_ties": voting.distance_ties, "vote_ties": voting.vote_ties}
+        arrays = {"numbers": examples.table.numbers, "codes": examples.table.codes, "labels": examples.target.values}
+        arrays |= {"means": distance.means, "scales": distance.scales, "mismatches": distance.mismatches}
+        if voting.class_weights is not None:
+            arrays["class_weights"] = voting.class_weights
+        return State(settings, arrays)
+
+    @classmethod
+    def from_state(cls, schema: Schema, target: Target, state: State) -> Self:
+        setting = state.settings.get
+        require_whole_number("n_neighbors", setting("n_neighbors"), 1)
+        require_choice("metric", setting("metric"), METRICS)
+        require_choice("scale", setting("scale"), SCALES)
+        numeric, categorical = len(schema.numeric), len(schema.categorical)
+        values = checked_array(state, "labels", target.values.dtype.type, (None,))
+        numbers = checked_array(state, "numbers", np.float64, (len(values), numeric))
+        codes = checked_array(state, "codes", np.int32, (len(values), categorical))
+        means, scales = (checked_array(state, name, np.float64, (numeric,)) for name in ("means", "scales"))
+        mismatches = checked_array(state, "mismatches", np.float64, (categorical,))
+        class_weights = None
+        if "class_weights" in state.arrays:
+            class_weights = checked_array(state, "class_weights", np.float64, (len(classes_of(target)),))
+        amounts = np.concatenate([mismatches, [] if class_weights is None else class_weights])
+        if not (
+            len(values)
+            and target.admits(values)
+            and ((codes >= MISSING) & (codes < [len(column.levels) for column in schema.categorical])).all()
+            and not np.isinf(numbers).any()
+            and np.isfinite(means).all()
+            and (scales > 0).all()
+            and are_weights(amounts)
+        ):
+            raise InputError("its training rows, labels or scales are out of range")
+        weights, distance_ties, vote_ties = (str(setting(name)) for name in ("weights", "distance_ties", "vote_ties"))
+        voting = Voting(weights, distance_ties, vote_ties, class_weights)
+        space = cls.space_from_state(schema, Distance(state.settings["metric"], means, scales, mismatches), state)
+        searcher = LocalSearcher(space, Table(schema, numbers, codes), replace(target, values=values))
+        return cls(schema, target, searcher, state.settings["n_neighbors"], voting, setting("scale"))
+
+    @classmethod
+    def space_from_state(cls, schema: Schema, plain: Distance, state: State) -> Space:
+        return plain
+
+
+def require_enough_rows(k: int, rows: int) -> None:
+    if k > rows:
+        raise InputError(f"k is {k}, but there are only {rows:,} training rows (n_samples={rows}); use a smaller k")

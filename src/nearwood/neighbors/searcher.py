@@ -1,0 +1,161 @@
+"""Exact search over a set of training rows, by whichever path suits the job."""
+
+from abc import ABC, abstractmethod
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from nearwood.kernels.arguments import for_kernel
+from nearwood.kernels.budget import plain_budget
+from nearwood.kernels.neighbors.layout import Index
+from nearwood.neighbors.distance import Distance, Points, Space
+from nearwood.neighbors.neighborhood import Delivery, Neighbors, Receiver
+from nearwood.runtime.errors import RowError
+from nearwood.runtime.progress import Progress
+from nearwood.runtime.threads import run_all, spans
+from nearwood.table.holdout import Examples
+from nearwood.table.table import Table
+from nearwood.table.target import Target
+
+# Partitioning costs about as much as scanning this many columns of every leaf. A lone query counts as several.
+_COLUMNS_WORTH_A_PARTITION = 9000
+_QUERIES_PER_CALL = 8
+_BATCH_CELLS = 1 << 22
+_PAIRS_AT_ONCE = 1 << 16
+
+
+class Searcher(ABC):
+    """Training rows, here or on a cluster, that can be searched."""
+
+    space: Space
+    target: Target  # at least without rows
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def search(self, queries: Table, k: int, threads: int, receive: Receiver) -> None:
+        """Find each query's k nearest rows, a batch at a time, so that memory does not grow with the queries."""
+
+    @abstractmethod
+    def examples(self, rows: slice | np.ndarray = slice(None)) -> Examples:
+        """Training rows as they were given, gaps included."""
+
+    def neighbors(self, queries: Table, k: int, threads: int) -> Neighbors:
+        """All of a search's results at once."""
+        found = Neighbors.none_yet(len(queries), k, self.target)
+        self.search(queries, k, threads, found.put)
+        return found
+
+
+class RemoteExamples(Examples, ABC):
+    """Rows that are searched where they lie."""
+
+    @abstractmethod
+    def searcher(self, space: Space) -> Searcher: ...
+
+
+def searcher_for(examples: Examples, space: Space, threads: int) -> Searcher:
+    if isinstance(examples, RemoteExamples):
+        return examples.searcher(space)
+    table, gaps = examples.table, None
+    if space is space.distance:
+        points, gaps = space.distance.points_and_gaps(table, threads)
+    else:
+        points = Points(table.numbers.copy("K"), table.codes.copy("K"))
+    rows = Table(table.schema, *points)
+    return LocalSearcher(
+        space, rows, examples.target.mapped(np.array), gaps, points if space is space.distance else None
+    )
+
+
+class LocalSearcher(Searcher):
+    """It owns its arrays. The index is built when the queries so far justify it; threads that race only waste time."""
+
+    def __init__(
+        self, space: Space, table: Table, target: Target, gaps: np.ndarray | None = None, points: Points | None = None
+    ) -> None:
+        """To save memory, `table` may be the `points`, with a packed bit in `gaps` for each number filled in."""
+        self.space, self.target, self._table, self._gaps, self._points = space, target, table, gaps, points
+        self._indexes: dict[bool, Index | None] = {}
+        self._queries_seen = 0
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LocalSearcher, (self.space, self._table, self.target, self._gaps)
+
+    def examples(self, rows: slice | np.ndarray = slice(None)) -> Examples:
+        table = self._table[rows]
+        if self._gaps is not None:
+            gaps = np.unpackbits(self._gaps[rows], axis=1, count=table.numbers.shape[1])
+            table = Table(table.schema, np.where(gaps, np.nan, table.numbers), table.codes)
+        return Examples(table, self.target[rows])
+
+    def points(self, threads: int) -> Points:
+        if self._points is None:
+            table = self.space.encoded(self._table, threads)
+            if np.isnan(table.numbers.min(initial=0)):
+                self._points = self.space.distance.points(table, threads)
+            else:
+                self._points = Points(for_kernel(table.numbers), for_kernel(table.codes))
+        return self._points
+
+    def search(self, queries: Table, k: int, threads: int, receive: Receiver) -> None:
+        distance, rows, index = self.space.distance, self.points(threads), None
+        width = rows.numbers.shape[1] + rows.codes.shape[1]
+        if not plain_budget.affords(len(queries) * len(self), width):
+            index = self._index_for(len(queries), width, threads)
+
+        def deliver(
+            start: int, at: np.ndarray, distances: np.ndarray, nearest: np.ndarray, unlisted: np.ndarray
+        ) -> None:
+            if (worst := distances[:, -1]).max() == np.inf:
+                problem = " is too far from the training rows for a float64; scale its values down"
+                raise RowError(start + at[worst.argmax()], problem)
+            receive(
+                start + at, Neighbors(distances, nearest, self.target.mapped(lambda own: own.take(nearest)), unlisted)
+            )
+            progress.advance(len(at))
+
+        with Progress("Finding neighbours", len(queries)) as progress:
+            for span in spans(len(queries), _BATCH_CELLS // (width + 4)):
+                points = distance.points(self.space.encoded(queries[span], threads))
+                if index is None:
+                    plain_search(distance, rows, self.target, points, k, threads, partial(deliver, span.start))
+                else:
+                    from nearwood.neighbors.index import search_index
+
+                    search_index(index, points, k, self.target.tally_width, threads, partial(deliver, span.start))
+
+    def _index_for(self, queries: int, width: int, threads: int) -> Index | None:
+        self._queries_seen += queries + _QUERIES_PER_CALL
+        partition, indexes = self._queries_seen * (max(width, 20) + 10) >= _COLUMNS_WORTH_A_PARTITION, self._indexes
+        if partition not in indexes:
+            from nearwood.neighbors.index import build_index
+
+            indexes = self._indexes = {}  # the unpartitioned index goes first, to save memory
+            indexes[partition] = build_index(self.space.distance, self.points(threads), self.target, partition, threads)
+        return indexes[partition]
+
+
+def plain_search(
+    distance: Distance, rows: Points, target: Target, queries: Points, k: int, threads: int, deliver: Delivery
+) -> None:
+    """The search written out in NumPy, for jobs too small to be worth loading Numba."""
+    columns = Points(np.asfortranarray(rows.numbers), np.asfortranarray(rows.codes))
+
+    def search(span: slice) -> None:
+        distances = distance.between(columns, Points(queries.numbers[span, None], queries.codes[span, None]))
+        distances[np.isnan(distances)] = np.inf
+        kth = np.partition(distances, k - 1, axis=1)[:, k - 1 : k]
+        query, row = np.divmod(np.flatnonzero(distances <= kth), len(target))
+        # The sort is stable, so equally distant rows stay in row order.
+        row = row[np.lexsort((distances[query, row], query))]
+        listed = np.arange(len(query)) - np.searchsorted(query, query) < k
+        nearest, unlisted = row[listed].reshape(-1, k), target[row[~listed]].tallies_of(query[~listed], len(kth))
+        deliver(np.arange(span.start, span.stop), np.take_along_axis(distances, nearest, 1), nearest, unlisted)
+
+    run_all(search, spans(len(queries.numbers), _PAIRS_AT_ONCE // len(target)), threads)

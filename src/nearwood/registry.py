@@ -1,0 +1,94 @@
+"""Each kind of model, and what the layers above need to know of it before its code is loaded."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from nearwood.model import Model
+
+CRITERIA = ("entropy", "gini", "error")  # in the order of the kernels' constants
+SPLITS = ("threshold", "equality")
+
+
+class Parameter(NamedTuple):
+    """The setting that tuning chooses."""
+
+    name: str  # in `fit`
+    flag: str
+    symbol: str
+    label: str
+    first: int
+
+
+K = Parameter("n_neighbors", "-k", "k", "Neighbours (k)", 1)
+DEPTH = Parameter("max_depth", "--max-depth", "depth", "Depth of the tree", 0)
+
+
+class Kind(NamedTuple):
+    name: str  # after --model, and in model files
+    home: str  # its `Model` class
+    estimator: str  # how its estimators' names begin
+    title: str  # in the report
+    parameter: Parameter
+    settings: tuple[str, ...]  # the others that the command line offers
+    # When the report chooses the parameter: a model that chooses its own cannot know of groups or times.
+    is_tuned: Literal["always", "if rows are related", "never"]
+    complexity: int  # of equally good models, the report prefers the least complex
+    colour: int
+    runs_on_cluster: bool = False
+
+    @property
+    def model(self) -> "type[Model]":
+        """Imported on use, to keep commands quick to start."""
+        module, _, name = self.home.rpartition(".")
+        return getattr(import_module(f"nearwood.{module}"), name)
+
+
+AUTO = Kind(
+    "auto",
+    home="neighbors.auto.auto_model.AutoModel",
+    estimator="AutoKNN",
+    title="Learned-distance kNN",
+    parameter=K,
+    settings=("class_weight",),
+    is_tuned="if rows are related",
+    complexity=2,
+    colour=0,
+    runs_on_cluster=True,
+)
+KNN = Kind(
+    "knn",
+    home="neighbors.knn.KNNModel",
+    estimator="KNN",
+    title="Tuned kNN",
+    parameter=K,
+    settings=("metric", "scale", "weights", "distance_ties", "vote_ties", "class_weight"),
+    is_tuned="always",
+    complexity=1,
+    colour=1,
+    runs_on_cluster=True,
+)
+CONDENSED = Kind(
+    "condensed",
+    home="neighbors.condensed.CondensedModel",
+    estimator="CondensedKNN",
+    title="Condensed kNN",
+    parameter=K,
+    settings=("metric", "scale", "method"),
+    is_tuned="never",
+    complexity=3,
+    colour=3,
+)
+TREE = Kind(
+    "tree",
+    home="tree.tree_model.TreeModel",
+    estimator="Tree",
+    title="Tuned tree",
+    parameter=DEPTH,
+    settings=("criterion", "splits", "min_samples_leaf", "ccp_alpha", "class_weight"),
+    is_tuned="always",
+    complexity=0,
+    colour=2,
+)
+# The first that takes all of a command's options is its default.
+KINDS = {kind.name: kind for kind in (AUTO, KNN, CONDENSED, TREE)}

@@ -1,0 +1,63 @@
+"""A `Chart` in Matplotlib."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import ArrayLike
+
+from nearwood.render.charts import Chart
+from nearwood.render.palette import INK, MUTED, colour, dashes, marker
+from nearwood.render.plots.style import add_legend, count_along, dress, literal, new_axes
+
+_MOST_MARKED_POINTS = 30
+
+
+class _Curve(Line2D):
+    """A later plot on the same axes finds these, to go on with the colours and the legend."""
+
+    name: str
+
+
+def draw_chart(chart: Chart, ax: Axes | None = None) -> Axes:
+    ax, is_roc = ax or new_axes(), chart.x_scale == "rate"
+    if is_roc and not _curves(ax):
+        ax.plot([0, 1], [0, 1], color=MUTED, linestyle=":", linewidth=1)
+    for line in chart.series:
+        curve = _add_curve(ax, line.name, line.x, line.y, not is_roc and np.size(line.x) <= _MOST_MARKED_POINTS)
+        if line.band is not None:
+            ax.fill_between(line.x, *line.band, color=curve.get_color(), alpha=0.13, linewidth=0)
+    handles: list[Line2D] = list(_curves(ax))
+    names = [curve.name for curve in _curves(ax)]
+    if (point := chart.highlight) is not None:
+        handles += ax.plot(point.x, point.y, "o", markersize=11, markerfacecolor="none", markeredgecolor=INK)
+        names.append(point.name)
+    if is_roc:
+        ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    else:
+        count_along(ax.xaxis)
+        _show_percentages(ax)
+    add_legend(ax, handles, names, "lower right" if is_roc else "best")
+    return dress(ax, chart.x_label, chart.y_label, chart.title, chart.note)
+
+
+def _show_percentages(ax: Axes) -> None:
+    low, high = ax.get_ylim()
+    margin = (min(high, 1) - max(low, 0)) * 0.05
+    ax.set_ylim(max(low, -margin), min(high, 1 + margin), auto=None)
+    ax.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value * 100, 8):g}%"))
+
+
+def _curves(ax: Axes) -> list[_Curve]:
+    return [line for line in ax.lines if isinstance(line, _Curve)]
+
+
+def _add_curve(ax: Axes, name: str, x: ArrayLike, y: ArrayLike, marked: bool = False) -> _Curve:
+    at = len(_curves(ax))
+    curve = _Curve(x, y, color=colour(at), linestyle=dashes(at), marker=marker(at) if marked else "", markersize=4)
+    curve.name = name
+    curve.set_label(literal(name))
+    ax.add_line(curve)
+    ax.autoscale_view()
+    return curve

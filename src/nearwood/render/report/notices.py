@@ -1,0 +1,115 @@
+"""What deserves a look, the most serious first."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nearwood.analysis.comparison import Comparison
+from nearwood.analysis.findings import GIVEAWAY_SAMPLE, WITNESSES
+from nearwood.analysis.summary import Summary
+from nearwood.render.report.origin import Origin
+from nearwood.render.report.wording import joined, named, quoted
+from nearwood.render.terminal import decimal, percent
+from nearwood.runtime.errors import counted
+from nearwood.table.holdout import FOLDS
+
+_IMBALANCE = 3  # the largest class over the smallest
+
+
+class Notice(NamedTuple):
+    kind: str
+    title: str
+    text: str
+
+
+def notices(comparison: Comparison, summary: Summary, origin: Origin) -> list[Notice]:
+    return [*_columns(comparison, summary, origin), *_classes(comparison), *_rows(comparison)]
+
+
+def _columns(comparison: Comparison, summary: Summary, origin: Origin) -> Iterator[Notice]:
+    if giveaways := comparison.findings.giveaways:
+        names, several = joined([quoted(giveaway.column) for giveaway in giveaways]), len(giveaways) > 1
+        sample = f" in a sample of {GIVEAWAY_SAMPLE:,}" if summary.rows > GIVEAWAY_SAMPLE else ""
+        yield Notice(
+            "giveaway",
+            f"{names} {'each give' if several else 'gives'} the target away",
+            f"Alone, {quoted(giveaways[0].column)} predicts {percent(giveaways[0].accuracy)} of held-out rows{sample}. "
+            "If it is only known once the answer is, the scores here are too good to be true: leave it out and run "
+            "the report again.",
+        )
+    if origin.set_aside:
+        reasons = joined([f"{quoted(name)} ({reason})" for name, reason in origin.set_aside.items()], 12)
+        yield Notice("set_aside", f"{counted(len(origin.set_aside), 'column')} set aside", f"No model saw {reasons}.")
+    if empty := [quoted(column.name) for column in summary.columns if column.gaps > column.count]:
+        yield Notice(
+            "gaps",
+            f"{counted(len(empty), 'column')} mostly empty",
+            f"More than half of the cells are gaps in {joined(empty)}.",
+        )
+
+
+def _classes(comparison: Comparison) -> Iterator[Notice]:
+    counts, rows = comparison.class_counts, len(comparison.examples)
+    (common, most), (rare, fewest) = counts[0], counts[-1]
+    if most >= _IMBALANCE * fewest:
+        fairest = max(comparison.models, key=lambda model: model.evaluation.balanced_accuracy)
+        evaluation = fairest.evaluation
+        auc = "" if evaluation.auc is None else f", with an AUC of {decimal(evaluation.auc)} (chance is 0.5)"
+        yield Notice(
+            "imbalance",
+            "The classes are imbalanced",
+            f"{quoted(common)} has {percent(most / rows)} of the rows and {quoted(rare)} {percent(fewest / rows)}, so "
+            "accuracy can look good while a rare class is missed. Balanced accuracy counts every class alike: the "
+            f"{named(fairest)} has the highest, {percent(evaluation.balanced_accuracy)}{auc}. Balanced class weights "
+            "trade some accuracy for finding more of the rare rows.",
+        )
+    if tiny := [quoted(label) for label, count in counts if count < FOLDS]:
+        yield Notice(
+            "rare_classes",
+            f"{counted(len(tiny), 'class')} with fewer than {FOLDS} rows",
+            f"That is too few to learn from or to score: {joined(tiny)}. Look for misspellings, or merge them.",
+        )
+    known = {label for label, _ in counts}
+    if new := [quoted(c.label) for c in comparison.best.evaluation.per_class if c.rows and c.label not in known]:
+        yield Notice(
+            "unseen_classes",
+            f"{counted(len(new), 'class')} only in the test rows",
+            f"No model could learn {joined(new)}, so those rows all count as mistakes.",
+        )
+
+
+def _rows(comparison: Comparison) -> Iterator[Notice]:
+    findings, rows = comparison.findings, len(comparison.examples)
+    if mates := comparison.group_mates or 0:
+        yield Notice(
+            "shared_groups",
+            f"{counted(mates, 'training row')} in the test rows' groups",
+            "They were left out of training, so that no model was scored on a group that it had seen.",
+        )
+    if comparison.has_test_rows and (shared := comparison.rows_used - mates - int(comparison.splits[0].kept.sum())):
+        yield Notice(
+            "overlap",
+            f"{counted(shared, 'training row')} also among the test rows",
+            "They were left out of training, so that no model was scored on a row that it had seen.",
+        )
+    if findings.copies:
+        yield Notice(
+            "duplicates",
+            counted(findings.copies, "duplicate row"),
+            "A duplicate repeats another row, label and all, where chance would not. Copies were held out together "
+            "and scored once, so they neither raise a score nor narrow an interval.",
+        )
+    if findings.contradicted:
+        yield Notice(
+            "contradictions",
+            f"{counted(findings.contradicted, 'row')} with the same values as a row of another class",
+            "No model can get all of these right. Either some labels are wrong, or a column that matters is missing.",
+        )
+    # Where the columns say nothing about the classes, disagreeing neighbours say nothing about a label.
+    if findings.suspects and comparison.beats_baseline:
+        is_sample = findings.rows_checked < rows - findings.copies
+        yield Notice(
+            "suspects",
+            f"{counted(len(findings.suspects), 'row')} whose neighbours all disagree",
+            f"None of the {WITNESSES} nearest rows shares the label. It may be wrong, or the row may just be unusual."
+            + (f" A sample of {findings.rows_checked:,} rows was checked." if is_sample else ""),
+        )

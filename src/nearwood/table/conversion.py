@@ -1,0 +1,176 @@
+"""A source's cells as the table that a schema calls for."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwood.runtime.errors import InputError, listed
+from nearwood.runtime.threads import run_all, spans
+from nearwood.table.categories import MISSING, UNSEEN, Level, chosen_spellings, in_natural_order, recoded
+from nearwood.table.options import DEFAULTS, ReadOptions
+from nearwood.table.profiles import Evidence, common_notations, evidence_of
+from nearwood.table.schema import Column, Schema, require_distinct
+from nearwood.table.source import HEADERLESS, Cells, Source, matched_names, named_columns
+from nearwood.table.table import Table
+from nearwood.table.target import Labels
+
+_CELLS_PER_TASK = 1 << 21
+
+
+class Converted(NamedTuple):
+    table: Table
+    notations: dict[str, str]  # of the columns that showed one
+    remarks: tuple[str, ...] = ()
+
+
+def training_table(source: Source, schema: Schema, threads: int = 1) -> Table:
+    """Cells that `schema` was inferred from, so their notations are settled and their strays accepted as gaps."""
+    if source.matrix is not None and schema.is_plain and source.names == schema.names:
+        return matrix_table(source, schema, threads)
+    notations = {column.name: column.notation for column in schema.numeric}
+    return _table(source, schema, source_names(source, schema), notations, schema.reading.missing)
+
+
+def query_table(
+    source: Source,
+    schema: Schema,
+    options: ReadOptions = DEFAULTS,
+    earlier: Mapping[str, str] | None = None,
+    model_name: str = "the model",
+) -> Converted:
+    """Cells of another table, which may have its own notation. `earlier` is what its previous batches showed."""
+    names = source_names(source, schema, options.header == 0, model_name)
+    missing = (*schema.reading.missing, *options.missing)
+    if source.matrix is not None and schema.is_plain and tuple(names.values()) == source.names:
+        return Converted(matrix_table(source, schema), {})
+    # Stored quantities have no notation. They need a closer look only if one is infinite or may be a percentage.
+    written = [c for c in schema.numeric if c.unit == "%" or not _are_finite(source.cells(names[c.name]), c.kind)]
+    found = {column.name: evidence_of(source, names[column.name], column.kind, missing) for column in written}
+    usual = common_notations(found.values())
+    changed = common_notations(found[c.name] for c in written if found[c.name].shown != c.notation)
+    told_numeric = [part for name in options.numeric for part in (name, *name.split(","))]
+    lenient = named_columns(matched_names(told_numeric, schema.names), schema.names, "--numeric")
+    notations, remarks = dict(earlier or {}), []
+    for column in written:
+        evidence, kind = found[column.name], column.kind
+        if evidence.strays and not (column.lenient or column.name in lenient):
+            remedy = f", or give --numeric {column.name!r} to read such cells as gaps" if source.file else ""
+            raise InputError(f"{evidence.stray} is not a {kind}, as it was in training; correct it{remedy}")
+        if evidence.strays:
+            remarks.append(f"{evidence.stray} and any others like it are read as gaps".removeprefix(f"{source.file}: "))
+        likely = changed.get(kind) or notations.get(column.name) or column.notation or usual.get(kind)
+        trained = schema.reading.notation(kind) if any(evidence.votes) or not likely else None
+        if notation := evidence.notation(options.notation(kind) or trained, likely, bool(source.file)):
+            notations[column.name] = notation
+        _require_unit(source, names[column.name], column, evidence, missing)
+    return Converted(_table(source, schema, names, notations, missing), notations, tuple(remarks))
+
+
+def matrix_table(source: Source, schema: Schema, threads: int = 1) -> Table:
+    """A source that is one array of numbers, without copying it."""
+    assert source.matrix is not None
+    numbers = source.matrix.astype(np.float64, copy=False)
+
+    def check(span: slice) -> None:
+        if (infinite := np.isinf(numbers[span])).any():
+            evidence_of(source, source.names[np.argwhere(infinite)[0, 1]], "number", ()).notation(None, None, False)
+
+    run_all(check, spans(len(numbers), _CELLS_PER_TASK // numbers.shape[1]), threads)
+    return Table(schema, numbers, np.empty((len(numbers), 0), np.int32))
+
+
+def _are_finite(cells: Cells, kind: str) -> bool:
+    return cells.stored == kind and not np.isinf(cells.array).any()
+
+
+def _require_unit(source: Source, name: str, column: Column, evidence: Evidence, missing: tuple[str, ...]) -> None:
+    """A unit may be left off, but 45 could be 45% or 4500%."""
+    unit, trained = "".join(evidence.units), column.unit
+    if unit == trained or not evidence.readable:
+        return
+    sizes = np.nan_to_num(np.abs(source.cells(name).quantities(evidence.kind, "", missing)))
+    are_fractions = 0 < column.largest <= 1 and 100 * sizes.max() > column.largest  # as a workbook stores percentages
+    is_too_large = sizes.max() > max(1, 2 * column.largest)
+    if (unit and trained) or (unit == "%" and not are_fractions) or (trained == "%" and is_too_large):
+        was = f"in {trained}" if trained else "a bare number"
+        raise InputError(f"{source.describe(int(sizes.argmax()), name)} was {was} in training; write both alike")
+
+
+def _table(
+    source: Source, schema: Schema, names: Mapping[str, str], notations: Mapping[str, str], missing: tuple[str, ...]
+) -> Table:
+    def values(column: Column) -> np.ndarray:
+        cells = source.cells(names[column.name])
+        if cells.stored == "nested":
+            raise InputError(f"column {column.name!r} holds lists, records or bytes, not one value in each cell")
+        if not column.is_categorical:
+            return cells.quantities(column.kind, notations.get(column.name, ""), missing)
+        if not column.levels:  # training saw only gaps: a number adds nothing, as in any constant column
+            distinct, codes = cells.factorized
+            return recoded(codes, np.array([UNSEEN if isinstance(value, str) else MISSING for value in distinct]))
+        return cells.codes(column, missing)
+
+    return Table.from_columns(schema, [values(column) for column in schema.columns])
+
+
+def source_names(
+    source: Source, schema: Schema, by_position: bool = False, model_name: str = "the model"
+) -> dict[str, str]:
+    """The source's name for each of the schema's columns. Positions decide only where one side has no names."""
+    if source.names == schema.names and source.named == schema.named:
+        return dict(zip(schema.names, source.names, strict=True))
+    inputs, found = schema.input_names, source.names
+    if not source.file and not (source.named and schema.named):
+        if len(found) != len(inputs):
+            raise InputError(
+                f"X has {len(found)} features, but {model_name} is expecting {len(inputs)} features as input"
+            )
+        # pandas numbers the columns that have no names, and those numbers can be shuffled like names.
+        numbers = tuple(map(str, range(len(found))))
+        if source.named and set(found) == set(numbers):
+            found = numbers
+        elif source.has_header and set(inputs) == set(numbers):
+            found = tuple(found[int(name)] for name in inputs)
+        return {name: own for name, own in zip(inputs, found, strict=True) if name in schema.by_name}
+    names = matched_names(schema.names, found)
+    is_nameless = not schema.named or all(re.fullmatch(rf"{HEADERLESS}\d+", name) for name in schema.names)
+    if len(names) < len(schema.names) and len(found) == len(inputs) and (is_nameless or by_position):
+        return {name: own for name, own in zip(inputs, found, strict=True) if name in schema.by_name}
+    if absent := [name for name in schema.names if name not in names]:
+        advice = f"found {listed(found)}"
+        if source.file and source.has_header:
+            advice += f"; add them, or train with --ignore {','.join(absent[:8])!r}"
+        elif source.file:
+            advice = f"it has no header; add one, or give --header 0 if it has just those {len(inputs)} in order"
+        raise InputError(f"columns used in training are missing: {listed(absent)}; {advice}")
+    used = set(names.values())
+    require_distinct(name for name in found if name in used)
+    for name in used:
+        if (twin := f"{name} (2)") in source.positions and twin not in used and not _are_equal(source, name, twin):
+            raise InputError(f"more than one column is named {name!r}; rename the one that is not meant")
+    return {name: names[name] for name in schema.names}
+
+
+def _are_equal(source: Source, *names: str) -> bool:
+    first, second = (
+        np.array([*values, None], object)[codes] for values, codes in (source.cells(n).factorized for n in names)
+    )
+    return bool((first == second).all())
+
+
+def labels_of(source: Source, name: str, classes: np.ndarray, missing: tuple[str, ...]) -> Labels:
+    """An unlabelled row is MISSING. Labels that are not among `classes` become further classes."""
+    cells, known = source.cells(name), classes.tolist()
+    distinct, column = cells.factorized[0], Column(name, "category", tuple(known))
+    if len(new := np.flatnonzero((column.index.codes(distinct, missing) == UNSEEN) & (cells.counts > 0))):
+        spellings, _ = chosen_spellings({distinct[at]: int(cells.counts[at]) for at in new.tolist()})
+        classes = np.array([*known, *in_natural_order(spellings)], object)
+        column = Column(name, "category", tuple(classes.tolist()))
+    return Labels(cells.codes(column, missing), classes, name=name)
+
+
+def written_value(source: Source, schema: Schema, row: int, name: str) -> Level | None:
+    """One cell of a model's column, as the source has it."""
+    return source.cells(source_names(source, schema, True)[name]).value(row)

@@ -1,0 +1,301 @@
+"""NumPy arrays and pandas, Polars or Arrow tables, as a `Source` and then as a `Table`."""
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from nearwood.runtime.errors import InputError, RowError, listed
+from nearwood.runtime.progress import Progress
+from nearwood.runtime.threads import spans
+from nearwood.table.categories import MISSING, Level, LevelIndex, as_level, recoded, sorted_levels
+from nearwood.table.conversion import matrix_table, query_table, training_table
+from nearwood.table.identifiers import may_count_rows
+from nearwood.table.inference import plan_for
+from nearwood.table.options import ReadOptions
+from nearwood.table.profiles import profile_of
+from nearwood.table.schema import MICROSECONDS_A_DAY, Column, Schema, require_distinct
+from nearwood.table.source import Cells, Source, Stored
+from nearwood.table.table import Table
+from nearwood.table.target import Labels
+
+# Columns by name, by position or by a mask.
+Features = Sequence[str | int | bool] | np.ndarray | None
+
+_BATCH_CELLS = 1 << 21
+_EXACT_INTEGERS = 2**53
+_ALL = slice(None)
+
+
+def as_table(
+    data: Any, categorical: Features = None, numeric: Features = None, threads: int = 1, keep_all: bool = False
+) -> Table:
+    """Training rows, whose columns mean what they would in a file. With `keep_all`, none is set aside."""
+    if isinstance(data, Table) and categorical is None and numeric is None:
+        return data
+    source = source_of(data)
+    require_distinct(source.names)
+    options = feature_options(source.names, categorical, numeric)
+    if source.matrix is not None and not (options.categorical or options.numeric):
+        # An array is taken as it is meant, and most dataframes of numbers show at a glance that they can be.
+        first_rows = zip(source.names, source.matrix.T, strict=True) if source.named else ()
+        if not any(may_count_rows(name, values) for name, values in first_rows):
+            return matrix_table(source, Schema(tuple(map(Column, source.names)), source.named), threads)
+    schema = plan_for(
+        profile_of(source, None, options), options, keep_all or isinstance(data, Table) or not len(source)
+    ).schema
+    if isinstance(data, Table):  # it keeps how its file was read
+        written = {column.name: column for column in data.schema.numeric}
+        columns = tuple(new if new.is_categorical else written.get(new.name, new) for new in schema.columns)
+        schema = replace(data.schema, columns=columns)
+    return training_table(source, schema, threads)
+
+
+def as_queries(data: Any, schema: Schema, model_name: str = "the model", rows: slice = _ALL) -> Table:
+    """`data` in a model's columns: by name where both sides have names, else by position."""
+    if isinstance(data, Table) and data.schema == schema and data.schema.reading.missing == schema.reading.missing:
+        return Table(schema, data.numbers[rows], data.codes[rows])
+    return query_table(source_of(data, rows), schema, model_name=model_name).table
+
+
+def for_each_batch(data: Any, schema: Schema, model_name: str, use: Callable[[slice, Table], None]) -> None:
+    """Convert and use a large input a slice at a time, so that no second copy of it is held."""
+    batches = spans(row_count(data), _BATCH_CELLS // len(schema.columns))
+    if len(batches) <= 1:
+        use(_ALL, as_queries(data, schema, model_name))
+        return
+    notations: dict[str, str] = {}
+    with Progress("Predicting", len(batches)) as progress:
+        for batch in batches:
+            table, notations, _ = query_table(source_of(data, batch), schema, earlier=notations, model_name=model_name)
+            try:
+                use(batch, table)
+            except RowError as error:
+                error.row += batch.start
+                raise
+            progress.advance()
+
+
+def row_count(data: Any) -> int:
+    shape = data.shape if hasattr(data, "shape") else (len(data),) if isinstance(data, list) else np.asarray(data).shape
+    return shape[0] if shape else 0
+
+
+def feature_options(names: Sequence[str], categorical: Features, numeric: Features) -> ReadOptions:
+    def chosen(parameter: str, features: Features) -> tuple[str, ...]:
+        given = [] if features is None else [features] if isinstance(features, str | int) else list(features)
+        if given and all(isinstance(feature, bool | np.bool_) for feature in given):
+            if len(given) != len(names):
+                raise InputError(f"{parameter} masks {len(given)} columns, but there are {len(names)}")
+            return tuple(name for name, marked in zip(names, given, strict=True) if marked)
+        known: dict[Any, str] = {**dict(enumerate(names)), **{name: name for name in names}} if given else {}
+        if unknown := [feature for feature in given if feature not in known]:
+            raise InputError(f"{parameter} names {listed(unknown)}, but the columns are {listed(names)}")
+        return tuple(known[feature] for feature in given)
+
+    return ReadOptions(
+        categorical=chosen("categorical_features", categorical), numeric=chosen("numeric_features", numeric)
+    )
+
+
+def source_of(data: Any, rows: slice = _ALL) -> Source:
+    """Some rows of the user's data. Messages count them from 0."""
+    pandas, matrix = sys.modules.get("pandas"), None
+    cells_of: Callable[[Any], Cells]
+    if is_pandas := pandas is not None and isinstance(data, pandas.DataFrame):
+        frame, labels = data if rows == _ALL else data.iloc[rows], data.columns.tolist()
+        names = () if labels == list(range(len(labels))) else tuple(map(str, labels))
+        if set(frame.dtypes.tolist()) in ({np.dtype("f8")}, {np.dtype("f4")}, {np.dtype("i8")}):
+            matrix = frame.to_numpy()
+        columns, cells_of = [series for _, series in frame.items()] if matrix is None else matrix.T, _pandas_cells
+    elif isinstance(data, Table):
+        names, columns, cells_of = data.schema.names * data.schema.named, data.schema.columns, _table_cells(data, rows)
+    elif hasattr(data, "columns") or hasattr(data, "column_names"):
+        names, columns, cells_of = _other_columns(data, rows)
+    else:
+        data = _as_array(data)
+        names, columns, cells_of = (), data[rows].T, array_cells
+        matrix = data[rows] if data.dtype.kind in "iuf" else None
+    if not len(columns):
+        raise InputError(f"found 0 feature(s) (shape=({len(data)}, 0)) while a minimum of 1 is required.")
+    return Source(
+        names or tuple(f"x{at}" for at in range(len(columns))),
+        lambda at: (cells_of if matrix is None else array_cells)(columns[at]),
+        range(len(data))[rows],
+        named=bool(names),
+        has_header=is_pandas or bool(names),
+        matrix=matrix,
+    )
+
+
+def _as_array(data: Any) -> np.ndarray:
+    if hasattr(data, "toarray"):
+        raise TypeError("sparse input is not supported; pass a dense table, with categories as they are")
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        raise InputError("every row must have the same number of cells, with one value in each") from None
+    if array.dtype.kind in "US" and not isinstance(data, np.ndarray):
+        array = np.asarray(data, object)  # or the numbers beside text would become text
+    if isinstance(data, np.ma.MaskedArray):
+        array = np.ma.filled(data.astype(float if array.dtype.kind in "iuf" else object), np.nan)
+    if array.ndim != 2:
+        raise InputError(f"expected a 2D table, not {array.ndim}D. Reshape your data: one row is [[a, b, c]]")
+    return array
+
+
+def _other_columns(data: Any, rows: slice) -> tuple[tuple[str, ...], list[Any], Callable[[Any], Cells]]:
+    if not hasattr(data, "shape") or type(data).__module__.startswith("dask"):
+        raise InputError("this dataframe is lazy; collect it first, or give a Dask one to ClusterClassifier")
+    if type(data).__module__.startswith("polars"):
+        return tuple(data.columns), data[rows].get_columns(), polars_cells
+    if not type(data).__module__.startswith("pyarrow"):
+        import narwhals
+
+        data = narwhals.from_native(data, eager_only=True).to_arrow()
+    return tuple(data.column_names), data[rows].columns, _arrow_cells
+
+
+def _table_cells(table: Table, rows: slice) -> Callable[[Column], Cells]:
+    def cells_of(column: Column) -> Cells:
+        cells = table.column(column.name)[rows]
+        return Cells("category", cells, list(column.levels)) if column.is_categorical else Cells(column.kind, cells)
+
+    return cells_of
+
+
+def array_cells(array: np.ndarray) -> Cells:
+    kind = array.dtype.kind
+    if kind == "c":
+        raise InputError("Complex data not supported")
+    if kind in "iuf":
+        return Cells("number", array)
+    if kind in "mM":
+        ticks = array.astype(f"{kind}8[us]")
+        days = np.where(np.isnat(ticks), np.nan, ticks.view(np.int64) / MICROSECONDS_A_DAY)
+        return Cells("date" if kind == "M" else "number", days)
+    if kind == "b":
+        return Cells("category", array.astype(np.int32), [False, True])
+    return _object_cells(array)
+
+
+def _object_cells(array: np.ndarray, stored: Stored = "values") -> Cells:
+    values = array.tolist()
+    try:
+        positions = {value: at for at, value in enumerate(dict.fromkeys(values))}
+    except TypeError as error:
+        raise TypeError(f"each cell of the argument must be a string or a number, not {error}") from None
+    return _value_cells(list(positions), np.fromiter(map(positions.__getitem__, values), np.int32, len(values)), stored)
+
+
+def _value_cells(distinct: list[Any], codes: np.ndarray, stored: Stored = "values") -> Cells:
+    """From Python values, of which some may be gaps."""
+    if set(map(type, distinct)) <= {str}:
+        return Cells(stored, codes, distinct)
+    levels = [_level(value, stored) for value in distinct]
+    positions = {level: at for at, level in enumerate(dict.fromkeys(level for level in levels if level is not None))}
+    codes = recoded(codes, np.array([MISSING if level is None else positions[level] for level in levels]))
+    return Cells("category" if set(map(type, positions)) == {bool} else stored, codes, list(positions))
+
+
+def _level(value: Any, stored: Stored) -> Level | None:
+    if is_gap(value):
+        return None
+    if stored != "category" and isinstance(value, timedelta | np.timedelta64):
+        return float(np.timedelta64(value, "us").astype(np.int64) / MICROSECONDS_A_DAY)
+    if stored != "category" and isinstance(value, Decimal):
+        return int(value) if value.is_finite() and value == int(value) else float(value)
+    return str(value) if isinstance(value, np.datetime64) else as_level(value)
+
+
+def is_gap(value: object) -> bool:
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def _numbers_or_long_integers(numbers: np.ndarray, are_integers: bool, exact: Callable[[], Any]) -> Cells:
+    """A gap turns integers into floats, which would merge long identifiers."""
+    is_rounded = are_integers and numbers.dtype.kind == "f" and (np.abs(numbers) >= _EXACT_INTEGERS).any()
+    return array_cells(np.array(exact(), object) if is_rounded else numbers)
+
+
+def _pandas_cells(series: Any) -> Cells:
+    dtype, values = series.dtype, series.array
+    if dtype.name == "category":
+        return _value_cells(dtype.categories.tolist(), values.codes.astype(np.int32), "category")
+    if hasattr(dtype, "pyarrow_dtype"):
+        return _arrow_cells(sys.modules["pyarrow"].array(values, dtype.pyarrow_dtype))
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return array_cells(series.to_numpy())
+    if dtype.kind in "iuf":
+        numbers = series.to_numpy(np.float64, na_value=np.nan) if series.hasnans else series.to_numpy()
+        return _numbers_or_long_integers(numbers, dtype.kind != "f", series.tolist)
+    if dtype.kind == "M":
+        return array_cells(series.to_numpy("datetime64[us]"))
+    if dtype.name.startswith("period"):
+        return array_cells(values.to_timestamp().to_numpy())
+    try:
+        codes, distinct = values.factorize()
+    except TypeError:
+        return array_cells(series.to_numpy())  # which says what is wrong
+    return _value_cells(np.asarray(distinct, object).tolist(), codes)
+
+
+def polars_cells(series: Any, typed_categories: bool = True) -> Cells:
+    """It calls nothing that waits for Polars' threads, which a forked process lacks."""
+    polars, dtype = sys.modules["polars"], series.dtype
+    if dtype.is_nested() or dtype == polars.Binary:
+        return Cells("nested", np.zeros(len(series), np.int32), ["[...]"])
+    if dtype in (polars.String, polars.Categorical, polars.Enum):
+        categories = polars.Categories.random()
+        coded = series.cast(polars.String).cast(polars.Categorical(categories))  # the categories last while it does
+        codes = coded.to_physical().to_numpy()
+        codes = (np.nan_to_num(codes, nan=MISSING) if series.null_count() else codes).astype(np.int32)
+        is_category = typed_categories and dtype != polars.String
+        return _value_cells(categories.to_series().to_list(), codes, "category" if is_category else "values")
+    if dtype == polars.Time:
+        return Cells("number", series.to_physical().to_numpy() / (1000 * MICROSECONDS_A_DAY))
+    if dtype.is_numeric() or dtype.is_temporal():
+        is_wide = dtype in (polars.Decimal, polars.Int128, polars.UInt128)
+        numbers = (series.cast(polars.Float64) if is_wide else series).to_numpy()
+        return _numbers_or_long_integers(numbers, dtype.is_integer(), series.to_list)
+    return array_cells(series.to_numpy())
+
+
+def _arrow_cells(array: Any) -> Cells:
+    arrow, dtype = sys.modules["pyarrow"], array.type
+    if arrow.types.is_nested(dtype):
+        return Cells("nested", np.zeros(len(array), np.int32), ["[...]"])
+    is_category = arrow.types.is_dictionary(dtype)
+    if is_category or "string" in str(dtype):
+        values = array.cast(dtype.value_type) if is_category else array
+        coded = (values.combine_chunks() if hasattr(values, "chunks") else values).dictionary_encode()
+        codes = coded.indices.fill_null(MISSING).to_numpy()
+        return _value_cells(coded.dictionary.to_pylist(), codes, "category" if is_category else "values")
+    return _numbers_or_long_integers(
+        array.to_numpy(zero_copy_only=False), arrow.types.is_integer(dtype), array.to_pylist
+    )
+
+
+def as_labels(values: Any) -> Labels:
+    """Labels from a list, array or series, with the classes in sorted order."""
+    if isinstance(values, Labels):
+        return values
+    array = np.asarray(values)
+    if array.dtype.kind in "iu" and len(array) and array.min() >= 0 and array.max() <= len(array):
+        present = np.bincount(array.astype(np.intp, copy=False)) > 0
+        return Labels((np.cumsum(present, dtype=np.int32) - 1)[array], np.flatnonzero(present).astype(array.dtype))
+    if array.dtype.kind in "biufmM":
+        classes, codes = np.unique(array, return_inverse=True)
+        codes[array != array] = MISSING
+    else:
+        found, codes = _object_cells(array, "category").factorized
+        # The text of bytes is longer than they are.
+        classes = np.array(sorted_levels(found), object if array.dtype.kind == "S" else array.dtype)
+        codes = recoded(codes, LevelIndex(classes.tolist()).codes(found))
+    if (codes == MISSING).any():
+        raise InputError(f"the label in row {np.argmax(codes == MISSING)} is missing (NaN); drop unlabelled rows first")
+    return Labels(codes.astype(np.int32), classes)

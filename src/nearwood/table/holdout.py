@@ -1,0 +1,239 @@
+"""Training rows, the ways to hold some of them out, and the one loop that does so.
+
+Folds and samples follow the rows' values, not their positions, so the same rows in any order are held out alike.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
+
+import numpy as np
+
+from nearwood.runtime.errors import InputError
+from nearwood.runtime.progress import Progress
+from nearwood.runtime.threads import run_all
+from nearwood.table.copies import copy_groups, identical_rows, rank_within
+from nearwood.table.moments import OverParts, over_rows
+from nearwood.table.table import Table
+from nearwood.table.target import ClassWeight, Prediction, Target, classes_of, weights_of_classes
+
+FOLDS = 5
+# This many rows measure an accuracy to a third of a percentage point.
+MOST_SCORED_ROWS = 20_000
+
+Result = TypeVar("Result")
+
+
+class Examples:
+    """Rows with their target, and what ties some of them to others: being copies, a shared group, or their times.
+
+    A cluster's rows stay on its workers. So code that may run there asks for `rows` or a `subset`, never the `table`.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        target: Target,
+        groups: np.ndarray | None = None,
+        times: np.ndarray | None = None,
+        copies: np.ndarray | None = None,
+    ) -> None:
+        if len(table) != len(target):
+            raise InputError(f"inconsistent numbers of samples: {len(table):,} rows but {len(target):,} labels")
+        self._table, self._target, self._copies = table, target, copies
+        self.schema, self.groups, self.times = table.schema, None if groups is None else renumbered(groups), times
+
+    @property
+    def table(self) -> Table:
+        return self._table
+
+    @property
+    def target(self) -> Target:
+        return self._target
+
+    @property
+    def blank_target(self) -> Target:
+        return self.target.blank
+
+    @property
+    def copies(self) -> np.ndarray:
+        """A number from 0 for each row, which it shares with its accidental copies."""
+        if self._copies is None:
+            table, keys = self.table, self.target.values[:, None]
+            self._copies = copy_groups(identical_rows(table.numbers, table.codes, keys), self.schema, table.column)
+        return self._copies
+
+    @property
+    def are_independent(self) -> bool:
+        return self.groups is None and self.times is None
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, rows: np.ndarray) -> "Examples":
+        """These rows, with their ties."""
+        groups, times, copies = (
+            None if each is None else each[rows] for each in (self.groups, self.times, self._copies)
+        )
+        return Examples(
+            self.rows(rows), self.target[rows], groups, times, None if copies is None else renumbered(copies)
+        )
+
+    def rows(self, rows: np.ndarray) -> Table:
+        return self.table[rows]
+
+    def subset(self, rows: np.ndarray | slice) -> "Examples":
+        """These rows as if they were all that a user gave, so that a model of them is the one that `fit` would make."""
+        return Examples(self.table[rows], self.target[rows])
+
+    def to_hold_out(self) -> "Examples":
+        """The rows that tuning draws from."""
+        return self
+
+    def over_parts(self, threads: int) -> OverParts:
+        return over_rows(self.table.numbers, threads)
+
+    def class_weights(self, class_weight: ClassWeight) -> np.ndarray | None:
+        if class_weight is None:
+            return None
+        return weights_of_classes(class_weight, classes_of(self.blank_target), self.target_sums())
+
+    def target_sums(self) -> np.ndarray:
+        return self.target.sums(np.zeros(len(self), np.intp), 1)[0]
+
+    def require_rows(self, purpose: str = "training rows (0 samples)") -> Self:
+        if not len(self):
+            raise InputError(f"there are no {purpose}")
+        return self
+
+    def order(self, seed: int = 0) -> np.ndarray:
+        """Shuffled row numbers, copies together, of which every prefix has about the strata's proportions."""
+        return stratified_order(self.target.strata(), self.copies, seed)
+
+    def sample(self, most: int | None = None) -> np.ndarray:
+        """One row of each set of copies, or a stratified sample of those where there are many."""
+        order = self.order()
+        return order[np.diff(self.copies[order], prepend=-1) != 0][: most or MOST_SCORED_ROWS]
+
+    def splits(self, folds: int = FOLDS, seed: int = 0) -> list["Split"]:
+        """The latest rows, or else folds that keep groups and copies whole. Empty if nothing can be held out."""
+        if self.times is not None:
+            masks = [_latest(self.times, folds)]
+        else:
+            units = self.copies if self.groups is None else self.groups
+            fold_of_row = stratified_folds(self.target.strata(), units, min(folds, len(self)), seed)
+            masks = [fold_of_row == fold for fold in range(fold_of_row.max() + 1)]
+        splits = (Split(self, ~self._tied_to(is_out), self, np.flatnonzero(is_out)) for is_out in masks)
+        return [split for split in splits if split.kept.any() and len(split.scored)]
+
+    def enough_splits(self) -> list["Split"]:
+        """Splits that score each set of copies once, and no more of them than it takes to score enough rows."""
+        splits: list[Split] = []
+        for split in self.splits():
+            if sum(len(each.scored) for each in splits) < MOST_SCORED_ROWS:
+                splits.append(split.scoring_each_once())
+        return splits
+
+    def against(self, validation: "Examples") -> "Split":
+        """All these rows train, and all of those are scored."""
+        validation.require_rows("labelled rows to score")
+        pool = Examples(validation.table, validation.target.like(self.blank_target), validation.groups)
+        return Split(self, np.ones(len(self), bool), pool, np.arange(len(pool)), is_narrowed=True)
+
+    def _tied_to(self, is_out: np.ndarray) -> np.ndarray:
+        """Training loses the held-out rows' copies and group mates too."""
+        ties = [] if self.are_independent else [self.copies] if self.groups is None else [self.copies, self.groups]
+        return np.any([is_out, *(np.isin(each, each[is_out]) for each in ties)], axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    examples: Examples
+    kept: np.ndarray  # marks those that train
+    pool: Examples  # the same examples, or validation rows
+    scored: np.ndarray  # row numbers in the pool
+    is_narrowed: bool = False  # whether `scored` is already a choice among the held-out rows
+
+    @property
+    def training(self) -> Examples:
+        return self.examples.subset(slice(None) if self.kept.all() else self.kept)
+
+    @property
+    def held_out(self) -> Examples:
+        return self.pool[self.scored]
+
+    def scoring_each_once(self) -> "Split":
+        """With one row scored of each set of copies."""
+        return replace(
+            self, scored=self.scored[np.unique(self.pool.copies[self.scored], return_index=True)[1]], is_narrowed=True
+        )
+
+    def scoring_only(self, rows: np.ndarray) -> "Split":
+        """With no other rows of the examples scored, unless those to score have been chosen."""
+        return self if self.is_narrowed else replace(self, scored=rows[np.isin(rows, self.scored)], is_narrowed=True)
+
+
+def hold_out(
+    description: str, splits: Sequence[Split], measures: Sequence[Callable[[Split], Result]], threads: int = 1
+) -> list[list[Result]]:
+    """Each measure of each split, as measures by splits. `threads` of them run side by side."""
+
+    def run(task: tuple[Callable[[Split], Result], Split]) -> Result:
+        result = task[0](task[1])
+        progress.advance()
+        return result
+
+    with Progress(description, len(splits) * len(measures)) as progress:
+        results = run_all(run, [(measure, split) for split in splits for measure in measures], threads)
+    return [results[at :: len(measures)] for at in range(len(measures))]
+
+
+def out_of_fold(
+    splits: Sequence[Split], predict: Callable[[Examples, Table], Prediction]
+) -> tuple[np.ndarray, Prediction]:
+    """The scored rows' numbers, and each one's prediction by `predict(training rows, held-out rows)`."""
+    if not splits:
+        raise InputError("cross-validation needs at least two different rows, so that one can be held out")
+    [parts] = hold_out("Cross-validating", splits, [lambda split: predict(split.training, split.held_out.table)])
+    return np.concatenate([split.scored for split in splits]), Prediction.joined(parts)
+
+
+def stratified_order(strata: np.ndarray, groups: np.ndarray, seed: int = 0) -> np.ndarray:
+    """Shuffled row numbers, each group's together. `groups` are numbered from 0."""
+    shuffled, strata = _shuffled_groups(strata, groups, seed)
+    # The first group of every stratum leads, so that no prefix lacks a rare class for long.
+    places = np.empty(len(shuffled))
+    places[shuffled] = rank_within(strata) / np.bincount(strata)[strata]
+    turns = np.empty(len(shuffled), np.int64)
+    turns[shuffled[np.argsort(places[shuffled], kind="stable")]] = np.arange(len(shuffled))
+    return np.argsort(turns[groups], kind="stable")
+
+
+def stratified_folds(strata: np.ndarray, groups: np.ndarray, folds: int, seed: int = 0) -> np.ndarray:
+    """Each row's fold, from 0. With fewer groups than `folds`, there is one fold for each group."""
+    shuffled, strata = _shuffled_groups(strata, groups, seed)
+    fold_of_group = np.empty(len(shuffled), np.int64)
+    fold_of_group[shuffled[np.argsort(strata, kind="stable")]] = np.arange(len(shuffled)) % folds
+    return fold_of_group[groups]
+
+
+def renumbered(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _shuffled_groups(strata: np.ndarray, groups: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Group numbers in a seeded order, and the stratum that stands for each: its rarest, if it has several."""
+    by_rarity = np.argsort(np.argsort(np.bincount(strata), kind="stable"))
+    rarest = np.full(groups.max() + 1, len(by_rarity))
+    np.minimum.at(rarest, groups, by_rarity[strata])
+    shuffled = np.random.default_rng(seed).permutation(len(rarest))
+    return shuffled, rarest[shuffled]
+
+
+def _latest(times: np.ndarray, folds: int) -> np.ndarray:
+    """As near to one fold's share of the rows as can be, without parting those of one moment."""
+    moments, counts = np.unique(times, return_counts=True)
+    if len(moments) < 2:
+        return np.zeros(len(times), bool)
+    later = len(times) - np.cumsum(counts)[:-1]
+    return times > moments[np.abs(later - len(times) / folds).argmin()]

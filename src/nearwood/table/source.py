@@ -1,0 +1,218 @@
+"""A table as it was given, in a file or in memory, before any column has a meaning."""
+
+import difflib
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from nearwood.runtime.errors import InputError, listed
+from nearwood.runtime.threads import spans
+from nearwood.table.categories import MISSING, Level, category_key, may_be_gap, recoded
+from nearwood.table.notation import Readings, looks_like_date, looks_like_number, written_dates, written_numbers
+from nearwood.table.schema import Column, date_text
+
+UNNAMED = "unnamed "  # and the column's position, where the header leaves a name out
+HEADERLESS = "column"  # and the position, where there is no header
+_SAMPLED_VALUES = 200
+_MOST_WORDS_EXAMINED = 1000
+
+# "values" may be of any kind, and their spelling decides. A "category" was typed as one.
+Stored = Literal["number", "date", "values", "category", "nested"]
+
+
+class Parsed(NamedTuple):
+    """A column's distinct values as numbers or dates."""
+
+    readings: Readings
+    strays: np.ndarray  # neither readable nor gaps
+    gap_words: frozenset[str]
+
+
+class Cells:
+    """One column: an array of numbers or days with NaN for a gap, or distinct values and each row's position."""
+
+    def __init__(self, stored: Stored, array: np.ndarray, distinct: list[Level] | None = None) -> None:
+        self.stored, self.array, self._distinct = stored, array, distinct
+        self.has_quantities = distinct is None
+        self._parsed: dict[tuple[str, tuple[str, ...]], Parsed] = {}
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Cells":
+        return Cells(self.stored, self.array[rows], self._distinct)
+
+    @cached_property
+    def factorized(self) -> tuple[list[Level], np.ndarray]:
+        """The distinct values other than gaps, and each row's position among them or MISSING."""
+        if self._distinct is not None:
+            return self._distinct, self.array
+        numbers, codes = np.unique(self.array, return_inverse=True)
+        distinct = numbers[numbers == numbers].tolist()
+        codes = np.where(codes < len(distinct), codes, MISSING)
+        return [date_text(days, 6) for days in distinct] if self.stored == "date" else distinct, codes
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """The rows of each distinct value."""
+        distinct, codes = self.factorized
+        return np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
+
+    def value(self, row: int) -> Level | None:
+        distinct, [code] = self[row : row + 1].factorized
+        return None if code == MISSING else distinct[code]
+
+    def codes(self, column: Column, missing: Collection[str]) -> np.ndarray:
+        """Each row's position among the column's levels, or MISSING or UNSEEN."""
+        distinct, codes = self.factorized
+        return recoded(codes, column.index.codes(distinct, missing))
+
+    def quantities(self, kind: str, notation: str, missing: tuple[str, ...]) -> np.ndarray:
+        """Each row's number or date. A stray is NaN."""
+        if not self.has_quantities:
+            return np.append(self.parsed(kind, missing).readings.values(notation), np.nan)[self.array]
+        if kind != self.stored:
+            return np.full(len(self.array), np.nan)
+        return self.array if kind == "date" else _without_markers(self.array, missing)
+
+    def tally(self, marked: np.ndarray) -> int:
+        """How many rows have a value that is `marked` in `parsed`."""
+        return int(self.counts[marked].sum())
+
+    def first_row(self, marked: np.ndarray) -> int:
+        """The first of those rows."""
+        marked = np.append(marked, False)
+        hits = ((span.start, marked[self.array[span]]) for span in spans(len(self.array), 1 << 14))
+        return next(start + int(found.argmax()) for start, found in hits if found.any())
+
+    def parsed(self, kind: str, missing: tuple[str, ...]) -> Parsed:
+        if (kind, missing) not in self._parsed:
+            self._parsed[kind, missing] = self._parse(kind, missing)
+        return self._parsed[kind, missing]
+
+    def _parse(self, kind: str, missing: tuple[str, ...]) -> Parsed:
+        distinct, counts = self.factorized[0], self.counts
+        found = Readings(*np.full((2, len(distinct)), np.nan))
+        looks = looks_like_date if kind == "date" else looks_like_number
+        has_numbers = not set(map(type, distinct)) <= {str}
+        texts = [value if isinstance(value, str) else "" for value in distinct] if has_numbers else distinct
+        if any(map(looks, islice(filter(None, texts), _SAMPLED_VALUES))):  # type: ignore[arg-type]
+            found = written_dates(texts) if kind == "date" else written_numbers(texts, counts)  # type: ignore[arg-type]
+        if has_numbers and kind == "number":
+            typed = [at for at, value in enumerate(distinct) if not isinstance(value, str)]
+            found.first[typed] = found.second[typed] = [_as_float(distinct[at]) for at in typed]
+        unread = np.isnan(found.values())
+        # Among very many words, one that occurs once makes no difference, whether or not it is a gap.
+        suspects = unread if unread.sum() <= _MOST_WORDS_EXAMINED else unread & (counts > 1)
+        is_gap = np.zeros(len(distinct), bool)
+        is_gap[suspects] = [may_be_gap(distinct[at], missing) for at in np.flatnonzero(suspects).tolist()]
+        words = frozenset(str(distinct[at]).strip() for at in np.flatnonzero(is_gap & (counts > 0)).tolist())
+        is_gap |= counts == 0
+        if missing:
+            is_gap |= np.array([str(value).strip() in missing for value in distinct], bool)
+        sides = (_without_markers(side, missing) if kind == "number" else side for side in found[:2])
+        first, second = (np.where(is_gap, np.nan, side) for side in sides)
+        return Parsed(Readings(first, second, found.unit), unread & ~is_gap, words)
+
+
+def _as_float(number: Level) -> float:
+    return float(number) if abs(number) < 2**1024 else np.inf  # type: ignore[arg-type]
+
+
+def _without_markers(values: np.ndarray, missing: tuple[str, ...]) -> np.ndarray:
+    """With gaps for the numbers that the user says stand for one, such as -999."""
+    if not missing:
+        return values
+    markers = written_numbers(missing, np.ones(len(missing))).values()
+    if values.dtype.kind == "f":
+        markers = markers.astype(values.dtype)
+    return np.where(np.isin(values, markers), np.nan, values)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    names: tuple[str, ...]
+    load: Callable[[int], Cells]  # by position
+    places: np.ndarray | range  # where each row is, counted in `unit`s
+    unit: str = "row"
+    file: str = ""  # empty for a table in memory
+    named: bool = True  # an array's columns are x0, x1, ... by position
+    has_header: bool = True
+    separator: str = ""
+    declared: tuple[Column, ...] = ()  # by ARFF and the course's JSON, whose last column is the label
+    remarks: tuple[str, ...] = ()  # what the reader skipped or chose
+    matrix: np.ndarray | None = None  # all the columns, where they are one array of numbers
+    written: Any = None  # a file's cells as a Polars frame, for copying into results
+    _loaded: dict[str, Cells] = field(default_factory=dict, init=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.names)}
+
+    def cells(self, name: str) -> Cells:
+        if name not in self._loaded:
+            self._loaded[name] = self.load(self.positions[name])
+        return self._loaded[name]
+
+    def kept(self, rows: np.ndarray) -> Self:
+        """The rows of a mask."""
+        places = np.asarray(self.places)[rows]
+        written = None if self.written is None else self.written.filter(rows)
+        return replace(
+            self, load=lambda at: self.cells(self.names[at])[rows], places=places, matrix=None, written=written
+        )
+
+    def describe(self, row: int, name: str) -> str:
+        """One cell, for a message."""
+        value = self.cells(name).value(row)
+        shown = "an empty cell" if value is None else repr(str(value)[:60])
+        return f"{self.file}{': ' * bool(self.file)}{self.unit} {self.places[row]}, column {name!r}: {shown}"
+
+
+def name_key(name: str) -> str:
+    """What the spellings of one column's name share: `Bill Length`, `bill_length` and `bill.length`."""
+    return re.sub(r"[\s_]+|(?<=[^\W\d])[.-]", "", category_key(name))
+
+
+def matched_names(wanted: Iterable[str], names: Sequence[str]) -> dict[str, str]:
+    """The table's name for each wanted column that it has, in any letter case or spacing."""
+    wanted, present = list(wanted), set(names)
+    found = {name: name for name in wanted if name in present}
+    if len(found) < len(wanted):
+        by_key: dict[str, list[str]] = {}
+        for name in names:
+            if name not in found:
+                by_key.setdefault(name_key(name), []).append(name)
+        for name in wanted:
+            if name not in found and (alike := by_key.pop(name_key(name), None)):
+                if len(alike) > 1:
+                    raise InputError(f"{name!r} could be any of the columns {listed(alike)}; rename one")
+                found[name] = alike[0]
+    return found
+
+
+def similar_names(name: str, names: Iterable[str]) -> list[str]:
+    """The likeliest first."""
+    by_key, own = {name_key(known): known for known in names}, name_key(name)
+    nearest = [by_key[key] for key in difflib.get_close_matches(own, by_key)]
+    return nearest + [known for key, known in by_key.items() if own in key and known not in nearest]
+
+
+def named_column(name: str, names: Sequence[str], option: str = "") -> str:
+    """The column that the user means by `name`."""
+    if found := matched_names([name], names):
+        return found[name]
+    nearest = similar_names(name, names)
+    advice = f"did you mean {listed(nearest, 3)}?" if nearest else f"the columns are {listed(names, 12)}"
+    raise InputError(f"there is no column {name!r}{f' for {option}' if option else ''}; {advice}")
+
+
+def named_columns(given: Iterable[str], names: Sequence[str], option: str) -> set[str]:
+    """The columns of an option, which may list several between commas."""
+    parts = [part for name in given for part in ([name] if matched_names([name], names) else name.split(","))]
+    return {named_column(part, names, option) for part in parts if part.strip()}

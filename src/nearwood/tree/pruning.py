@@ -1,0 +1,42 @@
+"""Minimal cost-complexity pruning (Breiman and others, 1984): a tree costs its impurity plus alpha for each leaf."""
+
+import heapq
+
+import numpy as np
+
+from nearwood.tree.nodes import Tree
+
+
+def pruned(tree: Tree, criterion: str, alpha: float) -> Tree:
+    """The smallest of the cheapest subtrees. Alpha 0 prunes nothing."""
+    return tree.collapsed(_weakest_links(tree, criterion)[0] <= alpha) if alpha > 0 else tree
+
+
+def pruning_path(tree: Tree, criterion: str) -> tuple[np.ndarray, np.ndarray]:
+    """The alphas at which the tree shrinks, from 0, and the total impurity of its leaves at each."""
+    links = np.array(sorted(_weakest_links(tree, criterion)[1], reverse=True)).reshape(-1, 3)
+    whole = tree.impurities(criterion)[tree.is_leaf].sum()
+    return np.append(0, -links[:, 0]), whole + np.append(0, np.cumsum(links[:, 1]))
+
+
+def _weakest_links(tree: Tree, criterion: str) -> tuple[np.ndarray, list[tuple[float, float, int]]]:
+    """The alpha at which each node gives up its subtree, and the root's (-alpha, impurity gained, leaves lost) steps.
+
+    From the bottom up, a node absorbs those of its descendants' steps that would come later than its own.
+    """
+    impurities, lefts = tree.impurities(criterion).tolist(), tree.branches.lefts.tolist()
+    alphas = np.zeros(len(tree))
+    steps: dict[int, list[tuple[float, float, int]]] = {}
+    for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():
+        left = lefts[node]
+        fewer, heap = sorted((steps.pop(left, []), steps.pop(left + 1, [])), key=len)
+        for step in fewer:
+            heapq.heappush(heap, step)
+        gain, leaves = max(0.0, impurities[node] - impurities[left] - impurities[left + 1]), 1
+        while heap and -heap[0][0] >= gain / leaves:
+            _, more_gain, more_leaves = heapq.heappop(heap)
+            gain, leaves = gain + more_gain, leaves + more_leaves
+        alphas[node] = gain / leaves
+        heapq.heappush(heap, (-gain / leaves, gain, leaves))
+        steps[node] = heap
+    return alphas, steps.get(0, [])

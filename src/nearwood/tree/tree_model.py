@@ -1,0 +1,185 @@
+"""The decision-tree model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from nearwood.kernels.tree.arrays import Branches
+from nearwood.model import LossPath, Model, State, checked_array, pooled_path
+from nearwood.registry import TREE
+from nearwood.runtime.errors import InputError, counted
+from nearwood.runtime.threads import thread_count
+from nearwood.table.categories import MISSING
+from nearwood.table.holdout import Examples, Split
+from nearwood.table.schema import Schema
+from nearwood.table.table import Table
+from nearwood.table.target import ClassWeight, Prediction, Target, classes_of
+from nearwood.tree.nodes import Tree
+from nearwood.tree.pruning import pruned
+from nearwood.tree.questions import steps_to_leaf
+from nearwood.tree.settings import TreeSettings
+
+_BRANCH_TYPES = Branches(np.int32, np.int32, np.float64, np.bool_, np.int64, np.int32)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, eq=False)
+class TreeModel(Model):
+    kind = TREE
+
+    schema: Schema
+    target: Target
+    tree: Tree
+    settings: TreeSettings  # with the depth that "auto" chose
+
+    @classmethod
+    def fit(
+        cls,
+        examples: Examples,
+        *,
+        max_depth: int | str | None = None,
+        sample_weight: Any = None,
+        class_weight: ClassWeight = None,
+        n_jobs: int | None = None,
+        **rules: Any,
+    ) -> Self:
+        """`rules` are the other fields of `TreeSettings`."""
+        from nearwood.tree.grower import grow
+
+        depth_limit: Any = None if max_depth == "auto" else max_depth
+        settings, threads = TreeSettings(depth_limit, **rules), thread_count(n_jobs)
+        examples, weights = weighted_rows(examples, sample_weight, class_weight)
+        if max_depth == "auto" and (splits := examples.splits()):
+            path = cls.path(examples, splits, None, False, class_weight=class_weight, n_jobs=threads, **rules)
+            settings = replace(settings, max_depth=path.best_position)
+        tree = pruned(grow(examples, weights, settings, threads), settings.criterion, settings.ccp_alpha)
+        return cls(examples.schema, tree.target, tree, settings)
+
+    @classmethod
+    def path(
+        cls,
+        examples: Examples,
+        splits: Sequence[Split],
+        /,
+        largest: int | None,
+        with_training: bool = True,
+        **settings: Any,
+    ) -> LossPath:
+        """Every row is scored, and "balanced" weights are those of all the rows."""
+        if (class_weights := examples.class_weights(settings.get("class_weight"))) is not None:
+            settings["class_weight"] = dict(zip(classes_of(examples.target).tolist(), class_weights, strict=True))
+        losses = partial(cls.losses_by_setting, values=() if largest is None else range(largest + 1), **settings)
+        return pooled_path(splits, None, class_weights, with_training, losses)
+
+    @classmethod
+    def losses_by_setting(
+        cls, training: Examples, scored: Sequence[tuple[Examples, np.ndarray]], values: Sequence[int], **settings: Any
+    ) -> np.ndarray:
+        """From one growth, so at every depth up to the last of the `values`, or the tree's own if that is less."""
+        settings["max_depth"] = values[-1] if values else None
+        tree = cls.fit(training, **settings).tree
+        threads = thread_count(settings.get("n_jobs"))
+        return np.array(
+            [tree.losses_by_depth(tree.sums_of(rows, weights, threads), rows.target) for rows, weights in scored]
+        )
+
+    def cut_at(self, depth: int) -> Self:
+        """The model that the same fit would have made with this `max_depth`, pruning aside."""
+        return replace(self, tree=self.tree.cut_at(depth), settings=replace(self.settings, max_depth=depth))
+
+    def predict(self, table: Table, n_jobs: int | None = None, detailed: bool = False) -> Prediction:
+        leaves = self.tree.leaves_of(table, thread_count(n_jobs))
+        return self.tree.estimates.take(leaves) if detailed else Prediction(self.tree.predictions.take(leaves))
+
+    def explain(
+        self, query: Table, row_numbers: Callable[[np.ndarray], np.ndarray], n_jobs: int | None
+    ) -> dict[str, Any]:
+        return {"path": steps_to_leaf(self.tree, query)}
+
+    @property
+    def setting(self) -> int:
+        return self.tree.depth
+
+    @property
+    def size(self) -> tuple[int, str]:
+        return int(self.tree.is_leaf.sum()), "leaf"
+
+    @property
+    def title(self) -> str:
+        return f"Decision tree of depth {self.tree.depth}"
+
+    @property
+    def description(self) -> str:
+        return f"tree of depth {self.tree.depth} with {counted(*self.size)}, by {self.settings.criterion}"
+
+    def importances(self) -> np.ndarray:
+        """Each column's share of the fall in impurity; all 0 where nothing fell."""
+        impurities, nodes = self.tree.impurities(self.settings.criterion), np.flatnonzero(~self.tree.is_leaf)
+        lefts = self.tree.branches.lefts[nodes]
+        falls = np.maximum(impurities[nodes] - impurities[lefts] - impurities[lefts + 1], 0)
+        totals = np.bincount(self.tree.branches.columns[nodes], falls, len(self.schema.columns))
+        return totals / (totals.sum() or 1)
+
+    def state(self) -> State:
+        arrays = self.tree.branches._asdict() | {"sizes": self.tree.sizes, "class_weights": self.tree.sums}
+        return State({name: np.asarray(value).item() for name, value in asdict(self.settings).items()}, arrays)
+
+    @classmethod
+    def from_state(cls, schema: Schema, target: Target, state: State) -> Self:
+        if set(state.settings) != set(asdict(TreeSettings())):
+            raise InputError("its settings are not those of a tree")
+        settings, sizes = TreeSettings(**state.settings), checked_array(state, "sizes", np.int64, (None,))
+        branches = Branches(
+            *(
+                checked_array(state, name, dtype, (None if name == "levels" else len(sizes),))
+                for name, dtype in _BRANCH_TYPES._asdict().items()
+            )
+        )
+        weights = checked_array(state, "class_weights", np.float64, (len(sizes), len(classes_of(target))))
+        if not (_is_sound(branches, schema) and (sizes > 0).all() and (weights >= 0).all()):
+            raise InputError("its nodes do not form a tree over its columns")
+        if not (np.isfinite(totals := weights.sum(axis=1)) & (totals > 0)).all():
+            raise InputError("its nodes' weights are out of range")
+        return cls(schema, target, Tree(branches, sizes, weights, target, settings.splits == "equality"), settings)
+
+
+def weighted_rows(
+    examples: Examples, sample_weight: Any, class_weight: ClassWeight
+) -> tuple[Examples, np.ndarray | None]:
+    """The rows that have weight, and their weights unless all are 1."""
+    examples.require_rows()
+    if sample_weight is None and class_weight is None:
+        return examples, None
+    weights = np.asarray(1.0 if sample_weight is None else sample_weight, np.float64)
+    if weights.shape not in ((), (len(examples),)):
+        raise InputError(f"sample_weight has shape {weights.shape}, but there are {len(examples):,} rows")
+    weights = weights * examples.target.importance(examples.class_weights(class_weight))
+    if not (np.isfinite(weights.sum()) and (weights >= 0).all()):
+        raise InputError("sample weights must be finite and not negative")
+    if not weights.any():
+        raise InputError("every row's weight is zero; at least one must be positive")
+    if not weights.all():
+        examples, weights = examples.subset(weights > 0), weights[weights > 0]
+    return examples, None if (weights == 1).all() else weights
+
+
+def _is_sound(branches: Branches, schema: Schema) -> bool:
+    """Whether walking these branches ends at a leaf without reading out of bounds."""
+    splits, counts = np.flatnonzero(branches.lefts), np.diff(branches.level_ends, prepend=0)
+    if not (
+        len(branches.lefts) == 2 * len(splits) + 1
+        and np.array_equal(branches.lefts[splits], np.arange(1, len(branches.lefts), 2))
+        and (branches.lefts[splits] > splits).all()
+        and ((branches.columns >= 0) & (branches.columns < len(schema.columns))).all()
+        and not np.isnan(branches.thresholds).any()
+        and (branches.default_left.view(np.uint8) <= 1).all()
+        and ((branches.level_ends >= 0) & (counts >= 0)).all()
+        and branches.level_ends[-1] == len(branches.levels)
+    ):
+        return False
+    owners = np.repeat(np.arange(len(counts)), counts)
+    level_counts = np.array([len(column.levels) for column in schema.columns])[branches.columns[owners]]
+    ascending = (np.diff(branches.levels) > 0) | (np.diff(owners) > 0)
+    return bool(((branches.levels >= MISSING) & (branches.levels < level_counts)).all() and ascending.all())
