@@ -26,6 +26,7 @@ SUITES = {
     "auto": ("auto", "results", "performance.md"),
     "course": ("course", "results", "performance.md"),
     "commands": ("commands", "results", "performance.md"),
+    "reading": ("reading", "results", "performance.md"),
     "describe": ("describe", "results", "performance.md"),
     "report": ("report", "results", "performance.md"),
     "footprint": ("footprint", "markdown", "performance.md"),
@@ -83,7 +84,7 @@ def table_lines(results: Iterator[Result], seen: list[Result]) -> Iterator[str]:
             duration(result.seconds),
             result.peer,
             duration(result.peer_seconds),
-            f"{result.ratio:.1f}x",
+            f"{result.ratio:.{1 + (result.ratio < 1)}f}x",
         ]
         print(line := f"| {' | '.join(cells)} | {goal} |", flush=True)
         yield line

@@ -6,7 +6,7 @@ import sys
 import tempfile
 
 PRELUDE = """
-import resource, signal, threading, time
+import os, resource, signal, threading, time
 import numpy as np
 from nearwood import KNNClassifier
 from nearwood import TreeClassifier
@@ -22,6 +22,17 @@ X, y = table({rows})
 before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 model.fit(X, y).predict(X[:1000])
 print(f"{{(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 / X.nbytes:.2f}} times the table")
+"""
+FROM_A_FILE = """
+import subprocess, sys, tempfile
+with tempfile.TemporaryDirectory() as folder:
+    write = f"from benchmarks.reading import numbers; numbers().write_csv('{folder}/table.csv')"
+    subprocess.run([sys.executable, "-c", write], check=True)
+    fit = ["fit", f"{folder}/table.csv", "--target=y", "-k5", "-o", f"{folder}/model.nw"]
+    process = subprocess.Popen([sys.executable, "-m", "nearwood", *fit], stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+assert not status
+print(f"{usage.ru_maxrss * 1024 / (2_000_000 * 20 * 8):.2f} times the table")
 """
 COMPILING = """
 X, y = table(5000)
@@ -51,6 +62,7 @@ def markdown() -> str:
             MEMORY.format(model="TreeClassifier(12)", rows=5 * 10**6),
             "2 times",
         ),
+        ("`nearwood fit -k 5` from CSV, 2,000,000 by 20, whole process", FROM_A_FILE, "3 times"),
         ("first kNN run, compiling", COMPILING.format(model="KNNClassifier()"), "10 s"),
         ("first tree run, compiling", COMPILING.format(model="TreeClassifier()"), "10 s"),
         ("Ctrl-C in a search of 10,000,000 by 20, worst of 5", INTERRUPTING, "1 s"),

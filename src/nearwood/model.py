@@ -155,6 +155,10 @@ class State(NamedTuple):
 
 
 def checked_array(state: State, name: str, dtype: type, shape: tuple[int | None, ...]) -> np.ndarray:
+    return for_kernel(stored_array(state, name, dtype, shape))
+
+
+def stored_array(state: State, name: str, dtype: type, shape: tuple[int | None, ...]) -> np.ndarray:
     """A saved array, if it has this type and shape. None stands for any length."""
     array = state.arrays.get(name)
     if (
@@ -164,4 +168,4 @@ def checked_array(state: State, name: str, dtype: type, shape: tuple[int | None,
         or any(wanted not in (None, found) for wanted, found in zip(shape, array.shape, strict=True))
     ):
         raise InputError(f"its array {name!r} is missing or has the wrong type or shape")
-    return for_kernel(array)
+    return array

@@ -8,7 +8,9 @@ import hashlib
 import json
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from types import NoneType
 from typing import Any, NamedTuple
@@ -19,6 +21,7 @@ from nearwood.model import Model, State, checked_array
 from nearwood.registry import KINDS
 from nearwood.runtime.atomic import StrPath, atomic_write
 from nearwood.runtime.errors import InputError, require_choice
+from nearwood.runtime.threads import spans
 from nearwood.table.categories import Level
 from nearwood.table.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 from nearwood.table.schema import COLUMN_KINDS, Column, Schema
@@ -188,15 +191,18 @@ _DIGEST_BYTES = 32
 
 
 def write_container(path: StrPath, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-    stored = {name: np.asarray(arrays[name], arrays[name].dtype.newbyteorder("<"), "C") for name in sorted(arrays)}
+    stored = {name: np.asarray(arrays[name], arrays[name].dtype.newbyteorder("<")) for name in sorted(arrays)}
     listing = [{"name": name, "dtype": array.dtype.str, "shape": array.shape} for name, array in stored.items()]
     if strange := [entry for entry in listing if entry["dtype"] not in _ARRAY_TYPES]:
         raise TypeError(f"a model file cannot hold {strange[0]}")
     text = json.dumps(header | {"arrays": listing}, sort_keys=True, default=lambda number: number.item())
-    parts: list[Any] = [_MAGIC + f"{VERSION}\n{text}\n".encode(), *(array.ravel() for array in stored.values())]
+    # Row after row, and a few at a time, since a table in memory may lie column after column.
+    parts: Iterable[Any] = (
+        array[span].ravel() for array in map(np.atleast_1d, stored.values()) for span in spans(len(array), 1 << 13)
+    )
     digest = hashlib.sha256()
     with atomic_write(path) as file:
-        for part in parts:
+        for part in chain([_MAGIC + f"{VERSION}\n{text}\n".encode()], parts):
             digest.update(part)
             file.write(part)
         file.write(digest.digest())

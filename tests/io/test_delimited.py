@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import sys
+from unittest.mock import patch
 
 import pytest
 from file_reading import CLEAN, EXPECTED, saved, values
@@ -10,8 +11,8 @@ from hypothesis import strategies as st
 
 from nearwood import InputError
 from nearwood.io import decoding as text
-from nearwood.io import limits
-from nearwood.io.fields import blocks
+from nearwood.io import delimited, limits, number_columns
+from nearwood.io.column_names import Expected
 from nearwood.io.reading import read_dataset
 from nearwood.table.options import ReadOptions
 
@@ -30,7 +31,7 @@ FORMS = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "utf-16 unmarked": CLEAN.encode("utf-16-le"),
-    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "windows": CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
     "decomposed accents": CLEAN.replace("Î", "I\u0302", 1),
     "gzip": gzip.compress(CLEAN.encode()),
@@ -62,7 +63,9 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("target", ["kind", None])
-def test_every_form_gives_the_clean_result(tmp_path, form, target):
+@pytest.mark.parametrize("typed_from", [0, 1 << 18], ids=["typed", "text"])
+def test_every_form_gives_the_clean_result(tmp_path, monkeypatch, form, target, typed_from):
+    monkeypatch.setattr(number_columns, "SMALLEST_FILE", typed_from)
     assert values(read_dataset(saved(tmp_path, FORMS[form]), target)) == EXPECTED
 
 
@@ -72,15 +75,14 @@ def test_standard_input_may_be_gzipped(monkeypatch):
     assert values(read_dataset("-", "kind")) == EXPECTED
 
 
-def test_a_windows_accent_may_first_come_late(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "CHUNK_BYTES", 64)
-    path = saved(tmp_path, ("x,y\n" + "1,a\n" * 99 + "2,é\n").encode("cp1252"))
-    assert read_dataset(path, "y").labels.classes.tolist() == ["a", "é"]
-
-
-def test_another_encoding_can_be_named(tmp_path):
-    path = saved(tmp_path, "x,y\n1,да\n".encode("cp1251"))
-    assert values(read_dataset(path, "y", ReadOptions(encoding="cp1251")))["y"] == ["да"]
+@pytest.mark.parametrize("encoding", ["cp1252", "cp1251", "gbk"])
+@pytest.mark.parametrize("chunk", [64, 1 << 20])
+def test_text_that_is_not_unicode_is_refused_with_its_line(tmp_path, monkeypatch, encoding, chunk):
+    monkeypatch.setattr(text, "CHUNK_BYTES", chunk)
+    path = saved(tmp_path, ("x,y\n" + "1,a\n" * 99 + "2,§°\n").encode(encoding))
+    with pytest.raises(InputError, match=r"line 101 is not utf-8 text.*--encoding.*cp1252"):
+        read_dataset(path, "y")
+    assert read_dataset(path, "y", ReadOptions(encoding=encoding)).labels.classes.tolist() == ["a", "§°"]
 
 
 def test_a_file_pasted_twice_loses_only_its_second_header(tmp_path):
@@ -141,20 +143,20 @@ def test_an_endless_row_and_a_gzip_bomb_are_refused(tmp_path, monkeypatch):
 
 @settings(max_examples=150)
 @given(
-    st.lists(st.lists(st.text('a,"\n ', max_size=4), min_size=1, max_size=4), min_size=1, max_size=6),
+    st.lists(st.lists(st.text('a,"\n ', max_size=4), min_size=2, max_size=2), min_size=1, max_size=12),
     st.integers(1, 40),
 )
-def test_fields_agree_with_the_standard_csv_module_wherever_chunks_end(rows, size):
+def test_fields_are_those_that_were_written_wherever_chunks_end(rows, size):
     written = io.StringIO()
-    csv.writer(written, lineterminator="\n").writerows(rows)
+    rows = [[f"a{first}", f"a{second}", "7"] for first, second in rows]
+    csv.writer(written, lineterminator="\n").writerows([["x", "y", "z"], *rows])
     data = written.getvalue().encode()
-    found, lines = [], []
-    for block in blocks([data[at : at + size] for at in range(0, len(data), size)], b","):
-        fields = block.frame(0, len(block), 4).rows()
-        found += [[cell or "" for cell in row[:width]] for row, width in zip(fields, block.widths, strict=True)]
-        lines += block.lines.tolist()
-    assert found == rows
-    assert lines == [1 + at + sum(cell.count("\n") for row in rows[:at] for cell in row) for at in range(len(rows))]
+    chunks = (data[at : at + size] for at in range(0, len(data), size))
+    with patch.object(delimited, "SAMPLED_ROWS", 1):
+        [source] = delimited.delimited_sources(chunks, ReadOptions(separator=",", header=1), Expected(), False)
+    assert [list(row) for row in zip(*map(source.written, range(3)), strict=True)] == rows
+    lines = [2 + at + sum(cell.count("\n") for row in rows[:at] for cell in row) for at in range(len(rows))]
+    assert source.places.tolist() == lines
 
 
 def test_short_lines_under_a_wide_header_are_not_padded_into_a_vast_table(tmp_path):

@@ -40,10 +40,7 @@ def test_parts_read_as_their_rows_in_one_file(tmp_path, edges):
     cuts = enumerate(zip([0, *edges], [*edges, len(ROWS)], strict=True))
     write(tmp_path, {f"parts/{at}.csv": [HEADER, *ROWS[start:stop]] for at, (start, stop) in cuts})
     write(tmp_path, {"whole.csv": [HEADER, *ROWS]})
-    whole, parts = (
-        reading.read_dataset(tmp_path / "whole.csv", "label"),
-        reading.read_dataset(tmp_path / "parts", "label"),
-    )
+    whole, parts = (reading.read_dataset(tmp_path / name, "label", kept=("size",)) for name in ("whole.csv", "parts"))
     assert parts.table.schema == whole.table.schema
     assert parts.table.schema["grade"].levels == ("1", "2", "top", "x")
     assert np.array_equal(parts.table.numbers, whole.table.numbers, equal_nan=True)
@@ -73,7 +70,7 @@ def test_one_part_can_change_what_anothers_numbers_are(tmp_path, later):
 def test_formats_and_column_orders_may_differ(tmp_path):
     write(tmp_path, {"1.csv": ["size,label", "1.5,a"]})
     pl.DataFrame({"label": ["b"], "Size": [2.5]}).write_parquet(tmp_path / "2.parquet")
-    dataset = reading.read_dataset(tmp_path, "label")
+    dataset = reading.read_dataset(tmp_path, "label", kept=("size",))
     assert dataset.table.column("size").tolist() == [1.5, 2.5]
     assert dataset.as_written("size").to_list() == ["1.5", "2.5"]
 

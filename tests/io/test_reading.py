@@ -64,7 +64,7 @@ def test_gaps_unseen_categories_and_new_labels_are_counted(tmp_path):
 
 def test_raw_columns_groups_and_times_follow_the_labelled_rows(tmp_path):
     path = saved(tmp_path, "id,day,x,y\n007,1970-01-03,1,a\n8,1970-01-01,5,\n007,1970-01-02,2,b\n,1970-01-05,2,b\n")
-    dataset = read_dataset(path, "y", ReadOptions(ignore=("id", "day")))
+    dataset = read_dataset(path, "y", ReadOptions(ignore=("id", "day")), ("id", "day"))
     assert [dataset.parts[0].cells("id").value(row) for row in range(3)] == ["007", "007", None]
     assert (dataset.groups("id").tolist(), dataset.times("day").tolist()) == ([0, 0, 1], [2, 1, 4])
 

@@ -6,10 +6,9 @@ import pytest
 from file_reading import saved, values
 
 from nearwood import InputError
-from nearwood.io.formats import read_cells
-from nearwood.io.reading import read_dataset
+from nearwood.io.reading import read_dataset, training_source
 from nearwood.table.inference import plan_for
-from nearwood.table.options import ReadOptions
+from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import merged_profile, profile_of
 
 
@@ -146,8 +145,10 @@ def test_the_profiles_of_parts_decide_as_the_whole_file_does(tmp_path):
     header = "n,late,mixed,amount,day,label\n"
     rows = [f'{n},,{n % 3},"1,{n:03}",01/02/2024,a\n' for n in range(15)]
     rows += [f'{n},{n % 4},{"xy"[n % 2]},"2,5",13/02/2024,b\n' for n in range(15, 40)]
-    whole = plan_for(profile_of(read_cells(saved(tmp_path, header + "".join(rows))).source, "label"))
-    parts = [read_cells(saved(tmp_path, header + "".join(part))).source for part in (rows[:15], [], rows[15:])]
+    whole = plan_for(profile_of(training_source(saved(tmp_path, header + "".join(rows)), None, DEFAULTS), "label"))
+    parts = [
+        training_source(saved(tmp_path, header + "".join(part)), None, DEFAULTS) for part in (rows[:15], [], rows[15:])
+    ]
     plan = plan_for(
         merged_profile([pickle.loads(pickle.dumps(profile_of(part, "label", mergeable=True))) for part in parts])
     )

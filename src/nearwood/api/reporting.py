@@ -99,13 +99,16 @@ def files_to_report(
         raise InputError("where data is a file, target must be a column's name and test another file")
     options, source = ReadOptions(**given), os.fspath(path)
     with _naming_options(group, time):
-        ignoring = replace(options, ignore=(*options.ignore, *_splitting_columns(target, group, time)))
-        dataset = read_dataset(source, DECLARED if target is None else target, ignoring)
+        splitting = tuple(_splitting_columns(target, group, time))
+        ignoring = replace(options, ignore=(*options.ignore, *splitting), rename=())
+        dataset = read_dataset(source, DECLARED if target is None else target, ignoring, splitting)
     schema, target = dataset.table.schema, dataset.examples.target
     if test is not None:
-        test = read_queries(os.fspath(test), schema, options, target=target.name, classes=classes_of(target))
+        test = read_queries(
+            os.fspath(test), schema, options, target=target.name, classes=classes_of(target), kept=splitting
+        )
     group, time = (name and dataset.spelled(name) for name in (group, time))
-    options = replace(options, ignore=(*options.ignore, *_splitting_columns(target.name, group, time)))
+    options = replace(options, ignore=(*options.ignore, *_splitting_columns(target.name, group, time)), rename=())
     origin = Origin(
         str(target.name),
         source,

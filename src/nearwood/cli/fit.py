@@ -1,6 +1,7 @@
 """Fit a model to TRAIN and save it. A kNN model's file contains its training rows."""
 
 import argparse
+import os
 
 from nearwood.cli import shared_options as options
 from nearwood.cli.inputs import check_inputs, fit_to_file, read_training
@@ -40,6 +41,8 @@ def run(arguments: argparse.Namespace) -> None:
         )
     from nearwood.model_file import save_model
 
+    # Polars otherwise holds on to a parsed file's memory for seconds, which is just when the model needs it.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
     training = read_training(arguments, arguments.train)
     model = fit_to_file(arguments, training)
     class_weight = chosen_model(arguments, model.target)[1].get("class_weight")

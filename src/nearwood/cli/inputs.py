@@ -27,7 +27,9 @@ def read_training(arguments: argparse.Namespace, path: str) -> "Dataset":
     from nearwood.io.reading import read_dataset
     from nearwood.table.profiles import DECLARED
 
-    dataset = read_dataset(path, DECLARED if arguments.target is None else arguments.target, read_options(arguments))
+    dataset = read_dataset(
+        path, DECLARED if arguments.target is None else arguments.target, replace(read_options(arguments), rename=())
+    )
     note(dataset.training_note)
     return dataset
 
@@ -53,7 +55,7 @@ def stream_for_model(arguments: argparse.Namespace, path: str, schema: "Schema")
     """Batches of rows in a model's columns. The stream's `note` is ready once they have all been read."""
     from nearwood.io.reading import QueryStream
 
-    return QueryStream(path, schema, query_options(arguments))
+    return QueryStream(path, schema, query_options(arguments), tuple(getattr(arguments, "keep", ())))
 
 
 def query_options(arguments: argparse.Namespace) -> ReadOptions:

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,7 +24,7 @@ def training_on_cluster(arguments: argparse.Namespace) -> Iterator[ClusterExampl
     require_cluster_kind(chosen_model(arguments)[0])
     target = DECLARED if arguments.target is None else arguments.target
     with connected(arguments.cluster, arguments.threads) as workers:
-        training = file_training(workers, arguments.train, target, read_options(arguments))
+        training = file_training(workers, arguments.train, target, replace(read_options(arguments), rename=()))
         note(training.note(arguments.train))
         yield ClusterExamples(training.rows)
 
@@ -31,7 +32,14 @@ def training_on_cluster(arguments: argparse.Namespace) -> Iterator[ClusterExampl
 def classify(arguments: argparse.Namespace) -> None:
     with training_on_cluster(arguments) as examples:
         keep = partial(kept_columns, argparse.Namespace(keep=arguments.keep))
-        test = FileQueries(examples.sharded.workers, arguments.test, examples.schema, query_options(arguments), keep)
+        test = FileQueries(
+            examples.sharded.workers,
+            arguments.test,
+            examples.schema,
+            query_options(arguments),
+            keep,
+            tuple(arguments.keep),
+        )
         try:
             write_predictions(
                 _predicted(examples, fit_model(arguments, examples), test, arguments.proba), arguments.output

@@ -29,6 +29,8 @@ def add_reading_options(parser: argparse.ArgumentParser, column_types: bool = Tr
         ):
             group.add_argument(flag, help=text, **lists)  # type: ignore[arg-type]
     group.add_argument("--missing", action="append", default=[], metavar="TEXT", help="another spelling of a gap")
+    renaming = "in a file of rows to score, take its column OLD for training's NEW"
+    group.add_argument("--rename", action="append", default=[], metavar="OLD=NEW", help=renaming)
     group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet, by name or by number from 1")
     if second_file:
         group.add_argument("--test-sheet", metavar="NAME", help="the second file's sheet, if it is another")
@@ -36,7 +38,7 @@ def add_reading_options(parser: argparse.ArgumentParser, column_types: bool = Tr
     group.add_argument("--separator", metavar="CHAR", help="between cells: one character, tab or space")
     group.add_argument("--decimal", choices=DECIMAL_MARKS, metavar="MARK", help="the decimal mark: . or ,")
     group.add_argument("--date-order", choices=DATE_ORDERS, metavar="ORDER", help="of 01/02/2024: dmy or mdy")
-    group.add_argument("--encoding", metavar="NAME", help="such as utf-8, cp1252 or utf-16")
+    group.add_argument("--encoding", metavar="NAME", help="if not UTF-8 or UTF-16: cp1252, gbk, ...")
 
 
 def read_options(arguments: argparse.Namespace) -> ReadOptions:

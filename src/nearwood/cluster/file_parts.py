@@ -95,12 +95,13 @@ class FileQueries:
         schema: Schema,
         options: ReadOptions,
         keep: Callable[[Dataset], Columns] | None = None,
+        kept: tuple[str, ...] = (),
     ) -> None:
         self._workers, self._paths = workers, part_paths(source)
         if _is_stream(source):
-            parts = [workers.send(_query_part(source, schema, options, keep))]
+            parts = [workers.send(_query_part(source, schema, options, keep, kept))]
         else:
-            parts = [workers.submit(_query_part, path.absolute(), schema, options, keep) for path in self._paths]
+            parts = [workers.submit(_query_part, path.absolute(), schema, options, keep, kept) for path in self._paths]
         tables, self._kept, tasks = ([workers.submit(getitem, part, at) for part in parts] for at in range(3))
         del parts  # or Dask would count their memory twice
         tallies = workers.results("Reading the queries", tasks)
@@ -162,8 +163,12 @@ def _gaps(block: Examples) -> Counter[str]:
 
 
 def _query_part(
-    path: StrPath, schema: Schema, options: ReadOptions, keep: Callable[[Dataset], Columns] | None
+    path: StrPath,
+    schema: Schema,
+    options: ReadOptions,
+    keep: Callable[[Dataset], Columns] | None,
+    kept: tuple[str, ...],
 ) -> tuple[Table, Columns, Tally]:
     _require_visible(path)
-    dataset = read_queries(path, schema, options)
+    dataset = read_queries(path, schema, options, kept=kept)
     return dataset.table, keep(dataset) if keep else {}, dataset.tally

@@ -95,7 +95,7 @@ class ClusterExamples(RemoteExamples):
 class ClusterSearcher(Searcher):
     def __init__(self, examples: ClusterExamples, space: Space) -> None:
         self.space, self.target, self._examples, self._name = space, examples.blank_target, examples, uuid4().hex
-        nothing = Table.from_columns(examples.schema, [np.empty(0)] * len(examples.schema.columns))
+        nothing = Table.empty(examples.schema, 0)
         examples.sharded.lay_out(space.encoded(nothing).schema)
 
     def __len__(self) -> int:

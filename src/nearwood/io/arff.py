@@ -1,29 +1,33 @@
 """Weka's ARFF, dense or sparse."""
 
 import re
+from dataclasses import replace
+from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
 
 from nearwood.io import limits
-from nearwood.io.objects import as_text
-from nearwood.io.sheet import Sheet, distinct_names
+from nearwood.io.column_names import distinct_names
+from nearwood.io.sheet import Sheet
 from nearwood.runtime.errors import InputError, listed
+from nearwood.table.options import ReadOptions
 from nearwood.table.schema import Column
+from nearwood.table.source import Source, columns_among
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 # A quote counts only at the start of a value, and one that is never closed runs to the end of the line.
 _VALUE = re.compile(rf"""\s*+(?:{_QUOTED}|['"].*(?=,))?[^,]*+,""")
 _UP_TO_COMMENT = re.compile(rf"(?:{_QUOTED}|['\"].*|[^%]|(?<=[^\s}}])%)*+")
+_WEIGHT = re.compile(r"[,\s]\s*\{\s*(\d*\.?\d+(?:[eE][-+]?\d+)?)\s*\}$")
+_WEIGHT_COLUMN = "{weight}"
+_DIRECTIVES = {"yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j", "H": "%H", "h": "%I"}
+_DIRECTIVES |= {"m": "%M", "s": "%S", "S": "%f", "a": "%p", "EEEE": "%A", "E": "%a", "Z": "%z", "X": "%z", "z": "%Z"}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
-def is_arff(start: bytes) -> bool:
-    return bool(re.match(rb"(?:\s*+%[^\n]*+)*+\s*+@(relation|attribute)\s", start, re.IGNORECASE))
-
-
-def arff_cells(text: str) -> Sheet:
+def arff_source(text: str, options: ReadOptions) -> Source:
     lines = ((number, _without_comment(line)) for number, line in enumerate(text.split("\n"), 1))
     content = ((number, line) for number, line in lines if line)
     attributes = []
@@ -36,21 +40,61 @@ def arff_cells(text: str) -> Sheet:
         raise InputError("it has no @data line")
     if not attributes:
         raise InputError("it has no @attribute line")
-    names = distinct_names([name for name, _, _ in attributes])
+    names = distinct_names([name for name, _, _ in attributes], options)
     data = dict(content)
     limits.require_size(len(data), len(names), limits.MOST_SPARSE_CELLS)
     omitted = [levels[0] if levels else "0" for _, _, levels in attributes]
-    rows = [_row(number, line, omitted) for number, line in data.items()]
+    weights = {number: found for number, line in data.items() if line[-1] == "}" and (found := _WEIGHT.search(line))}
+    rows = [
+        _row(number, line[: weights[number].start()] if number in weights else line, omitted)
+        for number, line in data.items()
+    ]
     columns = zip(*rows, strict=True) if rows else [()] * len(names)
-    frame = pl.DataFrame([_unquoted_column(as_text(*named)) for named in zip(names, columns, strict=True)])
+    frame = pl.DataFrame([_unquoted_column(pl.Series(*named, pl.String)) for named in zip(names, columns, strict=True)])
     declared = tuple(
         Column(name, "category" if levels else "number", levels)
         for name, (_, kind, levels) in zip(names, attributes, strict=True)
-        if kind not in ("string", "date")  # their values tell what they are
+        if kind in ("nominal", "numeric", "real", "integer")  # the others' values tell what they are
     )
-    cells = Sheet(frame, np.array(list(data), np.int64), separator=",", declared=declared)
-    _refuse_undeclared_values(cells)
-    return cells
+    sheet, used = (
+        Sheet(frame, np.array(list(data), np.int64), separator=","),
+        set(names) - columns_among(options.ignore, names),
+    )
+    _refuse_undeclared_values(sheet, [column for column in declared if column.name in used])
+    formats = {name: kind[5:] for name, (_, kind, _) in zip(names, attributes, strict=True) if kind.startswith("date ")}
+    frame = frame.with_columns(_dates(sheet, name, pattern) for name, pattern in formats.items() if name in used)
+    if weights:
+        frame = frame.with_columns(
+            pl.Series(_WEIGHT_COLUMN, [float(weights[n][1]) if n in weights else 1.0 for n in data])
+        )
+    target = names[-1] if attributes[-1][1] != "string" and not attributes[-1][1].startswith("date") else None
+    return replace(sheet, frame=frame).source(
+        declared=declared, target=target, weight=_WEIGHT_COLUMN if weights else None
+    )
+
+
+def _dates(sheet: Sheet, name: str, pattern: str) -> pl.Series:
+    """By the attribute's own format, which is written for Java's SimpleDateFormat."""
+
+    def directive(found: re.Match[str]) -> str:
+        text = found[0]
+        return (
+            _DIRECTIVES.get(text[:4], _DIRECTIVES.get(text[0], ""))
+            if text[0].isalpha()
+            else text.strip("'").replace("%", "%%")
+        )
+
+    form, moments = re.sub(r"'[^']*'|([A-Za-z])\1*|%", directive, pattern), {}
+    for text in sheet.frame[name].drop_nulls().unique(maintain_order=True):
+        try:
+            moment = datetime.strptime(text, form)
+        except ValueError:
+            place = sheet.source().describe(int((sheet.frame[name] == text).arg_max() or 0), name)
+            raise InputError(
+                f"{place} does not have the date format that its @attribute declares, {pattern!r}"
+            ) from None
+        moments[text] = moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    return sheet.frame[name].replace_strict(moments, default=None, return_dtype=pl.Datetime)
 
 
 def _without_comment(line: str) -> str:
@@ -59,13 +103,13 @@ def _without_comment(line: str) -> str:
 
 
 def _attribute(number: int, line: str) -> tuple[str, str, tuple[str, ...]]:
-    """Its name, its type and any levels."""
+    """Its name, its type with any date format, and any levels."""
     if found := _ATTRIBUTE.fullmatch(line):
         name, kind = _unquoted(found[1]), found[2].strip()
         if kind.startswith("{") and kind.endswith("}") and kind[1:-1].strip():
             return name, "nominal", tuple(dict.fromkeys(map(_unquoted, _values(kind[1:-1]))))
         if known := re.match("numeric|real|integer|string|date", kind.lower()):
-            return name, known[0], ()
+            return name, f"date {_unquoted(kind[4:])}" if known[0] == "date" and kind[4:] else known[0], ()
     raise InputError(f"line {number}: expected @attribute, a name, and numeric, string, date or {{value, ...}}")
 
 
@@ -85,6 +129,8 @@ def _row(number: int, line: str, omitted: list[str]) -> list[str]:
             row[int(found[1])] = found[2]
         return row
     row = _values(line.removesuffix(","))
+    if len(row) < len(omitted):  # spaces separate values too
+        row = re.findall(rf"{_QUOTED}|[^\s,]+", line)
     if len(row) != len(omitted):
         raise InputError(f"line {number} has {len(row)} values, but there are {len(omitted)} attributes")
     return row
@@ -103,8 +149,8 @@ def _unquoted_column(cells: pl.Series) -> pl.Series:
     return cells.replace({"?": None} | {value: _unquoted(value) for value in quoted})
 
 
-def _refuse_undeclared_values(cells: Sheet) -> None:
-    for column in cells.declared:
-        if column.is_categorical and not (known := cells.frame[column.name].is_in(column.levels)).all():
-            place = cells.source.describe(known.fill_null(True).arg_min() or 0, column.name)
+def _refuse_undeclared_values(sheet: Sheet, declared: list[Column]) -> None:
+    for column in declared:
+        if column.is_categorical and not (known := sheet.frame[column.name].is_in(column.levels)).all():
+            place = sheet.source().describe(known.fill_null(True).arg_min() or 0, column.name)
             raise InputError(f"{place} is not among the values that its @attribute declares: {listed(column.levels)}")

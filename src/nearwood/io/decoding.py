@@ -1,27 +1,33 @@
-"""A file's bytes as chunks of UTF-8 with Unix line ends."""
+"""A file's bytes as chunks of UTF-8."""
 
 import codecs
 import gzip
+import json
+import re
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from nearwood.io.limits import require_document_size, require_expansion
 from nearwood.runtime.errors import InputError
+from nearwood.runtime.threads import spans
 
-CHUNK_BYTES = 4 << 20
+CHUNK_BYTES = 8 << 20
+CHUNKS_AT_ONCE = 2  # where the whole table is kept anyway: Polars is quicker on larger blocks
+_BYTE_ORDER_MARK = "\ufeff"
 
-# A few accents cannot tell one legacy code page from another, so only the commonest is a candidate.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
-
-def byte_chunks(file: BinaryIO) -> Iterator[bytes]:
+def byte_chunks(file: BinaryIO, in_batches: bool) -> Iterator[bytes]:
     """The file's contents, unpacked if it is gzipped. There is at least one chunk."""
-    first = file.read(CHUNK_BYTES)
+    size = CHUNK_BYTES * (1 if in_batches else CHUNKS_AT_ONCE)
+    first = _lines(file, size)
     if not first.startswith(b"\x1f\x8b"):
         yield first
-        yield from iter(lambda: file.read(CHUNK_BYTES), b"")
+        yield from iter(partial(_lines, file, size), b"")
         return
     packed: Any = _Resumed(first, file)
     try:
@@ -32,6 +38,17 @@ def byte_chunks(file: BinaryIO) -> Iterator[bytes]:
                 yield chunk
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"the gzip file is damaged or cut short ({error})") from None
+
+
+def _lines(file: BinaryIO, size: int) -> bytes:
+    """A chunk that ends with a line, where that is cheap to arrange. Its reader then has nothing to copy."""
+    if not file.seekable():
+        return file.read(size)
+    start = file.tell()
+    file.seek(start + size)
+    size += len(file.readline(size >> 4))
+    file.seek(start)
+    return file.read(size)
 
 
 class _Resumed:
@@ -47,43 +64,46 @@ class _Resumed:
         return data
 
 
-def text_chunks(chunks: Iterable[bytes], encoding: str | None) -> Iterator[bytes]:
-    held = b""
-    for chunk in _as_utf8(chunks, encoding):
-        chunk, held = held + chunk, b""
-        if b"\r" in chunk:
-            body = chunk.rstrip(b"\r")  # its line feed may open the next chunk
-            held = chunk[len(body) :][:2]
-            chunk = body.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+def text_chunks(chunks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+    """Decoding is strict. A few accents cannot tell one legacy code page from another, so none is guessed."""
+    first = next(chunks)
+    encoding = codecs.lookup(encoding or json.detect_encoding(first)).name
+    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
+    for chunk in chain([first], chunks, [b""]):
+        if not (encoding == "utf-8" and chunk.isascii() and not decoder.getstate()[0]):
+            try:
+                chunk = decoder.decode(chunk, final=not chunk).replace(_BYTE_ORDER_MARK, "").encode()
+            except UnicodeError as error:
+                before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+                line += (before if isinstance(before, str) else before.decode(encoding, "replace")).count("\n")
+                raise InputError(
+                    f"line {line} is not {encoding} text; give the file's encoding with --encoding "
+                    "(Excel in Western languages writes cp1252)"
+                ) from None
+        line += count_of(b"\n", chunk)
         yield chunk
-    if held:
-        yield b"\n"
 
 
-def _as_utf8(chunks: Iterable[bytes], encoding: str | None) -> Iterator[bytes]:
-    chunks = iter(chunks)
-    for chunk in chunks:
-        if encoding is None and chunk.isascii() and b"\0" not in chunk:
-            yield chunk
-            continue
-        chunk += next(chunks, b"")  # so that a character cut in two is not all there is to go by
-        encoding = encoding or _detected(chunk)
-        decoder = codecs.getincrementaldecoder(encoding)()
-        try:
-            for piece in chain([chunk], chunks):
-                yield decoder.decode(piece).replace("\ufeff", "").encode()
-            yield decoder.decode(b"", final=True).encode()
-        except UnicodeError:
-            raise InputError(f"it is not {encoding} text throughout; give its encoding with --encoding") from None
+def with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Lines that end in a bare carriage return get a line feed instead. Windows' line ends may stay."""
+    first = next(chunks, b"")
+    if not re.search(rb"\r[^\n]", first[: 1 << 16]):
+        return chain([first], chunks)
+
+    def changed() -> Iterator[bytes]:
+        held = b""
+        for chunk in chain([first], chunks):
+            body = (held + chunk).rstrip(b"\r")  # its line feed may open the next chunk
+            held = (held + chunk)[len(body) :][:2]
+            yield re.sub(rb"\r{1,2}\n|\r", b"\n", body)
+
+    return changed()
 
 
-def _detected(sample: bytes) -> str:
-    import chardet
-
-    encoding = chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise InputError("it is not CSV, Parquet, xlsx, ARFF or JSON; if it is text, give --encoding")
-    return encoding
+def count_of(letter: bytes, text: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    letters = np.frombuffer(text, np.uint8)
+    return sum(int(np.count_nonzero(letters[span] == letter[0])) for span in spans(len(letters), 1 << 19))
 
 
 def whole(chunks: Iterable[bytes]) -> bytes:

@@ -1,138 +1,218 @@
-"""Rows of a sheet or a text file that are not examples: blank ones, units, repeated headers, totals and footnotes."""
+"""Rows of a sheet or a text file that are not examples: blank ones, more headers, titles and notes.
+
+They are told by comparison with the table's other rows. In a file to predict for, a row that holds a trained category
+is an example whatever else it says.
+"""
 
 import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from nearwood.io.header import is_quantity, quantity_columns
-from nearwood.io.sheet import Sheet
-from nearwood.io.totals import total_rows
+from nearwood.io.sheet import Sheet, joined, skipped
 from nearwood.runtime.errors import InputError
 from nearwood.table.categories import may_be_gap
 from nearwood.table.conversion import source_names
 from nearwood.table.schema import Schema
-from nearwood.table.source import UNNAMED, name_key
+from nearwood.table.source import UNNAMED, Source, name_key
 
-_SAMPLED_ROWS = 30
+_COMPARED_ROWS = 200
+_MOST_HEADER_ROWS = 5
 _UNIT = re.compile(r"[(\[].*[)\]]|[%$€£°].?|[mckµn]?[mgls]([/^²³].*)?|years?|yrs?|days?|min|h|lbs?|in|ft|usd|eur")
+_OPENS_NOTES = re.compile(r"[-=_*]{3,}$|[*(\[†].|[\w ]+: |(?i:notes?|footnotes?|sources?):?$|\w{1,2}[.)/] ")
 
 
-def examples_only(cells: Sheet, schema: Schema | None, is_first: bool = True, is_last: bool = True) -> Sheet:
-    """`is_first` and `is_last` say where in its file a batch lies. A file to predict for has a `schema`."""
-    named = [name for name in cells.names if not name.startswith(UNNAMED)] or list(cells.names)
-    if len(cells) and len(cells.names) == 1:
-        cells = _without_final_blanks(cells) if is_last else cells
-    elif len(cells):
-        cells = _without_blanks_and_notes(cells, schema, named, is_last)
-    if len(cells) and cells.has_header:
-        cells = _without_repeated_headers(cells, named)
-    if len(cells) > 1 and len(named) > 1 and is_first and cells.has_header and _starts_with_units(cells):
-        cells = _without(cells, _untrained(cells, schema, np.array([0])), "units")
-    if len(cells) > 2 and len(named) > 1:
-        cells = _without(cells, _untrained(cells, schema, total_rows(cells, is_last, schema is not None)), "totals")
-    if len(short := cells.short_lines[np.isin(cells.short_lines, cells.places)]):
-        raise short_row_error(short[0], len(named), cells.separator)
-    return cells
+def example_sheets(
+    sheets: Iterator[Sheet], schema: Schema | None, typed: Callable[[Sheet], Sheet]
+) -> Iterator[tuple[Sheet, bool]]:
+    """Each block's examples, and whether it is the last.
+
+    A last block that is much smaller joins the one before, since it may hold too little to tell notes and totals by.
+    """
+    held, is_first = [next(sheets)], True
+    for sheet in sheets:
+        held.append(sheet)
+        while len(held) > 1 and sum(map(len, held[1:])) >= min(len(held[0]), 5 * _COMPARED_ROWS):
+            yield typed(examples_only(held.pop(0), schema, is_first, False)), False
+            is_first = False
+    ragged = {line: fields for sheet in held for line, fields in sheet.ragged.items()}
+    yield typed(examples_only(replace(joined(held), ragged=ragged), schema, is_first)), True
 
 
-def short_row_error(line: int, width: int, separator: str) -> InputError:
-    return InputError(
-        f"line {line} has fewer fields than the header's {width}, so its values may be in the wrong columns; "
-        f"write a {separator!r} for each gap, or give --separator or --header"
+def examples_only(sheet: Sheet, schema: Schema | None, is_first: bool = True, is_last: bool = True) -> Sheet:
+    named = [name for name in sheet.names if not name.startswith(UNNAMED)] or list(sheet.names)
+    if len(sheet.names) == 1:
+        sheet = _without_final_blanks(sheet) if is_last else sheet
+        sheet = sheet.without(_repeated_headers(sheet, named), "a repeated header")
+    elif len(sheet):
+        sheet = _without_blanks_and_titles(sheet, schema, named, is_last)
+        if is_first and sheet.has_header and len(sheet) > 1:
+            sheet = sheet.without(_untrained(sheet, schema, _more_headers(sheet, schema is None)), "more of the header")
+    if sheet.ragged and len(lines := sheet.places[np.isin(sheet.places, list(sheet.ragged))]):
+        raise ragged_error(lines[0], sheet.ragged[lines[0]], len(sheet.names), sheet.separator)
+    return sheet
+
+
+def ragged_error(line: int, fields: int, width: int, separator: str) -> InputError:
+    options = "--separator space if a run of them is one" if separator == "\t" else "--separator or --header"
+    if fields > width:
+        problem = f"{fields} fields, but the header has {width}; put quotes around a value that holds {separator!r}"
+    else:
+        problem = f"fewer fields than the header's {width}, so its values may be in the wrong columns; "
+        problem += f"write a {separator!r} for each gap"
+    return InputError(f"line {line} has {problem}, or give {options}")
+
+
+def holds_trained_category(source: Source, schema: Schema | None) -> np.ndarray:
+    found = np.zeros(len(source), bool)
+    if schema is not None and len(source):
+        names = source_names(source, schema, True)
+        for column in schema.categorical:
+            found |= source.cells(names[column.name]).codes(column, ()) >= 0
+    return found
+
+
+def _untrained(sheet: Sheet, schema: Schema | None, rows: np.ndarray | Sequence[int]) -> np.ndarray:
+    rows = np.asarray(rows, np.intp)
+    chosen = replace(sheet, frame=sheet.frame[rows], places=sheet.places[rows])
+    return rows[~holds_trained_category(chosen.source(file="."), schema)]
+
+
+def _is_filled(column: pl.Series) -> pl.Series:
+    return (column.str.strip_chars().fill_null("") != "") if column.dtype == pl.String else column.is_not_null()
+
+
+def _without_final_blanks(sheet: Sheet) -> Sheet:
+    """In a file of one column a blank line is a gap, so that predictions stay in step with the lines."""
+    column = sheet.frame.to_series()
+    filled = np.flatnonzero(
+        _is_filled(column) | column.cast(pl.String).eq_missing("")
+    )  # "" is a gap written on purpose
+    return sheet.without(np.arange(filled[-1] + 1 if len(filled) else 0, len(sheet)))
+
+
+def _without_blanks_and_titles(sheet: Sheet, schema: Schema | None, named: list[str], is_last: bool) -> Sheet:
+    filled = np.full(len(sheet), len(sheet.names), np.int32)
+    # A row with one cell or none has no value in one of any two columns. Typed ones are the quickest to ask.
+    pair = sorted(sheet.frame, key=lambda column: (column.dtype == pl.String, column.null_count()))[:2]
+    may_be_blank = any(column.dtype == pl.String or column.has_nulls() for column in pair)
+    if may_be_blank and len(sparse := np.flatnonzero(~(_is_filled(pair[0]) & _is_filled(pair[1])))):
+        filled[sparse] = sum(_is_filled(column).to_numpy().astype(np.int32) for column in sheet.frame[sparse])
+    headers = _repeated_headers(sheet, named)
+    is_ragged = np.isin(sheet.places, list(sheet.ragged)) if sheet.ragged else np.zeros(len(sheet), bool)
+    notes = [row for row in np.flatnonzero(is_ragged).tolist() if str(sheet.frame[row, 0]).startswith(("#", "```"))]
+    for row in headers.tolist():  # a section's title stands above its header
+        while row and filled[row - 1] <= 1 and (not filled[row - 1] or _is_title(sheet, row - 1)):
+            notes += [row := row - 1][: filled[row]]
+    if is_last:
+        notes += _footnotes(sheet, filled, is_ragged)
+    is_blank = filled == 0
+    if not (notes or len(headers) or is_blank.any()):
+        return sheet
+    # A row of bare separators amid the data could have been an example, so it is worth a mention.
+    amid = is_blank & ~is_ragged & ~np.logical_and.accumulate(is_blank[::-1])[::-1]
+    kinds = {
+        "a note": _untrained(sheet, schema, sorted(set(notes))),
+        "a repeated header": headers,
+        "an empty row": np.flatnonzero(amid),
+    }
+    remarks = tuple(skipped(what, sheet.unit, sheet.places[rows]) for what, rows in kinds.items() if len(rows))
+    sheet = replace(sheet, remarks=sheet.remarks + remarks)
+    return sheet.without(np.concatenate([*kinds.values(), np.flatnonzero(is_blank)]))
+
+
+def _repeated_headers(sheet: Sheet, named: list[str]) -> np.ndarray:
+    """A file pasted below another brings its header along."""
+    if not sheet.has_header or any(sheet.frame[name].dtype != pl.String for name in named[:8]):
+        return np.empty(0, np.intp)
+    rows, keys = (
+        np.flatnonzero(sheet.frame[named[0]].str.strip_chars().eq_missing(named[0])),
+        list(map(name_key, named[:8])),
+    )
+    # A header that was put together from two rows, or renamed, matches in most of its names.
+    matches = [
+        sum(name_key(cell or "") == key for cell, key in zip(row, keys, strict=True))
+        for row in sheet.frame[rows, named[:8]].rows()
+    ]
+    return rows[2 * np.array(matches, int) > len(keys)]
+
+
+def _is_title(sheet: Sheet, row: int) -> bool:
+    [cells] = sheet.texts(slice(row, row + 1))
+    return (
+        bool(cells[0])
+        and not is_quantity(cells[0])
+        and (sheet.frame.to_series().cast(pl.String) == cells[0]).sum() == 1
     )
 
 
-def _untrained(cells: Sheet, schema: Schema | None, rows: np.ndarray) -> np.ndarray:
-    """Those of the rows that hold no trained category. A row that holds one is an example, whatever else it says."""
-    if schema is None or not len(rows):
-        return rows
-    source, is_trained = cells.kept(np.isin(np.arange(len(cells)), rows)).source, np.zeros(len(rows), bool)
-    names = source_names(source, schema)
-    for column in schema.categorical:
-        is_trained |= source.cells(names[column.name]).codes(column, ()) >= 0
-    return rows[~is_trained]
+class _Usual:
+    """What a table's columns hold, by some of its rows."""
+
+    def __init__(self, rows: list[list[str]]) -> None:
+        self.rows, self.quantities = len(rows), set(quantity_columns(rows[:20]))
+        self.values = [set(column) - {""} for column in zip(*rows, strict=True)]
+
+    def agreement(self, row: list[str]) -> tuple[int, list[int]]:
+        """How many cells are like their column's, and which are unlike those of a column of numbers or categories."""
+        like, unlike = 0, []
+        for at, (cell, seen) in enumerate(zip(row, self.values, strict=False)):
+            if not cell or may_be_gap(cell):
+                continue
+            if cell in seen or (is_quantity(cell) and (at in self.quantities or not seen or is_quantity(min(seen)))):
+                like += 1
+            elif at in self.quantities or (self.rows >= 10 and 0 < 3 * len(seen) <= self.rows):
+                unlike.append(at)
+        return like, unlike
 
 
-def _without(cells: Sheet, rows: np.ndarray, what: str) -> Sheet:
-    if not len(rows):
-        return cells
-    kept = np.ones(len(cells), bool)
-    kept[rows] = False
-    more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
-    return cells.kept(kept, f"skipped {what} on {cells.unit} {cells.places[rows[0]]}{more}")
+def _more_headers(sheet: Sheet, is_training: bool) -> list[int]:
+    """The first rows, while they hold nothing that examples hold: units, types, flags, a survey's choices."""
+    rows, found = sheet.texts(slice(_COMPARED_ROWS)), list[int]()
+    most = min(_MOST_HEADER_ROWS, max(1, len(rows) // 4))
+    usual = _Usual(rows[most:])
+    for at, row in enumerate(rows[:most]):
+        like, unlike = usual.agreement(row)
+        if like or not unlike:
+            break
+        words = [column for column in unlike if column not in usual.quantities]
+        if any((sheet.frame.to_series(column).slice(most).cast(pl.String) == row[column]).any() for column in words):
+            break
+        has_unit = any(_UNIT.fullmatch(row[column].lower()) for column in unlike if column in usual.quantities)
+        stands_alone = sum(map(bool, row)) == 1 and bool(words) and (is_training or bool(found))
+        if not (len(unlike) > 1 or has_unit or stands_alone):
+            break
+        found.append(at)
+    return found
 
 
-def _is_blank(cells: pl.Series) -> np.ndarray:
-    return (cells.str.strip_chars().fill_null("") == "").to_numpy()
-
-
-def _without_final_blanks(cells: Sheet) -> Sheet:
-    """In a file of one column a blank line is a gap, so that predictions stay in step with the lines."""
-    column = cells.frame.to_series()
-    filled = np.flatnonzero(~_is_blank(column) | column.eq_missing("").to_numpy())  # "" is a gap written on purpose
-    return cells.kept(np.arange(len(cells)) <= (filled[-1] if len(filled) else -1))
-
-
-def _without_blanks_and_notes(cells: Sheet, schema: Schema | None, named: list[str], is_last: bool) -> Sheet:
-    suspects = np.flatnonzero(_is_blank(cells.frame[named[-1]]))
-    suspects = np.union1d(suspects, np.flatnonzero(cells.frame[cells.names[0]].str.starts_with("#").fill_null(False)))
-    if not len(suspects):
-        return cells
-    rows = cells.frame[suspects]
-    counts = rows.select(pl.sum_horizontal(pl.all().str.strip_chars().fill_null("") != "")).to_series().to_numpy()
-    is_short = np.isin(cells.places[suspects], cells.short_lines)
-    is_comment = is_short & rows.to_series().str.contains("^(#|```)").fill_null(False).to_numpy()
-    blank, notes = suspects[counts == 0], suspects[is_comment]
-    if is_last:
-        notes = np.union1d(notes, _footnotes(cells, blank, suspects[counts == 1])).astype(np.intp)
-    blank_places = cells.places[blank]
-    cells = _without(cells, _untrained(cells, schema, notes), "a note")
-    is_blank = np.isin(cells.places, blank_places)
-    # A row of bare separators amid the data could have been an example, so it is worth a mention.
-    amid = is_blank & ~np.isin(cells.places, cells.short_lines) & ~np.logical_and.accumulate(is_blank[::-1])[::-1]
-    return _without(cells, np.flatnonzero(amid), "an empty row").kept(~is_blank[~amid])
-
-
-def _footnotes(cells: Sheet, blank: np.ndarray, lone: np.ndarray) -> list[int]:
-    """Sentences on their own below the table, such as `Source: the 2020 census`."""
-    is_spare = np.zeros(len(cells), bool)
-    is_spare[blank] = is_spare[lone] = True
-    if is_spare.all():
+def _footnotes(sheet: Sheet, filled: np.ndarray, is_ragged: np.ndarray) -> list[int]:
+    """Below the last example, everything from the first row that reads as a note, such as `Source: the census`."""
+    if not len(whole := np.flatnonzero((filled > 1) & ~is_ragged)):
         return []
-    end = int(np.flatnonzero(~is_spare)[-1]) + 1
-    notes = []
-    for row in lone[lone >= end][:_SAMPLED_ROWS].tolist():
-        at, text = next((at, text.strip()) for at, text in enumerate(cells.frame.row(row)) if text and text.strip())
-        above = cells.frame.to_series(at).head(end).tail(1000).drop_nulls().to_list()
-        if text in above or is_quantity(text) or may_be_gap(text):
-            continue
-        is_wordier = len(text.split()) > 1 + max((len(other.split()) for other in above), default=0)
-        follows_blank = cells.places[row] - cells.places[end - 1] > np.count_nonzero((lone >= end) & (lone <= row))
-        if is_wordier or re.match(r"[*(]|[\w ]+: ", text) or (" " in text and follows_blank):
-            notes.append(row)
-    return notes
-
-
-def _without_repeated_headers(cells: Sheet, named: list[str]) -> Sheet:
-    """A file pasted below another brings its header along."""
-    rows = np.flatnonzero((cells.frame[named[0]] == named[0]).fill_null(False))
-    if not len(rows):
-        return cells
-    found = pl.DataFrame([cells.frame[name].gather(rows) for name in named[:8]])
-    keys = [name_key(name) for name in named[:8]]
-    same = [[name_key(cell or "") for cell in row] == keys for row in found.rows()]
-    return _without(cells, rows[np.array(same)], "a repeated header")
-
-
-def _starts_with_units(cells: Sheet) -> bool:
-    """Whether the first row has words, and no number, above the columns of numbers, and no example's words."""
-    first, *below = ([(cell or "").strip() for cell in row] for row in cells.frame.head(_SAMPLED_ROWS)[:, :40].rows())
-    if any(map(is_quantity, first)):
-        return False
-    quantities = quantity_columns(below)
-    units = [first[at] for at in quantities if not may_be_gap(first[at])]
-    words = [at for at, cell in enumerate(first) if at not in quantities and not may_be_gap(cell)]
-    if not units or any((cells.frame.to_series(at).slice(1) == first[at]).any() for at in words):
-        return False
-    return any(_UNIT.fullmatch(unit.lower()) for unit in units) or (len(units) > 1 and (not words or len(below) > 5))
+    usual = _Usual(
+        sheet.texts(whole[:: max(1, len(whole) // _COMPARED_ROWS)][: max(1, min(_COMPARED_ROWS, len(whole) * 3 // 4))])
+    )
+    longest = [max((len(value.split()) for value in values), default=0) for values in usual.values]
+    start, ending = len(sheet), reversed(range(len(sheet)))
+    for row in (row for row in ending if filled[row]):
+        [cells] = sheet.texts(slice(row, row + 1))
+        like, unlike = usual.agreement(cells)
+        if not is_ragged[row] and like > len(unlike):
+            break
+        at, text = max(enumerate(cells), key=lambda cell: len(cell[1].split()))
+        is_set_apart = row > 0 and (not filled[row - 1] or sheet.places[row] > sheet.places[row - 1] + 1)
+        is_sparse = is_ragged[row] or filled[row] == 1
+        is_strange = text not in usual.values[at] and not is_quantity(text)
+        is_prose = len(text.split()) > 1 + longest[at] or bool(_OPENS_NOTES.match(text))
+        if is_strange and (
+            (is_set_apart and " " in text and (is_sparse or unlike))
+            or (is_prose and not like and (is_sparse or unlike))
+        ):
+            start = row
+        elif not (is_sparse or unlike):
+            break
+    return [row for row in range(start, len(sheet)) if filled[row]]

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
-from nearwood.io.sheet import distinct_names
+from nearwood.io.column_names import distinct_names
 from nearwood.runtime.errors import InputError
 from nearwood.table.categories import may_be_gap
 from nearwood.table.notation import looks_like_date, looks_like_number
+from nearwood.table.options import ReadOptions
 from nearwood.table.source import HEADERLESS, UNNAMED, name_key
 
 SAMPLED_ROWS = 100
@@ -29,13 +30,9 @@ class Header:
     def named_width(self) -> int:
         return max((at for at, name in enumerate(self.names, 1) if not name.startswith(UNNAMED)), default=0)
 
-    def with_row_names(self) -> "Header":
-        """R's write.table gives the column of row names no field in the header."""
-        return replace(self, names=distinct_names(["", *self.names]))
-
 
 def is_quantity(text: str) -> bool:
-    return looks_like_number(text) or looks_like_date(text)
+    return text.replace(".", "", 1).isdecimal() or looks_like_number(text) or looks_like_date(text)
 
 
 def quantity_columns(rows: Sequence[Row]) -> list[int]:
@@ -48,16 +45,25 @@ def quantity_columns(rows: Sequence[Row]) -> list[int]:
     return sorted(at for at, lead in balance.items() if lead > 0)
 
 
-def find_header(rows: Sequence[Row], places: list[int], unit: str, told: int | None, expected: Sequence[str]) -> Header:
-    """`rows` are a file's first, and `places` their numbers. `told` is the user's word on the matter."""
-    rows = [list(map(str.strip, row)) for row in rows]
+def find_header(
+    rows: Sequence[Row],
+    places: list[int],
+    unit: str,
+    options: ReadOptions,
+    expected: Sequence[str],
+    is_quoted: bool = False,
+) -> Header:
+    """`rows` are a file's first, and `places` their numbers."""
+    rows, told = [list(map(str.strip, row)) or [""] for row in rows], options.header
+    expected = [*expected, *(old for old, _ in options.rename)]
     filled = [at for at, row in enumerate(rows) if any(row)]
     if not filled:
         raise InputError(f"it is empty, or its first {SAMPLED_ROWS} {unit}s are")
     if told:
         if told not in places or not any(rows[places.index(told)]):
             raise InputError(f"--header is {told}, but there are no names on {unit} {told}")
-        return Header(distinct_names(rows[places.index(told)]), places.index(told) + 1)
+        at = places.index(told)
+        return Header(distinct_names(_widened(rows[at], rows[at + 1 :], is_quoted), options), at + 1)
 
     body = [rows[at] for at in filled[len(filled) // 2 :]]
     quantities = quantity_columns(body[:20])
@@ -69,9 +75,44 @@ def find_header(rows: Sequence[Row], places: list[int], unit: str, told: int | N
     if told == 0 or (named is None and _is_data(rows[at], rows[at + 1 :], quantities)):
         names = [f"{HEADERLESS}{number}" for number in range(1, _extent(rows[at:]) + 1)]
         remark = f"found no header, so the columns are {names[0]} to {names[-1]}"
-        return Header(distinct_names(names), at, False, (*remarks, remark))
-    header = [rows[at][0].removeprefix("# "), *rows[at][1:]] if rows[at][0] != "# " else rows[at]
-    return Header(distinct_names(header), at + 1, True, remarks)
+        return Header(distinct_names(names, options), at, False, (*remarks, remark))
+    header: Row = [rows[at][0].removeprefix("# "), *rows[at][1:]] if rows[at][0] != "# " else rows[at]
+    if at + 1 < len(rows) and _names_the_unnamed(rows[at + 1], header, quantities):
+        header, at = _under(header, rows[at + 1]), at + 1
+    elif at and _count(rows[at - 1]) > 1 and len(rows[at - 1]) == len(header):
+        header = _under(rows[at - 1], header)
+    return Header(distinct_names(_widened(header, rows[at + 1 :], is_quoted), options), at + 1, True, remarks)
+
+
+def _names_the_unnamed(row: Row, header: Row, quantities: list[int]) -> bool:
+    """Whether the row has words, and no numbers, where the header leaves columns of numbers without names."""
+    unnamed = [at for at in quantities if 0 < at < len(header) and not header[at]]
+    are_words = all(at < len(row) and not may_be_gap(row[at]) for at in unnamed)
+    return bool(unnamed) and len(row) == len(header) and are_words and not any(map(is_quantity, row))
+
+
+def _under(upper: Row, lower: Row) -> Row:
+    """Two rows of names, as of questions and their choices. The lower names a column unless it says nothing."""
+    uses, spans_more = Counter(lower), [not name for name in upper[1:]] + [False]
+    is_generic = [uses[name] > 1 or name.lower().endswith("response") for name in lower]
+    return [
+        above if above and (not own or (generic and not spans)) else own
+        for above, own, generic, spans in zip(upper, lower, is_generic, spans_more, strict=True)
+    ]
+
+
+def _widened(header: Row, below: Sequence[Row], is_quoted: bool) -> Row:
+    """A header with one field too few leaves out the first column: R's row names, or words before the numbers."""
+    below = [row for row in below if len(row) > 1]
+    if {len(row) for row in below} != {len(header) + 1} or not any(row[-1] for row in below):
+        return header
+    counts_rows = all(row[0].isdecimal() for row in below) and all(
+        int(b[0]) == int(a[0]) + 1 for a, b in pairwise(below)
+    )
+    # Two columns of digits could be one number with a decimal comma.
+    are_numbers = len(header) > 2 or any("." in cell for cell in below[0][1:])
+    leads_numbers = are_numbers and quantity_columns(below) == list(range(1, min(len(header) + 1, _SAMPLED_COLUMNS)))
+    return ["", *header] if is_quoted or leads_numbers or (counts_rows and len(below) > 2) else header
 
 
 def _count(row: Row) -> int:

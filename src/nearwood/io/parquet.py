@@ -1,46 +1,113 @@
-"""Parquet files."""
+"""Parquet files. Arrow reads them, since Polars ends the process on some damage and refuses some time zones."""
 
-import io
-from collections.abc import Iterator
-from typing import BinaryIO
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import reduce
+from typing import Any
 
-import numpy as np
-import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from nearwood.io import limits
-from nearwood.io.panics import without_panic_text
-from nearwood.io.sheet import Sheet, distinct_names
+from nearwood.io.column_names import Expected, distinct_names
 from nearwood.runtime.errors import InputError
+from nearwood.table.frames import arrow_cells
+from nearwood.table.options import ReadOptions
+from nearwood.table.source import Cells, Source, columns_among, matched_names
 
 BATCH_CELLS = 1 << 22
+_PERIOD_UNITS = {"A": "Y", "Y": "Y", "Q": "3M", "M": "M", "D": "D", "H": "h", "h": "h", "T": "m", "min": "m", "s": "s"}
 
 
-def parquet_batches(file: BinaryIO | bytes, in_batches: bool) -> Iterator[Sheet]:
-    """An open file, not a path, so that Polars never takes a name for a pattern or an address."""
-    try:
-        scan = pl.scan_parquet(io.BytesIO(file) if isinstance(file, bytes) else file)
-        rows, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
-        if not width:
+def parquet_sources(file: str | bytes, options: ReadOptions, expected: Expected, in_batches: bool) -> Iterator[Source]:
+    """Only the columns that are needed are read, so no other can stop the read."""
+    with _damage_reported():
+        data = pa.BufferReader(file) if isinstance(file, bytes) else pa.OSFile(file)
+        fields = list((stored := pq.ParquetFile(data, arrow_extensions_enabled=False)).schema_arrow)
+        leaves = list(_leaves(fields, "", (), 1))
+        if not leaves:
             raise InputError("it has no columns")
-        step = max(BATCH_CELLS // width if in_batches else rows, 1)
-        limits.require_size(min(step, rows), width)
-        for start in range(0, max(rows, 1), step):
-            with without_panic_text():
-                stored = scan.slice(start, step).collect()
-            columns = list(_flattened(stored.get_columns(), "", 1))
-            names = distinct_names([name for name, _ in columns])
-            frame = pl.DataFrame([cells.alias(name) for name, (_, cells) in zip(names, columns, strict=True)])
-            yield Sheet(frame, start + 1 + np.arange(len(frame)), "row")
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        names, rows = distinct_names([name for name, _, _ in leaves], options), stored.metadata.num_rows
+        wanted = _wanted(names, options, expected)
+        roots = sorted({path[0] for name, (_, path, _) in zip(names, leaves, strict=True) if name in wanted})
+        step = max(BATCH_CELLS // len(names) if in_batches else rows, 1)
+        limits.require_size(min(step, rows), len(wanted))
+        texts = [field.name for field in fields if "string" in str(field.type) and not pa.types.is_nested(field.type)]
+        reader = pq.ParquetFile(data, metadata=stored.metadata, read_dictionary=texts, arrow_extensions_enabled=False)
+        chosen: list[str] | None = [fields[at].name for at in roots]
+        if len({field.name for field in fields}) < len(fields) or any("." in field.name for field in fields):
+            chosen, roots = None, list(range(len(fields)))  # Arrow selects by dotted names
+        start = 0
+        for batch in reader.iter_batches(step, columns=chosen) if rows > step else [reader.read(chosen)]:
+            yield _source(
+                names, leaves, dict(zip(roots, batch.columns, strict=True)), range(start + 1, start + 1 + len(batch))
+            )
+            start += len(batch)
+
+
+@contextmanager
+def _damage_reported() -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         reason = str(error).partition("\n")[0][:200]
+        if isinstance(error, NotImplementedError):
+            raise InputError(f"the Parquet file uses what Arrow cannot read ({reason})") from None
         raise InputError(f"the Parquet file is damaged or cut short ({reason})") from None
 
 
-def _flattened(columns: list[pl.Series], prefix: str, depth: int) -> Iterator[tuple[str, pl.Series]]:
-    if depth > limits.DEEPEST_NESTING:
-        raise InputError(limits.TOO_DEEP)
-    for cells in columns:
-        if cells.dtype == pl.Struct:
-            yield from _flattened(cells.struct.unnest().get_columns(), f"{prefix}{cells.name}.", depth + 1)
+def _leaves(
+    fields: Iterable[Any], prefix: str, path: tuple[int, ...], depth: int
+) -> Iterator[tuple[str, tuple[int, ...], Any]]:
+    """Each column's name, its position at each level of structs, and its field. Past the limit a struct stays whole."""
+    for at, field in enumerate(fields):
+        if pa.types.is_struct(field.type) and depth < limits.DEEPEST_NESTING:
+            yield from _leaves(field.type, f"{prefix}{field.name}.", (*path, at), depth + 1)
         else:
-            yield prefix + cells.name, cells
+            yield prefix + field.name, (*path, at), field
+
+
+def _wanted(names: list[str], options: ReadOptions, expected: Expected) -> set[str]:
+    needed = columns_among([*expected.kept, *expected.names, str(expected.target)], names)
+    if expected.schema is None:
+        return set(names) - (columns_among(options.ignore, names) - needed)
+    is_by_name = len(matched_names(expected.names, names)) == len(expected.names)
+    return needed | ({f"{name} (2)" for name in needed} & set(names)) if is_by_name else set(names)
+
+
+def _source(names: list[str], leaves: list[Any], columns: dict[int, Any], places: range) -> Source:
+    def column(at: int) -> Any:
+        _, (root, *inner), field = leaves[at]
+        array = reduce(lambda struct, position: struct.flatten()[position], inner, columns[root])
+        if pa.types.is_timestamp(array.type) and array.type.tz:
+            return array.cast(pa.timestamp(array.type.unit, "UTC"))
+        return _periods_as_dates(array, field)
+
+    def cells(at: int) -> Cells:
+        with _damage_reported():
+            column(at).validate(full=True)
+            return arrow_cells(column(at), in_file=True)
+
+    def written(at: int) -> Any:
+        import polars
+
+        return polars.Series(column(at))
+
+    return Source(tuple(names), cells, places, written=written)
+
+
+def _periods_as_dates(array: Any, field: Any) -> Any:
+    """pandas stores a period as the number of such periods since 1970."""
+    if is_extension := isinstance(field.type, pa.ExtensionType):
+        array = array.cast(field.type.storage_type)
+    about = (
+        field.type.__arrow_ext_serialize__()
+        if is_extension
+        else (field.metadata or {}).get(b"ARROW:extension:metadata", b"")
+    )
+    found = re.fullmatch(rb'\{"freq": "(\w+)(-DEC)?"\}', about)
+    if not (unit := found and _PERIOD_UNITS.get(found[1].decode())):
+        return array
+    moments = array.fill_null(0).to_numpy(zero_copy_only=False).astype(f"datetime64[{unit}]").astype("datetime64[us]")
+    return pa.array(moments, mask=array.is_null().to_numpy(zero_copy_only=False))

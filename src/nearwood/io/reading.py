@@ -10,11 +10,10 @@ from typing import Any, overload
 
 import numpy as np
 
-from nearwood.io.formats import Expected, cell_batches, read_cells, source_name
-from nearwood.io.header import is_quantity
+from nearwood.io.column_names import Expected
+from nearwood.io.formats import file_sources, source_name
 from nearwood.io.limits import require_size
 from nearwood.io.parts import part_paths
-from nearwood.io.sheet import joined
 from nearwood.runtime.atomic import StrPath
 from nearwood.runtime.errors import InputError, naming
 from nearwood.runtime.progress import Progress
@@ -22,8 +21,9 @@ from nearwood.runtime.threads import run_all, thread_count
 from nearwood.table.conversion import labels_of, query_table, source_names
 from nearwood.table.dataset import Dataset, Tally
 from nearwood.table.inference import classes_of_test_rows, plan_for_parts
+from nearwood.table.notation import looks_like_number
 from nearwood.table.options import DEFAULTS, ReadOptions
-from nearwood.table.profiles import DECLARED, Profile, profile_of, target_column
+from nearwood.table.profiles import Profile, profile_of, target_column
 from nearwood.table.schema import Schema
 from nearwood.table.source import Source
 from nearwood.table.table import Table
@@ -76,16 +76,22 @@ def _with_unseen_categories(dataset: Dataset) -> Table:
     return Table(replace(schema, columns=tuple(columns.values()), inputs=()), dataset.table.numbers, codes)
 
 
-def training_source(path: StrPath, target: str | None, options: ReadOptions) -> Source:
-    return read_cells(path, options, Expected([] if target in (None, DECLARED) else [str(target)])).source
+def training_source(path: StrPath, target: str | None, options: ReadOptions, kept: tuple[str, ...] = ()) -> Source:
+    [source] = file_sources(path, options, Expected(target, None, kept), False)
+    return source
 
 
-def read_dataset(source: StrPath, target: str | None = None, options: ReadOptions = DEFAULTS) -> Dataset:
-    """Training rows, whose column types are decided over all the parts together. The source "-" is standard input."""
+def read_dataset(
+    source: StrPath, target: str | None = None, options: ReadOptions = DEFAULTS, kept: tuple[str, ...] = ()
+) -> Dataset:
+    """Training rows, whose column types are decided over all the parts together. The source "-" is standard input.
+
+    Of the cells as they were written, the dataset holds on to the `kept` columns alone.
+    """
     paths, threads, lengths, name = part_paths(source), thread_count(None), list[int](), source_name(source)
 
     def read(path: StrPath) -> Source:
-        part = training_source(path, target, options)
+        part = training_source(path, target, options, kept)
         lengths.append(len(part))
         with naming(name):
             require_size(sum(lengths), len(part.names))
@@ -95,11 +101,14 @@ def read_dataset(source: StrPath, target: str | None = None, options: ReadOption
     with Progress("Reading", len(paths)) as progress:
         parts = list(filter(len, run_all(read, paths, threads)))
 
+    within = threads if len(parts) == 1 else 1
+
     def profiles(mergeable: bool) -> list[Profile]:
-        return run_all(lambda part: profile_of(part, target, options, mergeable), parts, threads)
+        return run_all(lambda part: profile_of(part, target, options, mergeable, within), parts, threads)
 
     plan = plan_for_parts(name, profiles, options)
-    return Dataset.joined(name, run_all(lambda part: Dataset.planned(part, plan, options), parts, threads))
+    whole = Dataset.joined(name, run_all(lambda part: Dataset.planned(part, plan, options, within), parts, threads))
+    return replace(whole, table=whole.table.frozen(), parts=tuple(part.holding_only(kept) for part in whole.parts))
 
 
 def read_queries(
@@ -109,9 +118,12 @@ def read_queries(
     *,
     target: str | None = None,
     classes: np.ndarray | None = None,
+    kept: tuple[str, ...] = (),
 ) -> Dataset:
     """Rows in a model's columns. With a `target`, their labels are matched to the model's `classes`."""
-    whole = Dataset.joined(source_name(source), list(query_batches(source, schema, options, target, classes, False)))
+    whole = Dataset.joined(
+        source_name(source), list(query_batches(source, Expected(target, schema, kept), options, classes, False))
+    )
     if whole.labels is not None and not len(whole.labels):
         raise InputError(f"{whole.file}: no row has a label in column {whole.target!r}")
     return whole
@@ -119,24 +131,27 @@ def read_queries(
 
 def query_batches(
     source: StrPath,
-    schema: Schema,
+    expected: Expected,
     options: ReadOptions = DEFAULTS,
-    target: str | None = None,
     classes: np.ndarray | None = None,
     in_batches: bool = True,
 ) -> Iterator[Dataset]:
     """The same, a batch at a time. There is at least one. Each numbers its rows as its own file does."""
+    target, schema, _ = expected
+    assert schema is not None
     options = replace(options, missing=(*schema.reading.missing, *options.missing))
     for path in part_paths(source):
         notations: dict[str, str] = {}
         done = 0
         with naming(source_name(path)):
-            for part, used in _query_sources(path, schema, options, in_batches):
+            for part, used in _query_sources(path, schema, expected, options, in_batches):
                 table, notations, remarks = query_table(part, schema, used, notations)
                 name, labels = target_column(part, target), None
                 if name is not None:
                     if classes is None and len(part):
-                        classes = classes_of_test_rows(profile_of(part, name), name, options.missing)
+                        classes = classes_of_test_rows(
+                            profile_of(part, name, replace(options, ignore=part.names)), name, options.missing
+                        )
                     labels = labels_of(part, name, np.empty(0, object) if classes is None else classes, options.missing)
                     classes = labels.classes if len(part) else classes
                 batch = Dataset.of(part, table, labels, options, remarks)
@@ -145,19 +160,19 @@ def query_batches(
 
 
 def _query_sources(
-    path: StrPath, schema: Schema, options: ReadOptions, in_batches: bool
+    path: StrPath, schema: Schema, expected: Expected, options: ReadOptions, in_batches: bool
 ) -> Iterator[tuple[Source, ReadOptions]]:
     """A file may have a layout of its own. If it makes no sense by itself, it is read as the training file was."""
     remembered = {name: getattr(schema.reading, name) for name in _LAYOUT_OPTIONS if getattr(options, name) is None}
     as_trained = replace(options, **remembered)
 
     def opened(used: ReadOptions) -> Iterator[tuple[Source, ReadOptions]]:
-        sheets = cell_batches(path, used, Expected(schema.names, schema), in_batches)
-        first = next(sheets) if in_batches else joined(sheets)
-        source_names(first.source, schema, used.header == 0)
-        if first.has_header and as_trained.header == 0 and _header_is_an_example(first.source, schema):
+        sources = file_sources(path, used, expected, in_batches)
+        first = next(sources)
+        source_names(first, schema, used.header == 0)
+        if first.has_header and as_trained.header == 0 and _header_is_an_example(first, schema):
             raise InputError("its first row is an example, not a header; give --header 0")
-        return ((sheet.source, used) for sheet in chain([first], sheets))
+        return ((source, used) for source in chain([first], sources))
 
     try:
         return opened(options)
@@ -173,19 +188,21 @@ def _header_is_an_example(source: Source, schema: Schema) -> bool:
         name: re.sub(r" \(\d+\)$", "", cell) for name, cell in source_names(source, schema).items() if cell != name
     }
     columns = [(schema[name], cell) for name, cell in cells.items()]
-    return any(c.index.codes([cell])[0] >= 0 if c.is_categorical else is_quantity(cell) for c, cell in columns)
+    return any(c.index.codes([cell])[0] >= 0 if c.is_categorical else looks_like_number(cell) for c, cell in columns)
 
 
 class QueryStream:
     """Batches of rows in a model's columns. `note` covers the batches so far."""
 
-    def __init__(self, source: StrPath, schema: Schema, options: ReadOptions = DEFAULTS) -> None:
-        self._source, self._schema, self._options = source, schema, options
+    def __init__(
+        self, source: StrPath, schema: Schema, options: ReadOptions = DEFAULTS, kept: tuple[str, ...] = ()
+    ) -> None:
+        self._source, self._schema, self._options, self._kept = source, schema, options, kept
         self._tally = Tally()
 
     def __iter__(self) -> Iterator[Dataset]:
         self._tally = Tally()
-        for batch in query_batches(self._source, self._schema, self._options):
+        for batch in query_batches(self._source, Expected(None, self._schema, self._kept), self._options):
             self._tally += batch.tally
             yield batch
 

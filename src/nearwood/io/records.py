@@ -5,8 +5,8 @@ column of mixed types as it was written.
 """
 
 import json
-import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -14,24 +14,28 @@ import numpy as np
 import polars as pl
 
 from nearwood.io import limits
+from nearwood.io.column_names import distinct_names
 from nearwood.io.course_json import declared_table
-from nearwood.io.objects import as_series
-from nearwood.io.sheet import Sheet, distinct_names
+from nearwood.io.sheet import Sheet, series_of
 from nearwood.runtime.errors import InputError
-from nearwood.table.categories import MISSING
-from nearwood.table.source import HEADERLESS
+from nearwood.table.frames import source_of
+from nearwood.table.options import DEFAULTS, ReadOptions
+from nearwood.table.source import HEADERLESS, Source
 
 
-def is_json_lines(start: bytes) -> bool:
-    """Whether a second record starts on the line after the first."""
-    return bool(re.match(rb"\s*+\{[^\n]*\}[ \t]*+\n\s*+\{", start))
-
-
-def json_cells(text: bytes) -> Sheet:
-    document = _parsed(text, 1)
-    match document:
+def json_source(text: bytes, options: ReadOptions) -> Source:
+    match document := _parsed(text, 1):
         case {"metadata": {"features": _}, "data": _}:
-            return _course_cells(document)
+            return _course_source(document, options)
+    return renamed_source(_json_sheet(document), options)
+
+
+def renamed_source(sheet: Sheet, options: ReadOptions) -> Source:
+    return replace(sheet.source(), names=tuple(distinct_names(sheet.names, options)))
+
+
+def _json_sheet(document: Any) -> Sheet:
+    match document:
         case {"columns": list(names), "data": list(rows)}:
             return _from_lists(rows, list(map(str, names)))
         case [list(first), *rows] if all(isinstance(name, str) for name in first):
@@ -108,7 +112,7 @@ def _from_lists(rows: list[Any], names: list[str]) -> Sheet:
     for number, row in enumerate(rows, 1):
         if not isinstance(row, list) or len(row) != len(names):
             raise InputError(f"record {number} is not a list of {len(names)} values")
-    names = distinct_names(names)
+    names = distinct_names(names, DEFAULTS)
     return _from_records([dict(zip(names, row, strict=True)) for row in rows], np.arange(1, len(rows) + 1), "record")
 
 
@@ -120,9 +124,9 @@ def _from_records(records: list[Any], places: np.ndarray, unit: str) -> Sheet:
     _flatten(records, "", 1, columns)
     if not columns:
         raise InputError("it has no rows" if not records else "its records are empty")
-    names = distinct_names([name for name, _ in columns])
+    names = distinct_names([name for name, _ in columns], DEFAULTS)
     try:
-        frame = pl.DataFrame([as_series(name, values) for name, (_, values) in zip(names, columns, strict=True)])
+        frame = pl.DataFrame([series_of(name, values) for name, (_, values) in zip(names, columns, strict=True)])
     except UnicodeError:
         raise InputError("malformed JSON: a \\u escape is half of a pair") from None
     return Sheet(frame, places, unit)
@@ -154,15 +158,17 @@ def _refuse_deep_values(values: list[Any], depth: int) -> None:
     raise InputError(limits.TOO_DEEP)
 
 
-def _course_cells(document: Any) -> Sheet:
+def _course_source(document: Any, options: ReadOptions) -> Source:
     table = declared_table(document)
     limits.require_size(*table.shape)
-    series = []
-    for column in table.schema.columns:
-        values = table.column(column.name)
-        if column.is_categorical:
-            levels = pl.Series(column.name, [*map(str, column.levels), None], pl.String)
-            series.append(levels.gather(np.where(values == MISSING, len(column.levels), values)))
-        else:
-            series.append(pl.Series(column.name, values))
-    return Sheet(pl.DataFrame(series), np.arange(1, len(table) + 1), "row", declared=table.schema.columns)
+    names, written = distinct_names(table.schema.names, options), table.to_polars().get_columns()
+    declared = tuple(replace(column, name=name) for name, column in zip(names, table.schema.columns, strict=True))
+    places, target = range(1, len(table) + 1), names[-1] if declared[-1].is_categorical else None
+    return replace(
+        source_of(table),
+        names=tuple(names),
+        places=places,
+        declared=declared,
+        target=target,
+        written=written.__getitem__,
+    )

@@ -1,18 +1,19 @@
-"""A file's cells under their column names, before any column has a type."""
+"""A file's rows under their column names, as a Polars frame."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from nearwood.io.limits import require_size
-from nearwood.table.categories import cleaned
 from nearwood.table.frames import polars_cells
-from nearwood.table.schema import Column
-from nearwood.table.source import UNNAMED, Source
+from nearwood.table.source import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,12 +21,10 @@ class Sheet:
     frame: pl.DataFrame  # text, or the types that the file stores
     places: np.ndarray  # where each row is in the file, counted in `unit`s from 1
     unit: str = "line"
-    file: str = ""
     separator: str = ""
     has_header: bool = True
-    declared: tuple[Column, ...] = ()  # by ARFF and the course's JSON, whose last column is the label
     remarks: tuple[str, ...] = ()  # what the reader skipped or chose, for the note
-    short_lines: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # those with too few fields
+    ragged: Mapping[int, int] = field(default_factory=dict)  # the fields on each line that has too few or too many
 
     def __len__(self) -> int:
         return len(self.places)
@@ -34,31 +33,39 @@ class Sheet:
     def names(self) -> tuple[str, ...]:
         return tuple(self.frame.columns)
 
-    @cached_property
-    def source(self) -> Source:
-        frame = self.frame
+    def texts(self, rows: slice | np.ndarray) -> list[list[str]]:
+        return [["" if cell is None else str(cell).strip() for cell in row] for row in self.frame[rows].rows()]
+
+    def without(self, rows: np.ndarray | Sequence[int], what: str = "") -> "Sheet":
+        """A remark names `what` was skipped."""
+        if not len(rows):
+            return self
+        kept = np.ones(len(self), bool)
+        kept[rows] = False
+        remarks = self.remarks + (skipped(what, self.unit, self.places[~kept]),) * bool(what)
+        return replace(self, frame=self.frame.filter(kept), places=self.places[kept], remarks=remarks)
+
+    def source(self, **details: Any) -> Source:
+        columns = self.frame.get_columns()
         return Source(
             self.names,
-            lambda at: polars_cells(frame.to_series(at), typed_categories=False),
+            lambda at: polars_cells(columns[at], typed_categories=False),
             self.places,
             self.unit,
-            self.file,
             has_header=self.has_header,
             separator=self.separator,
-            declared=self.declared,
             remarks=self.remarks,
-            written=frame,
+            written=columns.__getitem__,
+            **details,
         )
 
-    def kept(self, rows: np.ndarray, *remarks: str) -> "Sheet":
-        """The rows of a mask."""
-        if rows.all():
-            return self
-        return replace(self, frame=self.frame.filter(rows), places=self.places[rows], remarks=self.remarks + remarks)
+
+def skipped(what: str, unit: str, places: np.ndarray) -> str:
+    return f"skipped {what} on {unit} {places[0]}" + (f" and {len(places) - 1:,} more" if len(places) > 1 else "")
 
 
 def joined(batches: Iterable[Sheet]) -> Sheet:
-    """The batches of one file as one."""
+    """The batches of one file as one. A column of numbers in some and of text in others is text."""
     held, rows = [], 0
     for batch in batches:
         held.append(batch)
@@ -68,23 +75,30 @@ def joined(batches: Iterable[Sheet]) -> Sheet:
         return held[0]
     return replace(
         held[0],
-        frame=pl.concat([batch.frame for batch in held], how="diagonal_relaxed"),
+        frame=pl.concat([batch.frame for batch in held], how="diagonal_relaxed", rechunk=False),
         places=np.concatenate([batch.places for batch in held]),
-        short_lines=np.concatenate([batch.short_lines for batch in held]),
+        remarks=tuple(dict.fromkeys(remark for batch in held for remark in batch.remarks)),
     )
 
 
-def distinct_names(header: Sequence[str]) -> list[str]:
-    """A usable name for each column. The second `size` becomes `size (2)`."""
-    require_size(0, len(header))
-    names = [" ".join(cleaned(name).split()) or f"{UNNAMED}{at}" for at, name in enumerate(header, 1)]
-    # Polars would take these names for patterns.
-    names = [f"[{name}]" if name == "*" or (name[0], name[-1]) == ("^", "$") else name for name in names]
-    taken, seen = set(names), Counter[str]()
-    for at, name in enumerate(names):
-        seen[name] += 1
-        if seen[name] > 1:
-            while f"{name} ({seen[name]})" in taken:
-                seen[name] += 1
-            names[at] = f"{name} ({seen[name]})"
-    return names
+def series_of(name: str, values: Sequence[Any]) -> pl.Series:
+    """Python values, from a workbook or JSON: numbers, booleans or dates where all are such, else text."""
+    kinds = set(map(type, values)) - {type(None)}
+    with suppress(OverflowError, TypeError):  # too many digits for a number, so perhaps an identifier
+        if kinds in ({bool}, {int}, {date}, {datetime}):
+            return pl.Series(name, values, pl.Int64 if int in kinds else None)
+        if kinds and kinds <= {int, float}:
+            return pl.Series(name, values, pl.Float64)
+    return pl.Series(name, values if kinds <= {str} else list(map(text_of, values)), pl.String)
+
+
+def text_of(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    if isinstance(value, timedelta):
+        return repr(value / timedelta(days=1))
+    if isinstance(value, date):
+        return str(value).removesuffix(" 00:00:00")
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, bool | list | dict) else str(value)

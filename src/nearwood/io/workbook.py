@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,37 +14,53 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from nearwood.io import limits
+from nearwood.io.column_names import Expected
+from nearwood.io.extra_rows import examples_only
 from nearwood.io.header import SAMPLED_ROWS, Header, find_header
-from nearwood.io.objects import as_text
-from nearwood.io.sheet import Sheet
+from nearwood.io.sheet import Sheet, series_of, text_of
+from nearwood.io.totals import without_totals
 from nearwood.runtime.errors import InputError, listed
 from nearwood.table.options import ReadOptions
-from nearwood.table.source import matched_names
+from nearwood.table.source import Source, matched_names
 
 Place = tuple[int, int]  # row and column, from 0
 
-_ROW = re.compile(rb'row r="(\d{1,9})"')
-_FAR_CELL = re.compile(rb' r="([A-Z]{2,7})(\d{1,9})"[^<>/]*>')  # past column Z, and not just formatted
+_FILLED_ROW = re.compile(rb'row r="(\d{1,9})"[^<>/]*>\s*+(?:<[^<>]*/>\s*+)*+<(?!/)')  # not just formatted
+_FAR_CELL = re.compile(rb' r="([A-Z]{2,7})(\d{1,9})"[^<>/]*>(?!</)')  # past column Z
 
 
-def workbook_cells(data: bytes, options: ReadOptions, expected: Sequence[str]) -> Sheet:
+def workbook_source(data: bytes, options: ReadOptions, expected: Expected) -> Source:
     with _damage_reported():
         if data.startswith(b"PK"):
             _refuse_vast_sheets(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        name = _sheet_name(book, options, expected)
+        name = _sheet_name(book, options, expected.names)
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         rows = sheet.to_python(empty_as_none=True)
         corner, merged = sheet.start or (0, 0), sheet.merged_cell_ranges
     _fill_merged_cells(rows, corner, merged)
     top = corner[0] + 1
-    header = _header(rows, top, options, expected)
-    body = rows[header.first_row :]
-    columns = zip(*body, strict=True) if body else [()] * len(header.names)
-    frame = pl.DataFrame([as_text(*named) for named in zip(header.names, columns, strict=False)])
-    remarks = (f"read sheet {name!r}",) if len(book.sheet_names) > 1 else ()
-    places = top + np.arange(header.first_row, len(rows))
-    return Sheet(frame, places, "row", has_header=header.is_written, remarks=remarks + header.remarks)
+    header = _header(rows, top, options, expected.names)
+    body, texts = rows[header.first_row :], expected.text_columns(header.names, options)
+    columns = dict(zip(header.names, zip(*body, strict=True) if body else [()] * len(header.names), strict=False))
+    frame = pl.DataFrame([_series(name, values, name in texts) for name, values in columns.items()])
+    remarks = ((f"read sheet {name!r}",) if len(book.sheet_names) > 1 else ()) + header.remarks
+    whole = Sheet(frame, top + np.arange(header.first_row, len(rows)), "row", "", header.is_written, remarks)
+    found = examples_only(whole, expected.schema)
+    if len(found) < len(whole):  # units or notes may have been all that made a column text
+        kept = (found.places - top - header.first_row).tolist()
+        mixed = [column.name for column in frame if column.dtype == pl.String]
+        again = [_series(name, [columns[name][at] for at in kept], name in texts) for name in mixed]
+        found = replace(found, frame=found.frame.with_columns(again))
+    return without_totals(found.source(), expected.schema, True)
+
+
+def _series(name: str, values: Sequence[Any], as_text: bool) -> pl.Series:
+    """A sheet stores whole numbers as floats. Its booleans are words, as they are once it is saved as CSV."""
+    if as_text or (series := series_of(name, values)).dtype == pl.Boolean:
+        return pl.Series(name, list(map(text_of, values)), pl.String)
+    is_whole = series.dtype == pl.Float64 and ((series % 1 == 0) & (series.abs() < 2**53)).all()
+    return series.cast(pl.Int64) if is_whole else series
 
 
 @contextmanager
@@ -73,7 +90,7 @@ def _refuse_vast_sheets(data: bytes) -> None:
                 far = _FAR_CELL.findall(text)
                 letters = max((column for column, _ in far), key=lambda column: (len(column), column), default=b"Z")
                 columns = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters)))
-                rows = max(map(int, [*_ROW.findall(text), *{row for _, row in far}]), default=0)
+                rows = max(map(int, [*_FILLED_ROW.findall(text), *{row for _, row in far}]), default=0)
                 limits.require_size(rows, columns, limits.MOST_SPARSE_CELLS)
 
 
@@ -90,8 +107,8 @@ def _fill_merged_cells(rows: list[list[Any]], corner: Place, merged: list[tuple[
 
 def _header(rows: list[list[Any]], top: int, options: ReadOptions, expected: Sequence[str]) -> Header:
     sample = rows[: SAMPLED_ROWS + (options.header or 0)]
-    text = [as_text("", row).fill_null("").to_list() for row in sample]
-    return find_header(text, list(range(top, top + len(sample))), "row", options.header, expected)
+    text = [[text_of(cell) or "" for cell in row] for row in sample]
+    return find_header(text, list(range(top, top + len(sample))), "row", options, expected)
 
 
 def _sheet_name(book: CalamineWorkbook, options: ReadOptions, expected: Sequence[str]) -> str:

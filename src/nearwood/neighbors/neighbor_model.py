@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nearwood.model import LossPath, Model, State, checked_array, pooled_path
+from nearwood.model import LossPath, Model, State, checked_array, pooled_path, stored_array
 from nearwood.neighbors.distance import METRICS, SCALES, Distance, Space
 from nearwood.neighbors.leave_out import LARGEST_AUTO_K, leave_one_out_path, search_leaving_out
 from nearwood.neighbors.neighborhood import Neighbors
@@ -175,8 +175,8 @@ class NeighborModel(Model):
         require_choice("scale", setting("scale"), SCALES)
         numeric, categorical = len(schema.numeric), len(schema.categorical)
         values = checked_array(state, "labels", target.values.dtype.type, (None,))
-        numbers = checked_array(state, "numbers", np.float64, (len(values), numeric))
-        codes = checked_array(state, "codes", np.int32, (len(values), categorical))
+        numbers = stored_array(state, "numbers", np.float64, (len(values), numeric))
+        codes = stored_array(state, "codes", np.int32, (len(values), categorical))
         means, scales = (checked_array(state, name, np.float64, (numeric,)) for name in ("means", "scales"))
         mismatches = checked_array(state, "mismatches", np.float64, (categorical,))
         class_weights = None

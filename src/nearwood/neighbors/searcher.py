@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from nearwood.kernels.arguments import for_kernel
 from nearwood.kernels.budget import plain_budget
 from nearwood.kernels.neighbors.layout import Index
 from nearwood.neighbors.distance import Distance, Points, Space
@@ -59,15 +58,13 @@ class RemoteExamples(Examples, ABC):
 def searcher_for(examples: Examples, space: Space, threads: int) -> Searcher:
     if isinstance(examples, RemoteExamples):
         return examples.searcher(space)
-    table, gaps = examples.table, None
-    if space is space.distance:
-        points, gaps = space.distance.points_and_gaps(table, threads)
-    else:
-        points = Points(table.numbers.copy("K"), table.codes.copy("K"))
-    rows = Table(table.schema, *points)
-    return LocalSearcher(
-        space, rows, examples.target.mapped(np.array), gaps, points if space is space.distance else None
-    )
+    table, target = examples.table, examples.target.mapped(np.array)
+    if table.is_frozen:
+        return LocalSearcher(space, table, target)
+    if space is not space.distance:
+        return LocalSearcher(space, Table(table.schema, table.numbers.copy("K"), table.codes.copy("K")), target)
+    points, gaps = space.distance.points_and_gaps(table, threads)
+    return LocalSearcher(space, Table(table.schema, *points), target, gaps, points)
 
 
 class LocalSearcher(Searcher):
@@ -77,7 +74,7 @@ class LocalSearcher(Searcher):
         self, space: Space, table: Table, target: Target, gaps: np.ndarray | None = None, points: Points | None = None
     ) -> None:
         """To save memory, `table` may be the `points`, with a packed bit in `gaps` for each number filled in."""
-        self.space, self.target, self._table, self._gaps, self._points = space, target, table, gaps, points
+        self.space, self.target, self._rows, self._points = space, target, (table, gaps), points
         self._indexes: dict[bool, Index | None] = {}
         self._queries_seen = 0
 
@@ -85,22 +82,23 @@ class LocalSearcher(Searcher):
         return len(self.target)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LocalSearcher, (self.space, self._table, self.target, self._gaps)
+        return LocalSearcher, (self.space, self._rows[0], self.target, self._rows[1])
 
     def examples(self, rows: slice | np.ndarray = slice(None)) -> Examples:
-        table = self._table[rows]
-        if self._gaps is not None:
-            gaps = np.unpackbits(self._gaps[rows], axis=1, count=table.numbers.shape[1])
-            table = Table(table.schema, np.where(gaps, np.nan, table.numbers), table.codes)
+        whole, gaps = self._rows
+        table = whole[rows]
+        if gaps is not None:
+            is_gap = np.unpackbits(gaps[rows], axis=1, count=table.numbers.shape[1])
+            table = Table(table.schema, np.where(is_gap, np.nan, table.numbers), table.codes)
         return Examples(table, self.target[rows])
 
     def points(self, threads: int) -> Points:
         if self._points is None:
-            table = self.space.encoded(self._table, threads)
-            if np.isnan(table.numbers.min(initial=0)):
-                self._points = self.space.distance.points(table, threads)
-            else:
-                self._points = Points(for_kernel(table.numbers), for_kernel(table.codes))
+            table, gaps = self._rows
+            points, filled = self.space.distance.points_and_gaps(self.space.encoded(table, threads), threads)
+            if self.space is self.space.distance:
+                self._rows = Table(table.schema, *points), filled if gaps is None else gaps
+            self._points = points
         return self._points
 
     def search(self, queries: Table, k: int, threads: int, receive: Receiver) -> None:

@@ -7,7 +7,7 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -82,3 +82,12 @@ def run_all(
         raise
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def ahead(items: Iterator[Result]) -> Iterator[Result]:
+    """The same items, none of which is None. Each is made on another thread while the one before is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item

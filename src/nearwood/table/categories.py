@@ -23,6 +23,7 @@ _SPREADSHEET_ERROR = re.compile(r"#(n/a|na|nv|n/d|#+|[^\W\d]+(/0)?[!?]|getting_d
 _NOT_AVAILABLE = frozenset({"na", "n/a", "n.a.", "n.a", "n/d", "n.d."})
 _GAP_WORDS = _NOT_AVAILABLE | {"none", "nil", "missing", "unknown", "not available", "undefined", "k.a."}
 _GAP_MARKS = frozenset({"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "...", "??", "*", "**", "***"})
+_ALL_GAPS = _GAPS | _GAP_WORDS | _GAP_MARKS
 # A doubtful label such as NA is a class once it has this share of the rows, whatever the other columns say.
 _SHARE_OF_A_CLASS = 0.1
 
@@ -41,7 +42,9 @@ def as_level(value: Any) -> Level:
 
 def sorted_levels(values: Iterable[Level]) -> tuple[Level, ...]:
     """Numbers, then text. Sorting keeps codes independent of the order of the rows."""
-    return tuple(sorted(values, key=lambda value: (isinstance(value, str), value)))
+    values = list(values)
+    texts = [value for value in values if isinstance(value, str)]
+    return (*sorted(value for value in values if not isinstance(value, str)), *sorted(texts))
 
 
 def in_natural_order(values: Collection[Level]) -> list[Level]:
@@ -53,7 +56,7 @@ def in_natural_order(values: Collection[Level]) -> list[Level]:
 
 def recoded(codes: np.ndarray, new_codes: np.ndarray) -> np.ndarray:
     """`new_codes[codes]`, with MISSING and UNSEEN left as they are."""
-    return np.append(new_codes, [UNSEEN, MISSING]).astype(np.int32)[codes]
+    return np.append(new_codes, [UNSEEN, MISSING]).astype(np.int32).take(codes)
 
 
 def cleaned(text: str) -> str:
@@ -71,6 +74,8 @@ def folded(value: Level) -> str:
 
 def category_key(value: Level) -> str:
     """What the spellings of one category share: `Red `, `red.` and `RED`, or `1` and `1.0`."""
+    if isinstance(value, str) and value.isalnum() and value.isascii():
+        return value.lower()
     key = folded(unicodedata.normalize("NFKC", cleaned(value)) if isinstance(value, str) else value)
     return _IDLE_ZEROS.sub("", key) if _PRINTED_VALUE.fullmatch(key) else key.rstrip(".") or key
 
@@ -87,16 +92,37 @@ def is_always_gap(value: Level, missing: Collection[str] = ()) -> bool:
 
 def may_be_gap(value: Level, missing: Collection[str] = ()) -> bool:
     """Whether it would be a gap among numbers."""
-    lower = cleaned(str(value)).lower()
-    return lower in _GAP_WORDS or lower in _GAP_MARKS or lower in _GAPS or is_always_gap(value, missing)
+    return cleaned(str(value)).lower() in _ALL_GAPS or is_always_gap(value, missing)
+
+
+def possible_gaps(values: Collection[Level], missing: Collection[str] = ()) -> set[Level]:
+    """Those that `may_be_gap`. One search through them all clears most of a long list at once."""
+    texts = list(map(str, values))
+    lines = "\n".join(texts).lower()
+    if (
+        missing
+        or not lines.isascii()
+        or "#" in lines
+        or "err:" in lines
+        or "\0" in lines
+        or lines.count("\n") >= len(texts)
+    ):
+        return {value for value in values if may_be_gap(value, missing)}
+    found = _ALL_GAPS.intersection(map(str.strip, lines.split("\n")))
+    return (
+        {value for value, text in zip(values, texts, strict=True) if text.strip().lower() in found} if found else set()
+    )
 
 
 def without_gaps(
     counts: Mapping[Level, int], table_gaps: Collection[str], missing: Collection[str], are_labels: bool
 ) -> dict[Level, int]:
     """The values of a training column, less its gaps. `table_gaps` is how the table spells a gap among its numbers."""
-    present = {value: count for value, count in counts.items() if not is_always_gap(value, missing)}
-    if not (doubtful := {value for value in present if may_be_gap(value)}):
+    present, doubtful = dict(counts), possible_gaps(counts, missing)
+    for value in [value for value in doubtful if is_always_gap(value, missing)]:
+        doubtful.remove(value)
+        del present[value]
+    if not doubtful:
         return present
     sure, total = [cleaned(str(value)) for value in present if value not in doubtful], sum(present.values())
     among_numbers = len(sure) > 1 and all(_number(text) is not None and not re.match(r"0\d", text) for text in sure)
@@ -114,6 +140,8 @@ def without_gaps(
 
 def chosen_spellings(counts: Mapping[Level, int]) -> tuple[list[Level], list[tuple[Level, Level]]]:
     """One spelling for each category, its commonest, and the pairs (other spelling, chosen one)."""
+    if len(set(map(category_key, counts))) == len(counts):
+        return [cleaned(value) if isinstance(value, str) else value for value in counts], []
     groups: defaultdict[str, dict[Level, int]] = defaultdict(dict)
     for value, count in counts.items():
         spellings, spelling = groups[category_key(value)], cleaned(value) if isinstance(value, str) else value

@@ -10,9 +10,9 @@ from nearwood.runtime.errors import InputError, listed
 from nearwood.runtime.threads import run_all, spans
 from nearwood.table.categories import MISSING, UNSEEN, Level, chosen_spellings, in_natural_order, recoded
 from nearwood.table.options import DEFAULTS, ReadOptions
-from nearwood.table.profiles import Evidence, common_notations, evidence_of
+from nearwood.table.profiles import ROWS_WORTH_THREADS, Evidence, common_notations, evidence_of
 from nearwood.table.schema import Column, Schema, require_distinct
-from nearwood.table.source import HEADERLESS, Cells, Source, matched_names, named_columns
+from nearwood.table.source import HEADERLESS, Cells, Source, columns_among, matched_names, similar_names
 from nearwood.table.table import Table
 from nearwood.table.target import Labels
 
@@ -30,7 +30,7 @@ def training_table(source: Source, schema: Schema, threads: int = 1) -> Table:
     if source.matrix is not None and schema.is_plain and source.names == schema.names:
         return matrix_table(source, schema, threads)
     notations = {column.name: column.notation for column in schema.numeric}
-    return _table(source, schema, source_names(source, schema), notations, schema.reading.missing)
+    return _table(source, schema, source_names(source, schema), notations, schema.reading.missing, threads)
 
 
 def query_table(
@@ -48,11 +48,11 @@ def query_table(
     # Stored quantities have no notation. They need a closer look only if one is infinite or may be a percentage.
     written = [c for c in schema.numeric if c.unit == "%" or not _are_finite(source.cells(names[c.name]), c.kind)]
     found = {column.name: evidence_of(source, names[column.name], column.kind, missing) for column in written}
-    usual = common_notations(found.values())
-    changed = common_notations(found[c.name] for c in written if found[c.name].shown != c.notation)
-    told_numeric = [part for name in options.numeric for part in (name, *name.split(","))]
-    lenient = named_columns(matched_names(told_numeric, schema.names), schema.names, "--numeric")
-    notations, remarks = dict(earlier or {}), []
+    shown = {c.name: Evidence("number").showing(source.marks.get(names[c.name], "")) for c in schema.numeric} | found
+    usual = common_notations(shown.values())
+    changed = common_notations(shown[c.name] for c in schema.numeric if shown[c.name].shown != c.notation)
+    lenient = columns_among(options.numeric, schema.names)
+    notations, remarks = dict(earlier or {}) | {name: each.shown for name, each in shown.items() if each.shown}, []
     for column in written:
         evidence, kind = found[column.name], column.kind
         if evidence.strays and not (column.lenient or column.name in lenient):
@@ -82,7 +82,7 @@ def matrix_table(source: Source, schema: Schema, threads: int = 1) -> Table:
 
 
 def _are_finite(cells: Cells, kind: str) -> bool:
-    return cells.stored == kind and not np.isinf(cells.array).any()
+    return cells.stored == kind and not any(np.isinf(piece).any() for piece in cells.pieces)
 
 
 def _require_unit(source: Source, name: str, column: Column, evidence: Evidence, missing: tuple[str, ...]) -> None:
@@ -99,20 +99,28 @@ def _require_unit(source: Source, name: str, column: Column, evidence: Evidence,
 
 
 def _table(
-    source: Source, schema: Schema, names: Mapping[str, str], notations: Mapping[str, str], missing: tuple[str, ...]
+    source: Source,
+    schema: Schema,
+    names: Mapping[str, str],
+    notations: Mapping[str, str],
+    missing: tuple[str, ...],
+    threads: int = 1,
 ) -> Table:
-    def values(column: Column) -> np.ndarray:
-        cells = source.cells(names[column.name])
+    def fill(column: Column) -> None:
+        cells, out = source.cells(names[column.name]), table.column(column.name)
         if cells.stored == "nested":
             raise InputError(f"column {column.name!r} holds lists, records or bytes, not one value in each cell")
         if not column.is_categorical:
-            return cells.quantities(column.kind, notations.get(column.name, ""), missing)
-        if not column.levels:  # training saw only gaps: a number adds nothing, as in any constant column
+            cells.copy_quantities(column.kind, notations.get(column.name, ""), missing, out)
+        elif column.levels:
+            out[:] = cells.codes(column, missing)
+        else:  # training saw only gaps: a number adds nothing, as in any constant column
             distinct, codes = cells.factorized
-            return recoded(codes, np.array([UNSEEN if isinstance(value, str) else MISSING for value in distinct]))
-        return cells.codes(column, missing)
+            out[:] = recoded(codes, np.array([UNSEEN if isinstance(value, str) else MISSING for value in distinct]))
 
-    return Table.from_columns(schema, [values(column) for column in schema.columns])
+    table = Table.empty(schema, len(source))
+    run_all(fill, schema.columns, threads if len(source) >= ROWS_WORTH_THREADS else 1)
+    return table
 
 
 def source_names(
@@ -141,7 +149,7 @@ def source_names(
     if absent := [name for name in schema.names if name not in names]:
         advice = f"found {listed(found)}"
         if source.file and source.has_header:
-            advice += f"; add them, or train with --ignore {','.join(absent[:8])!r}"
+            advice = _remedy_for_absent(absent, [name for name in found if name not in names.values()], advice)
         elif source.file:
             advice = f"it has no header; add one, or give --header 0 if it has just those {len(inputs)} in order"
         raise InputError(f"columns used in training are missing: {listed(absent)}; {advice}")
@@ -151,6 +159,18 @@ def source_names(
         if (twin := f"{name} (2)") in source.positions and twin not in used and not _are_equal(source, name, twin):
             raise InputError(f"more than one column is named {name!r}; rename the one that is not meant")
     return {name: names[name] for name in schema.names}
+
+
+def _remedy_for_absent(absent: list[str], unused: list[str], found: str) -> str:
+    pairs = []
+    for name in absent[:8]:
+        if likely := similar_names(name, unused) or (unused if len(unused) == len(absent) == 1 else []):
+            pairs.append((likely[0], name))
+            unused = [other for other in unused if other != likely[0]]
+    if not pairs:
+        return f"{found}; add them, give --rename OLD=NEW, or train with --ignore {','.join(absent[:8])!r}"
+    options = " ".join(f"--rename {f'{old}={new}'!r}" for old, new in pairs)
+    return f"if {listed(old for old, _ in pairs)} {'is' if len(pairs) == 1 else 'are'} meant, give {options}"
 
 
 def _are_equal(source: Source, *names: str) -> bool:

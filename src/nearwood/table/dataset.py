@@ -115,13 +115,13 @@ class Dataset:
         )
 
     @classmethod
-    def planned(cls, source: Source, plan: Plan, options: ReadOptions) -> Self:
+    def planned(cls, source: Source, plan: Plan, options: ReadOptions, threads: int = 1) -> Self:
         """A training table, or one part of it."""
         with naming(source.file):
             target, labels = target_column(source, plan.target), None
             if target is not None and plan.classes is not None:
                 labels = labels_of(source, target, plan.classes, options.missing)
-            return cls.of(source, training_table(source, plan.schema), labels, options, plan.remarks)
+            return cls.of(source, training_table(source, plan.schema, threads), labels, options, plan.remarks)
 
     @classmethod
     def joined(cls, file: str, parts: Sequence["Dataset"]) -> "Dataset":
@@ -173,10 +173,14 @@ class Dataset:
             return named_column(name, self.parts[0].names, option)
 
     def as_written(self, name: str) -> Any:
-        """Any column of a file, as a Polars series."""
+        """A column of a file that was read with it `kept`, as a Polars series."""
         import polars
 
-        columns = [source.written.get_column(named_column(name, source.names)) for source in self.parts]
+        columns = [
+            source.written(source.positions[named_column(name, source.names)])
+            for source in self.parts
+            if source.written
+        ]
         return polars.concat([column.to_frame(name) for column in columns], how="vertical_relaxed").to_series()
 
     def groups(self, name: str, *others: "Dataset") -> np.ndarray:

@@ -157,7 +157,7 @@ def _other_columns(data: Any, rows: slice) -> tuple[tuple[str, ...], list[Any], 
         import narwhals
 
         data = narwhals.from_native(data, eager_only=True).to_arrow()
-    return tuple(data.column_names), data[rows].columns, _arrow_cells
+    return tuple(data.column_names), data[rows].columns, arrow_cells
 
 
 def _table_cells(table: Table, rows: slice) -> Callable[[Column], Cells]:
@@ -216,10 +216,13 @@ def is_gap(value: object) -> bool:
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
-def _numbers_or_long_integers(numbers: np.ndarray, are_integers: bool, exact: Callable[[], Any]) -> Cells:
+def _number_cells(pieces: list[np.ndarray], are_integers: bool, exact: Callable[[], Any]) -> Cells:
     """A gap turns integers into floats, which would merge long identifiers."""
-    is_rounded = are_integers and numbers.dtype.kind == "f" and (np.abs(numbers) >= _EXACT_INTEGERS).any()
-    return array_cells(np.array(exact(), object) if is_rounded else numbers)
+    if pieces[0].dtype.kind in "mM":
+        return array_cells(np.concatenate(pieces))
+    cells = Cells("number", pieces, are_integers=are_integers and any(piece.dtype.kind == "f" for piece in pieces))
+    is_rounded = cells.are_integers and cells.extent(())[1] >= _EXACT_INTEGERS
+    return _object_cells(np.array(exact(), object)) if is_rounded else cells
 
 
 def _pandas_cells(series: Any) -> Cells:
@@ -227,12 +230,12 @@ def _pandas_cells(series: Any) -> Cells:
     if dtype.name == "category":
         return _value_cells(dtype.categories.tolist(), values.codes.astype(np.int32), "category")
     if hasattr(dtype, "pyarrow_dtype"):
-        return _arrow_cells(sys.modules["pyarrow"].array(values, dtype.pyarrow_dtype))
+        return arrow_cells(sys.modules["pyarrow"].array(values, dtype.pyarrow_dtype))
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return array_cells(series.to_numpy())
     if dtype.kind in "iuf":
         numbers = series.to_numpy(np.float64, na_value=np.nan) if series.hasnans else series.to_numpy()
-        return _numbers_or_long_integers(numbers, dtype.kind != "f", series.tolist)
+        return _number_cells([numbers], dtype.kind != "f", series.tolist)
     if dtype.kind == "M":
         return array_cells(series.to_numpy("datetime64[us]"))
     if dtype.name.startswith("period"):
@@ -253,31 +256,70 @@ def polars_cells(series: Any, typed_categories: bool = True) -> Cells:
         categories = polars.Categories.random()
         coded = series.cast(polars.String).cast(polars.Categorical(categories))  # the categories last while it does
         codes = coded.to_physical().to_numpy()
-        codes = (np.nan_to_num(codes, nan=MISSING) if series.null_count() else codes).astype(np.int32)
+        codes = (np.fmax(codes, MISSING) if series.null_count() else codes).astype(np.intp)  # a null is NaN
         is_category = typed_categories and dtype != polars.String
         return _value_cells(categories.to_series().to_list(), codes, "category" if is_category else "values")
     if dtype == polars.Time:
         return Cells("number", series.to_physical().to_numpy() / (1000 * MICROSECONDS_A_DAY))
     if dtype.is_numeric() or dtype.is_temporal():
         is_wide = dtype in (polars.Decimal, polars.Int128, polars.UInt128)
-        numbers = (series.cast(polars.Float64) if is_wide else series).to_numpy()
-        return _numbers_or_long_integers(numbers, dtype.is_integer(), series.to_list)
+        chunks = (series.cast(polars.Float64) if is_wide else series).get_chunks() or [series]
+        return _number_cells([chunk.to_numpy() for chunk in chunks], dtype.is_integer(), series.to_list)
     return array_cells(series.to_numpy())
 
 
-def _arrow_cells(array: Any) -> Cells:
+def arrow_cells(array: Any, in_file: bool = False) -> Cells:
+    """Arrow's own conversion to NumPy loads pandas, so numbers are taken from their buffers."""
     arrow, dtype = sys.modules["pyarrow"], array.type
-    if arrow.types.is_nested(dtype):
+    types, chunks = arrow.types, getattr(array, "chunks", [array])
+    if types.is_nested(dtype) or (in_file and "binary" in str(dtype)):
         return Cells("nested", np.zeros(len(array), np.int32), ["[...]"])
-    is_category = arrow.types.is_dictionary(dtype)
-    if is_category or "string" in str(dtype):
-        values = array.cast(dtype.value_type) if is_category else array
-        coded = (values.combine_chunks() if hasattr(values, "chunks") else values).dictionary_encode()
-        codes = coded.indices.fill_null(MISSING).to_numpy()
-        return _value_cells(coded.dictionary.to_pylist(), codes, "category" if is_category else "values")
-    return _numbers_or_long_integers(
-        array.to_numpy(zero_copy_only=False), arrow.types.is_integer(dtype), array.to_pylist
+    if types.is_dictionary(dtype) or "string" in str(dtype):
+        coded = [chunk if types.is_dictionary(dtype) else chunk.dictionary_encode() for chunk in chunks]
+        positions: dict[Any, int] = {}
+        codes = [np.empty(0, np.int32)]
+        for chunk in coded:
+            own = [positions.setdefault(value, len(positions)) for value in chunk.dictionary.to_pylist()]
+            codes.append(
+                recoded(_arrow_numbers([chunk.indices], np.dtype(np.intp), MISSING)[0], np.array(own, np.int32))
+            )
+        stored: Stored = "category" if types.is_dictionary(dtype) and not in_file else "values"
+        return _value_cells(list(positions), np.concatenate(codes), stored)
+    if types.is_boolean(dtype):
+        codes = _arrow_numbers([chunk.cast(arrow.int8()) for chunk in chunks], np.dtype(np.int32), MISSING)
+        return _value_cells([False, True], np.concatenate(codes), "values")
+    if types.is_floating(dtype) or types.is_integer(dtype):
+        own_type = _arrow_dtype(dtype)
+        numbers = _arrow_numbers(
+            chunks, np.dtype(float) if array.null_count and own_type.kind != "f" else own_type, np.nan
+        )
+        return _number_cells(numbers, types.is_integer(dtype), array.to_pylist)
+    if types.is_timestamp(dtype) or types.is_duration(dtype) or types.is_date32(dtype):
+        ticks = np.concatenate(_arrow_numbers(chunks, np.dtype(np.int64), np.iinfo(np.int64).min))
+        return array_cells(ticks.view(f"{'m' if types.is_duration(dtype) else 'M'}8[{getattr(dtype, 'unit', 'D')}]"))
+    return _object_cells(np.fromiter(array.to_pylist(), object, len(array)))
+
+
+def _arrow_dtype(dtype: Any) -> np.dtype:
+    types = sys.modules["pyarrow"].types
+    return np.dtype(
+        f"{'f' if types.is_floating(dtype) else 'u' if types.is_unsigned_integer(dtype) else 'i'}{dtype.bit_width // 8}"
     )
+
+
+def _arrow_numbers(chunks: list[Any], dtype: np.dtype, gap: float) -> list[np.ndarray]:
+    parts = []
+    for chunk in filter(len, chunks):
+        (valid, data), span = chunk.buffers(), slice(chunk.offset, chunk.offset + len(chunk))
+        values = np.frombuffer(data, _arrow_dtype(chunk.type), span.stop)[span].astype(
+            dtype, copy=bool(chunk.null_count)
+        )
+        if chunk.null_count:
+            values[
+                np.unpackbits(~np.frombuffer(valid, np.uint8), count=span.stop, bitorder="little")[span].view(bool)
+            ] = gap
+        parts.append(values)
+    return parts or [np.empty(0, dtype)]
 
 
 def as_labels(values: Any) -> Labels:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -68,11 +68,21 @@ def may_count_rows(name: str, values: np.ndarray) -> bool:
     if is_identifier_name(name) or is_code_name(name):
         return True
     first = values[:_VALUES_GLANCED_AT].tolist()
-    return 2 * len(set(first)) >= len(first) and not any(value % 1 > 0 for value in first)
+    if any(value % 1 > 0 for value in first):
+        return False
+    # A counter rises through its first values, or else it is shuffled and none of them repeats.
+    rises, more = sum(a < b for a, b in pairwise(first)), np.sort(values[: 16 * _VALUES_GLANCED_AT])
+    return (
+        rises >= 0.8 * (len(first) - 1) or any(value >= 2**53 for value in first) or not (more[1:] == more[:-1]).any()
+    )
 
 
 def is_code_name(name: str) -> bool:
     return bool(_CODE_NAME.fullmatch(name))
+
+
+def is_time_name(name: str) -> bool:
+    return bool(_TIME_NAME.fullmatch(name)) or "stamp" in name.lower()
 
 
 def is_identifier_name(name: str) -> bool:

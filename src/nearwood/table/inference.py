@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -28,8 +28,9 @@ from nearwood.table.target import looks_continuous
 
 IGNORED, EMPTY = "ignored", "empty"
 _MOST_GRADES = 12  # distinct numbers in a scale such as 0, 1, 2, 3+
-_MOST_STRAY_WORDS = 20
+_MOST_STRAY_WORDS = _MOST_CHOICES = 20
 _SAMPLED_VALUES = 5000
+_CHOICES = re.compile(r"[1-9]\d?(, ?[1-9]\d?)*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +142,8 @@ class _Planner:
             return "no name" if column.filled else ""
         if not column.filled and len(self._present(name)) < 2:
             return EMPTY
+        if self._holds_lists(column):
+            return "category"
         if column.is_category or (found.readable and not found.strays):
             return self._kind_of_quantities(name, column)
         kind = self._kind_of_text(name, column)
@@ -148,6 +151,17 @@ class _Planner:
         if found.readable >= max(found.strays, 1) and (self.in_file or kind != "category"):
             self._refuse_strays(name, column)
         return kind
+
+    def _holds_lists(self, column: ColumnProfile) -> bool:
+        """The answers `1,3` and `2` of a multiple choice, where a comma cannot be the decimal mark."""
+        if not column.counts or not column.numbers.votes[1] + column.numbers.strays:
+            return False
+        if not all(_CHOICES.fullmatch(str(value).strip()) or may_be_gap(value) for value in column.counts):
+            return False
+        lists = [str(value).replace(" ", "").split(",") for value in column.counts if not may_be_gap(value)]
+        are_choices = len(set(chain(*lists))) <= _MOST_CHOICES and all(len(set(each)) == len(each) for each in lists)
+        has_points = any(other.numbers.shown == "." for other in self.profiles.values())
+        return are_choices and self.options.decimal != "," and (has_points or bool(column.numbers.strays))
 
     def _kind_of_quantities(self, name: str, column: ColumnProfile) -> str:
         is_code = column.whole is not None and is_code_name(name)
@@ -180,8 +194,9 @@ class _Planner:
         is_scale = found.kind == "number" and 0 < numbers <= _MOST_GRADES
         if not (is_scale and (is_common or are_numbered_answers or found.strays == found.readable)):
             others = f" (nor are {found.strays - 1:,} more)" if found.strays > 1 else ""
+            marker = f"--missing={found.stray.rpartition(': ')[2]} if it marks a gap, " * (self.in_file and words == 1)
             raise InputError(
-                f"{found.stray} is not a {found.kind} like the rest of its column{others}; correct it, or give "
+                f"{found.stray} is not a {found.kind} like the rest of its column{others}; correct it, or give {marker}"
                 f"{self.option('numeric', name)} to read such cells as gaps, or {self.option('categorical', name)}"
             )
         self.remarks.append(f"{name!r} mixes {found.kind}s and words, so it is read as categories")

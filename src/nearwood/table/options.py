@@ -2,6 +2,7 @@
 
 import codecs
 from dataclasses import dataclass, replace
+from typing import Any
 
 from nearwood.runtime.errors import InputError, require_choice
 
@@ -25,6 +26,7 @@ class ReadOptions:
     ignore: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    rename: tuple[tuple[str, str], ...] = ()  # the file's name and the model's: a dict, pairs, or texts "OLD=NEW"
 
     def __post_init__(self) -> None:
         require_choice("--decimal", self.decimal, (None, *DECIMAL_MARKS))
@@ -36,6 +38,14 @@ class ReadOptions:
             object.__setattr__(
                 self, name, (str(values),) if isinstance(values, str | int | float) else tuple(map(str, values))
             )
+        given: Any = [self.rename] if isinstance(self.rename, str) else self.rename or ()
+        pairs = [
+            pair.split("=", 1) if isinstance(pair, str) else pair
+            for pair in (given.items() if isinstance(given, dict) else given)
+        ]
+        if any(len(pair) != 2 or not all(isinstance(name, str) and name.strip() for name in pair) for pair in pairs):
+            raise InputError("--rename takes OLD=NEW: the column's name in the file, and then its name in training")
+        object.__setattr__(self, "rename", tuple(map(tuple, pairs)))
         if self.separator is not None:
             separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
             if len(separator.encode()) != 1 or separator in '"\r\n':
@@ -53,7 +63,7 @@ class ReadOptions:
 
     def remembered(self) -> "ReadOptions":
         """What a model keeps. Its schema settles the columns, and a later workbook has its own sheets."""
-        return replace(self, sheet=None, ignore=(), numeric=(), categorical=())
+        return replace(self, sheet=None, ignore=(), numeric=(), categorical=(), rename=())
 
 
 DEFAULTS = ReadOptions()

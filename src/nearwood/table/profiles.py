@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from nearwood.runtime.errors import InputError, listed, naming
-from nearwood.table.categories import Level
-from nearwood.table.identifiers import WholeNumbers, is_code_name, may_count_rows, whole_numbers
+from nearwood.runtime.threads import run_all
+from nearwood.table.categories import Level, may_be_gap
+from nearwood.table.identifiers import WholeNumbers, is_code_name, is_time_name, may_count_rows, whole_numbers
 from nearwood.table.notation import NOTATIONS
 from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.schema import Column
@@ -20,6 +22,8 @@ DECLARED = "\0declared"  # as a target: the label that the file itself declares
 # A part lists the values of a column of numbers in case another part shows them to be categories, up to this many.
 _MOST_NUMBERS_LISTED = 10_000
 _CLEAR_MAJORITY = 10
+_MOST_LISTS = 500
+ROWS_WORTH_THREADS = 1 << 15
 _AMBIGUITIES = {
     "number": ("could have a decimal mark or a thousands separator", "--decimal . or --decimal ,"),
     "date": ("could have the day or the month first", "--date-order dmy or --date-order mdy"),
@@ -60,6 +64,10 @@ class Evidence:
         """The notation that the cells show, or "" where they show none or disagree."""
         sides = zip(NOTATIONS[self.kind], self.votes, reversed(self.votes), strict=True)
         return next((notation for notation, own, other in sides if own > _CLEAR_MAJORITY * other), "")
+
+    def showing(self, mark: str) -> "Evidence":
+        """Of numbers that a reader has already parsed, and found to have this decimal mark, if any."""
+        return replace(self, votes=(int(mark == "."), int(mark == ","))) if mark else self
 
     def notation(self, told: str | None, likely: str | None, in_file: bool) -> str:
         """The column's own cells come first, then the user's word, then what is `likely` on other grounds."""
@@ -111,14 +119,16 @@ def evidence_of(source: Source, name: str, kind: str, missing: tuple[str, ...]) 
 
 def _stored_evidence(source: Source, name: str, kind: str, missing: tuple[str, ...]) -> Evidence:
     cells = source.cells(name)
-    values = cells.quantities(cells.stored, "", missing)
-    if not (filled := len(values) - (int(np.count_nonzero(np.isnan(values))) if values.dtype.kind == "f" else 0)):
+    filled, largest = cells.extent(missing)
+    if not filled:
         return Evidence(kind)
     if kind != cells.stored:
-        return Evidence(kind, strays=filled, stray=source.describe(int(np.isnan(values).argmin()), name))
-    largest = max(-float(np.fmin.reduce(values)), float(np.fmax.reduce(values)))
-    infinite = source.describe(int(np.isinf(values).argmax()), name) if largest == np.inf else ""
-    return Evidence(kind, filled, infinite=infinite, largest=largest)
+        first = next(row for row, value in enumerate(chain(*cells.pieces)) if value == value)
+        return Evidence(kind, strays=filled, stray=source.describe(first, name))
+    infinite = ""
+    if largest == np.inf:
+        infinite = source.describe(int(np.isinf(cells.quantities(kind, "", missing)).argmax()), name)
+    return Evidence(kind, filled, infinite=infinite, largest=largest).showing(source.marks.get(name, ""))
 
 
 def common_notations(columns: Iterable[Evidence]) -> dict[str, str]:
@@ -178,7 +188,11 @@ class Profile:
 
 
 def profile_of(
-    source: Source, target: str | None = None, options: ReadOptions = DEFAULTS, mergeable: bool = False
+    source: Source,
+    target: str | None = None,
+    options: ReadOptions = DEFAULTS,
+    mergeable: bool = False,
+    threads: int = 1,
 ) -> Profile:
     """A `mergeable` profile also lists numbers, in case another part shows them to be categories."""
     with naming(source.file):
@@ -186,19 +200,23 @@ def profile_of(
         ignored = named_columns(options.ignore, source.names, "--ignore") - {target}
         listed_anyway = named_columns(options.categorical, source.names, "--categorical") | {target}
         listed_anyway |= {column.name for column in source.declared if column.is_categorical}
-    columns = {
-        name: None if name in ignored else column_profile(source, name, options, name in listed_anyway, mergeable)
-        for name in source.names
-    }
+
+    def profiled(name: str) -> ColumnProfile | None:
+        is_ignored = name in ignored or name == source.weight
+        return None if is_ignored else column_profile(source, name, options, name in listed_anyway, mergeable)
+
+    with naming(source.file):
+        found = run_all(profiled, source.names, threads if len(source) >= ROWS_WORTH_THREADS else 1)
+    columns = dict(zip(source.names, found, strict=True))
     return Profile(source.file, source.named, len(source), target, columns, source.declared)
 
 
 def target_column(source: Source, target: str | None) -> str | None:
     if target != DECLARED:
         return None if target is None else named_column(target, source.names, "--target")
-    if not source.declared or source.declared[-1].name != source.names[-1] or not source.declared[-1].is_categorical:
+    if source.target is None:
         raise InputError(f"give --target, the column to predict; the columns are {listed(source.names, 12)}")
-    return source.names[-1]
+    return source.target
 
 
 def merged_profile(parts: Sequence[Profile]) -> Profile:
@@ -222,18 +240,21 @@ def column_profile(
     numbers, dates = (evidence_of(source, name, kind, missing) for kind in NOTATIONS)
     whole, is_category = None, cells.stored == "category"
     if numbers.readable and not numbers.strays and not numbers.units:
-        values = cells.quantities("number", "", missing)
-        if is_listed or not cells.has_quantities or may_count_rows(name, values):
-            whole = whole_numbers(values)
+        if is_listed or not cells.has_quantities or may_count_rows(name, cells.pieces[0]):
+            whole = whole_numbers(cells.quantities("number", "", missing))
         is_category |= whole is not None and not cells.has_quantities and _are_codes(cells, bool(source.file))
+        is_category |= whole is not None and source.named and _are_long_codes(name, cells, whole)
     is_plain = not is_category and any(one.readable and not one.strays for one in (numbers, dates))
     is_listed = is_listed or not is_plain or (whole is not None and is_code_name(name))
+    is_listed = is_listed or (numbers.shown == "," and not cells.has_quantities and len(cells.counts) <= _MOST_LISTS)
     counts = None
     if is_listed or (mergeable and _has_few_values(cells)):
         counts = {
             value: count for value, count in zip(cells.factorized[0], cells.counts.tolist(), strict=True) if count
         }
-    gap_words = frozenset() if cells.has_quantities else cells.parsed("number", missing).gap_words
+    gap_words = (
+        source.gap_words.get(name, frozenset()) if cells.has_quantities else cells.parsed("number", missing).gap_words
+    )
     return ColumnProfile(numbers, dates, counts, whole, is_category, cells.stored == "nested", gap_words)
 
 
@@ -251,3 +272,13 @@ def _are_codes(cells: Cells, in_file: bool) -> bool:
         return True
     printed = [text for text in texts if text not in ("nan", "None", "<NA>")]
     return bool(printed) and not in_file and all(text.lstrip("-").removesuffix(".0").isdigit() for text in printed)
+
+
+def _are_long_codes(name: str, cells: Cells, whole: WholeNumbers) -> bool:
+    """Integers that repeat and have more digits than a float64 tells apart, unless they are named as times."""
+    if whole.high < 2**53 or is_time_name(name) or (cells.has_quantities and cells.array.dtype.kind == "f"):
+        return False
+    distinct = cells.factorized[0]
+    return 2 * len(distinct) <= whole.rows and all(
+        str(value).strip().isdigit() or may_be_gap(value) for value in distinct
+    )

@@ -2,17 +2,17 @@
 
 import difflib
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from nearwood.runtime.errors import InputError, listed
 from nearwood.runtime.threads import spans
-from nearwood.table.categories import MISSING, Level, category_key, may_be_gap, recoded
+from nearwood.table.categories import MISSING, Level, category_key, possible_gaps, recoded
 from nearwood.table.notation import Readings, looks_like_date, looks_like_number, written_dates, written_numbers
 from nearwood.table.schema import Column, date_text
 
@@ -34,15 +34,30 @@ class Parsed(NamedTuple):
 
 
 class Cells:
-    """One column: an array of numbers or days with NaN for a gap, or distinct values and each row's position."""
+    """One column: numbers or days with NaN for a gap, or `distinct` values and each row's position among them."""
 
-    def __init__(self, stored: Stored, array: np.ndarray, distinct: list[Level] | None = None) -> None:
-        self.stored, self.array, self._distinct = stored, array, distinct
+    def __init__(
+        self,
+        stored: Stored,
+        pieces: np.ndarray | list[np.ndarray],
+        distinct: list[Level] | None = None,
+        are_integers: bool = False,
+    ) -> None:
+        """A file's numbers may stay in the `pieces` that they were read in. Gaps make floats of what `are_integers`."""
+        self.stored, self._distinct, self.are_integers = stored, distinct, are_integers
+        self.pieces = pieces if isinstance(pieces, list) else [pieces]
         self.has_quantities = distinct is None
         self._parsed: dict[tuple[str, tuple[str, ...]], Parsed] = {}
+        self._extents: dict[tuple[str, ...], tuple[int, float]] = {}
+
+    @property
+    def array(self) -> np.ndarray:
+        if len(self.pieces) > 1:
+            self.pieces = [np.concatenate(self.pieces)]
+        return self.pieces[0]
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Cells":
-        return Cells(self.stored, self.array[rows], self._distinct)
+        return Cells(self.stored, self.array[rows], self._distinct, self.are_integers)
 
     @cached_property
     def factorized(self) -> tuple[list[Level], np.ndarray]:
@@ -50,7 +65,7 @@ class Cells:
         if self._distinct is not None:
             return self._distinct, self.array
         numbers, codes = np.unique(self.array, return_inverse=True)
-        distinct = numbers[numbers == numbers].tolist()
+        distinct = numbers[numbers == numbers].astype(np.int64 if self.are_integers else numbers.dtype).tolist()
         codes = np.where(codes < len(distinct), codes, MISSING)
         return [date_text(days, 6) for days in distinct] if self.stored == "date" else distinct, codes
 
@@ -61,7 +76,11 @@ class Cells:
         return np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
 
     def value(self, row: int) -> Level | None:
-        distinct, [code] = self[row : row + 1].factorized
+        for piece in self.pieces:
+            if row < len(piece):
+                break
+            row -= len(piece)
+        distinct, [code] = Cells(self.stored, piece[row : row + 1], self._distinct, self.are_integers).factorized
         return None if code == MISSING else distinct[code]
 
     def codes(self, column: Column, missing: Collection[str]) -> np.ndarray:
@@ -72,10 +91,27 @@ class Cells:
     def quantities(self, kind: str, notation: str, missing: tuple[str, ...]) -> np.ndarray:
         """Each row's number or date. A stray is NaN."""
         if not self.has_quantities:
-            return np.append(self.parsed(kind, missing).readings.values(notation), np.nan)[self.array]
+            return np.append(self.parsed(kind, missing).readings.values(notation), np.nan).take(self.array)
         if kind != self.stored:
             return np.full(len(self.array), np.nan)
         return self.array if kind == "date" else _without_markers(self.array, missing)
+
+    def copy_quantities(self, kind: str, notation: str, missing: tuple[str, ...], out: np.ndarray) -> None:
+        is_ready = self.stored == kind and not missing
+        np.concatenate(self.pieces if is_ready else [self.quantities(kind, notation, missing)], out=out)
+
+    def extent(self, missing: tuple[str, ...]) -> tuple[int, float]:
+        """Of stored quantities: how many are not gaps, and their largest magnitude."""
+        if missing not in self._extents:
+            filled, largest = 0, 0.0
+            for values in filter(len, [self.quantities(self.stored, "", missing)] if missing else self.pieces):
+                low, high, filled = float(values.min()), float(values.max()), filled + len(values)
+                if low != low:
+                    filled -= int(np.count_nonzero(np.isnan(values)))
+                    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+                largest = max(largest, -low, high)  # NaN, from a piece of gaps, never wins
+            self._extents[missing] = filled, largest
+        return self._extents[missing]
 
     def tally(self, marked: np.ndarray) -> int:
         """How many rows have a value that is `marked` in `parsed`."""
@@ -107,7 +143,8 @@ class Cells:
         # Among very many words, one that occurs once makes no difference, whether or not it is a gap.
         suspects = unread if unread.sum() <= _MOST_WORDS_EXAMINED else unread & (counts > 1)
         is_gap = np.zeros(len(distinct), bool)
-        is_gap[suspects] = [may_be_gap(distinct[at], missing) for at in np.flatnonzero(suspects).tolist()]
+        if gaps := possible_gaps(list(compress(distinct, suspects.tolist())), missing):
+            is_gap[:] = [value in gaps for value in distinct]
         words = frozenset(str(distinct[at]).strip() for at in np.flatnonzero(is_gap & (counts > 0)).tolist())
         is_gap |= counts == 0
         if missing:
@@ -141,10 +178,15 @@ class Source:
     named: bool = True  # an array's columns are x0, x1, ... by position
     has_header: bool = True
     separator: str = ""
-    declared: tuple[Column, ...] = ()  # by ARFF and the course's JSON, whose last column is the label
+    declared: tuple[Column, ...] = ()  # by ARFF and the course's JSON
+    target: str | None = None  # which they declare too
+    weight: str | None = None  # the column that holds ARFF's instance weights
     remarks: tuple[str, ...] = ()  # what the reader skipped or chose
     matrix: np.ndarray | None = None  # all the columns, where they are one array of numbers
-    written: Any = None  # a file's cells as a Polars frame, for copying into results
+    written: Callable[[int], Any] | None = None  # a file's column as a Polars series, for copying into results
+    # Of columns that the reader has already made numbers: the decimal mark that they showed, and their gaps' spellings.
+    marks: Mapping[str, str] = field(default_factory=dict)
+    gap_words: Mapping[str, frozenset[str]] = field(default_factory=dict)
     _loaded: dict[str, Cells] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -159,10 +201,21 @@ class Source:
             self._loaded[name] = self.load(self.positions[name])
         return self._loaded[name]
 
+    def in_file(self, file: str) -> Self:
+        named = replace(self, file=file)
+        named._loaded.update(self._loaded)
+        return named
+
+    def holding_only(self, names: Collection[str]) -> Self:
+        """It lets go of the other columns' memory."""
+        loaded = {self.positions[name]: self.cells(name) for name in columns_among(names, self.names)}
+        written = {at: self.written(at) for at in loaded} if self.written else {}
+        return replace(self, load=loaded.__getitem__, written=written.__getitem__, matrix=None)
+
     def kept(self, rows: np.ndarray) -> Self:
         """The rows of a mask."""
         places = np.asarray(self.places)[rows]
-        written = None if self.written is None else self.written.filter(rows)
+        written = (whole := self.written) and (lambda at: whole(at).filter(rows))
         return replace(
             self, load=lambda at: self.cells(self.names[at])[rows], places=places, matrix=None, written=written
         )
@@ -216,3 +269,8 @@ def named_columns(given: Iterable[str], names: Sequence[str], option: str) -> se
     """The columns of an option, which may list several between commas."""
     parts = [part for name in given for part in ([name] if matched_names([name], names) else name.split(","))]
     return {named_column(part, names, option) for part in parts if part.strip()}
+
+
+def columns_among(given: Iterable[str], names: Sequence[str]) -> set[str]:
+    """The same, passing over names that this table lacks."""
+    return set(matched_names([part for name in given for part in (name, *name.split(","))], names).values())

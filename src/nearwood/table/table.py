@@ -23,20 +23,33 @@ class Table:
     codes: np.ndarray  # int32, rows by categorical columns; a level's position, MISSING or UNSEEN
 
     @classmethod
+    def empty(cls, schema: Schema, rows: int) -> Self:
+        """For its maker to fill, a column at a time."""
+        numbers = np.empty((rows, len(schema.numeric)), order="F")
+        return cls(schema, numbers, np.empty((rows, len(schema.categorical)), np.int32, order="F"))
+
+    @classmethod
     def from_columns(cls, schema: Schema, values: Sequence[np.ndarray]) -> Self:
         """`values` holds one array of numbers or codes for each of the schema's columns."""
-        rows = len(values[0]) if values else 0
-        numbers = np.empty((rows, len(schema.numeric)), order="F")
-        codes = np.empty((rows, len(schema.categorical)), np.int32, order="F")
-        for column, cells in zip(schema.columns, values, strict=True):
-            (codes if column.is_categorical else numbers)[:, schema.places[column.name]] = cells
-        return cls(schema, numbers, codes)
+        table = cls.empty(schema, len(values[0]) if values else 0)
+        for name, cells in zip(schema.names, values, strict=True):
+            table.column(name)[:] = cells
+        return table
 
     @classmethod
     def concatenate(cls, tables: Sequence["Table"]) -> Self:
         """The rows of tables that share a schema."""
         numbers, codes = [table.numbers for table in tables], [table.codes for table in tables]
         return cls(tables[0].schema, np.concatenate(numbers), np.concatenate(codes))
+
+    def frozen(self) -> Self:
+        """Once its maker has filled it. A model need not copy such a table."""
+        self.numbers.flags.writeable = self.codes.flags.writeable = False
+        return self
+
+    @property
+    def is_frozen(self) -> bool:
+        return all(array.flags.owndata and not array.flags.writeable for array in (self.numbers, self.codes))
 
     def __len__(self) -> int:
         return len(self.numbers)
