@@ -190,3 +190,14 @@ def test_a_missing_column_gets_an_offer_that_works(tmp_path, capsys, writer):
     assert "--rename 'annual_income=income'" in capsys.readouterr().err
     assert main(["predict", model, new, "--rename", "annual_income=income"]) == 0
     assert capsys.readouterr().out.split() == ["prediction", "b", "a"]
+
+
+@pytest.mark.parametrize("separator", ",;|\t")
+@pytest.mark.parametrize("row", [("007", "5"), ("5", "007")])
+def test_one_code_among_many_numbers_keeps_its_zeros(tmp_path, separator, row):
+    rows = [("a", "b", "shelf"), *[(str(at % 9), str(at % 7), "012") for at in range(60_000)]]
+    rows[41_234] = (*row, "012")
+    table = read_table(saved(tmp_path, "\n".join(map(separator.join, rows))))
+    kinds = ["category" if cell == "007" else "number" for cell in row]
+    assert [column.kind for column in table.schema.columns] == [*kinds, "category"]
+    assert "007" in table.row(41_233).values()

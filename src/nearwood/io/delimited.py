@@ -146,14 +146,15 @@ class _Layout:
         if is_odd or not block or line_count * self.width > 2 * len(block):  # Polars pads every short line
             return None
         spare = {f"\0{at}": pl.String for at in range(self.width - len(names))}
-        for types, gaps in self.numbers.schemas(block):
+        for types, gaps in self.numbers.schemas():
             try:
                 frame = pl.read_csv(
                     block, has_header=False, separator=self.separator, schema=types | spare, null_values=gaps or None
                 )
-                break
             except pl.exceptions.PolarsError:
                 continue
+            if not self.numbers.lost_zeros(block, frame, self.separator):
+                break
         else:
             return None
         spans = np.ones(len(frame), np.int64) if len(frame) == line_count else 1 + _count_in_cells(frame, "\n")

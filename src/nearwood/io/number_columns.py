@@ -8,10 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from nearwood.io.column_names import Expected
 from nearwood.io.sheet import Sheet
+from nearwood.runtime.threads import spans
 from nearwood.table.categories import may_be_gap
 from nearwood.table.options import DECIMAL_MARKS, ReadOptions
 from nearwood.table.source import Source, matched_names
@@ -28,7 +30,6 @@ _FORMS = {
 }
 # A number whose mark cannot be a thousands separator.
 _SHOWS_ITS_MARK = re.compile(r"(?m)^-?(0[.,]|[0-9]{4,}[.,]|[0-9]+[.,]([0-9]{1,2}|[0-9]{4,})(?![0-9]))")
-_ZERO_PADDED = re.compile(rb"(?<![^\n\t;|, \"])0[0-9]{2,}(?![^\r\n\t;|, \"])")
 
 
 class NumberColumns:
@@ -46,7 +47,6 @@ class NumberColumns:
         self._forms: dict[str, str] = {}  # the columns that have been numbers so far
         self._gap_words: dict[str, set[str]] = {name: set() for name in names}
         self._shown: dict[str, str] = {}
-        self._has_codes = False
         self._texts = set(names) if size < SMALLEST_FILE else expected.text_columns(names, options)
         self._target = matched_names([str(expected.target)], names).get(str(expected.target))
         rows = [row for row in sample[len(sample) // 20 :] if len(row) >= len(names)]  # below any more header rows
@@ -59,16 +59,30 @@ class NumberColumns:
             if name not in self._texts:
                 self._decide(name, cells)
 
-    def schemas(self, block: bytes) -> Iterator[tuple[dict[str, Any], dict[str, str]]]:
+    def schemas(self) -> Iterator[tuple[dict[str, Any], dict[str, str]]]:
         """Types and spellings of a gap to try: the numbers as numbers, and then everything as text."""
         parsed = {name: form for name, form in self._forms.items() if form != ","}
-        if parsed and not self._may_hold_new_codes(block):
+        if parsed:
             types = {
                 name: pl.String if name not in parsed else pl.Int64 if parsed[name] == "whole" else pl.Float64
                 for name in self._names
             }
             yield types, {name: min(words) for name in parsed if (words := self._gap_words[name] - {""})}
         yield dict.fromkeys(self._names, pl.String), {}
+
+    def lost_zeros(self, block: bytes, frame: pl.DataFrame, separator: str) -> bool:
+        """Polars reads the code 007 as 7 without complaint. So every such start of a cell must be found in the text."""
+        if pl.Int64 not in frame.dtypes:
+            return False
+        letters, written = np.frombuffer(block, np.uint8), int(bool(re.match(rb"0\d\d", block)))
+        for span in spans(len(letters), 1 << 17):
+            part = letters[span.start : span.stop + 3]
+            before, is_digit = part[:-3], part - np.uint8(ord("0")) < 10
+            starts = (before <= ord(",")) | (before == ord(separator)) if separator > "," else before <= ord(",")
+            written += np.count_nonzero(starts & (part[1:-2] == ord("0")) & is_digit[2:-1] & is_digit[3:])
+        pattern = rf"(^|[\x00-,\x{ord(separator):02x}])0[0-9][0-9]"
+        texts = (column for column in frame if column.dtype == pl.String)
+        return bool(written) and written > sum(column.str.count_matches(pattern).sum() for column in texts)
 
     def typed(self, sheet: Sheet) -> Sheet:
         """With those of its text columns as numbers that still hold nothing else."""
@@ -105,7 +119,6 @@ class NumberColumns:
         if form is None:
             self._forms.pop(name, None)
             self._texts.add(name)
-            self._has_codes |= bool(_ZERO_PADDED.search(text.encode()))
         else:
             self._forms[name] = earlier if form == "whole" else form
             self._gap_words[name] |= gaps
@@ -113,7 +126,8 @@ class NumberColumns:
     def _numbers(self, cells: pl.Series) -> pl.Series | None:
         """A sample decides the form. Cells that it does not fit get a look of their own."""
         name, text = cells.name, cells.str.strip_chars()
-        odd = text.gather_every(max(1, len(text) // _SAMPLED_CELLS))
+        codes = text.filter(text.str.starts_with("0") & (text.str.len_bytes() > 2) & ~text.str.contains("[.,]"))
+        odd = codes if len(codes) else text.gather_every(max(1, len(text) // _SAMPLED_CELLS))
         for _ in range(3):
             self._decide(name, odd.drop_nulls().unique().head(_SAMPLED_CELLS).to_list())
             if (form := self._forms.get(name)) is None:
@@ -124,10 +138,3 @@ class NumberColumns:
                 return numbers
         self._decide(name, ["too varied"])
         return None
-
-    def _may_hold_new_codes(self, block: bytes) -> bool:
-        """Polars would read 007 as 7 without complaint, so a few places in each block are looked at first."""
-        if self._has_codes or "whole" not in self._forms.values():
-            return False
-        windows = (block[at : at + 512] for at in range(0, len(block), max(512, len(block) // 16)))
-        return any(_ZERO_PADDED.search(window[window.find(b"\n") : window.rfind(b"\n")]) for window in windows)
