@@ -71,7 +71,7 @@ def run_suite(suite: str, only: str) -> None:
     if results or name == "markdown":
         (DOCS / page).write_text(text.replace(found[0], f"{found[1]}{section}\n{found[2]}"))
     if suite == "neighbors" and not only:
-        draw(results, DOCS / "performance.svg")
+        draw([each for each in results if each.peer != "KNNClassifier"], DOCS / "performance.svg")
 
 
 def table_lines(results: Iterator[Result], seen: list[Result]) -> Iterator[str]:

@@ -9,7 +9,7 @@ PRELUDE = """
 import os, resource, signal, threading, time
 import numpy as np
 from nearwood import KNNClassifier
-from nearwood import TreeClassifier
+from nearwood import TreeClassifier, TreeRegressor
 
 def table(rows):
     X = np.random.default_rng(0).random((rows, 20))
@@ -65,6 +65,7 @@ def markdown() -> str:
         ("`nearwood fit -k 5` from CSV, 2,000,000 by 20, whole process", FROM_A_FILE, "3 times"),
         ("first kNN run, compiling", COMPILING.format(model="KNNClassifier()"), "10 s"),
         ("first tree run, compiling", COMPILING.format(model="TreeClassifier()"), "10 s"),
+        ("first run of a tree on numbers, compiling", COMPILING.format(model="TreeRegressor()"), "10 s"),
         ("Ctrl-C in a search of 10,000,000 by 20, worst of 5", INTERRUPTING, "1 s"),
     ]
     lines = ["| what | measured | limit |", "| --- | ---: | ---: |"]

@@ -20,7 +20,7 @@ from benchmarks.neighbor_jobs import Job, awkward_jobs, flight_rows, main_jobs, 
 from benchmarks.neighbor_peers import Fit, peers
 from benchmarks.tables import FLIGHT_CATEGORIES, FLIGHT_NUMBERS, clusters
 from benchmarks.timing import Result, Wanted, race, seconds_of
-from nearwood import KNNClassifier
+from nearwood import KNNClassifier, KNNRegressor
 from nearwood.runtime.threads import thread_count
 
 
@@ -30,6 +30,20 @@ def main_results(wanted: Wanted) -> Iterator[Result]:
         yield choosing_k()
     if wanted("one row"):
         yield from one_row()
+    for job in main_jobs():
+        if job.name.startswith(("16 columns", "NYC", "2 columns")) and wanted(f"numbers, {title(job)}"):
+            yield beside_the_classifier(job)
+
+
+def beside_the_classifier(job: Job) -> Result:
+    table, labels = job.make(job.rows + job.queries)
+    train, test, numbers = table[: job.rows], table[job.rows :], np.random.default_rng(0).normal(size=job.rows)
+
+    def run(estimator: type, y: np.ndarray) -> None:
+        estimator(job.k, metric=job.metric, scale=job.scale).fit(train, y).predict(test)
+
+    peer = {"KNNClassifier": partial(run, KNNClassifier, labels[: job.rows])}
+    return race(f"numbers, {title(job)}", 0.83, partial(run, KNNRegressor, numbers), peer)
 
 
 def awkward_results(wanted: Wanted) -> Iterator[Result]:

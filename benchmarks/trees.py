@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from imblearn.under_sampling import CondensedNearestNeighbour
 from lightgbm import LGBMClassifier
-from sklearn.datasets import make_classification
+from sklearn.datasets import make_classification, make_friedman1
 from sklearn.tree import DecisionTreeClassifier
-from xgboost import XGBClassifier
+from xgboost import XGBClassifier, XGBRegressor
 
 from benchmarks.timing import Result, Wanted, race, seconds_of
-from nearwood import CondensedKNNClassifier, TreeClassifier
+from nearwood import CondensedKNNClassifier, TreeClassifier, TreeRegressor
 
 # Name, rows, columns, classes, depth and class weights.
 BESIDE_SCIKIT_LEARN = [
@@ -39,6 +39,12 @@ def results(wanted: Wanted) -> Iterator[Result]:
     TreeClassifier().fit(*table(400, 2)).predict([[0, 0]])
     if wanted("500,000"):
         yield from half_a_million_rows()
+    if wanted(job := "tree fit on numbers, 500,000 by 20, depth 12"):
+        data, peer = (
+            make_friedman1(500_000, 20, noise=1, random_state=0),
+            XGBRegressor(n_estimators=1, max_depth=12, tree_method="exact"),
+        )
+        yield race(job, 3, partial(TreeRegressor(12).fit, *data), {"XGBoost exact": partial(peer.fit, *data)}, 8)
     for name, rows, columns, classes, depth, class_weight in BESIDE_SCIKIT_LEARN:
         if wanted(name):
             data, settings = table(rows, columns, classes), {"max_depth": depth, "class_weight": class_weight}

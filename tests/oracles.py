@@ -41,10 +41,24 @@ def ranked(rows, query, means, scales, metric):
 
 
 def votes(ranking, labels, classes, k, weights="uniform", distance_ties="share"):
+    totals = [Fraction(0)] * classes
+    for number, vote in each_vote(ranking, k, weights, distance_ties):
+        totals[labels[number]] += vote
+    return totals
+
+
+def weighted_mean(ranking, values, row_weights, k, weights="uniform", distance_ties="share"):
+    cast = [
+        (vote * Fraction(row_weights[number]), values[number])
+        for number, vote in each_vote(ranking, k, weights, distance_ties)
+    ]
+    return float(sum(vote * Fraction(value) for vote, value in cast) / sum(vote for vote, _ in cast))
+
+
+def each_vote(ranking, k, weights, distance_ties):
     edge = ranking[k - 1][0]
     nearer = sum(d < edge for d, _ in ranking)
     tied = sum(d == edge for d, _ in ranking)
-    totals = [Fraction(0)] * classes
     for place, (d, number) in enumerate(ranking):
         if distance_ties == "first":
             share = int(place < k)
@@ -54,8 +68,9 @@ def votes(ranking, labels, classes, k, weights="uniform", distance_ties="share")
             share *= Fraction(1 / (d * d + 1e-5))
         elif weights == "distance":
             share *= int(d == 0) if ranking[0][0] == 0 else Fraction(1 / d)
-        totals[labels[number]] += share
-    return totals
+        elif weights == "smooth":
+            share *= Fraction(math.exp(-math.sqrt(d)))
+        yield number, share
 
 
 def brute_force(numbers, codes, query_numbers, query_codes, scales, costs, metric):

@@ -221,7 +221,7 @@ def use(saved, random):
     model, columns = saved.model, saved.model.schema.columns
     cells = [random.integers(-2, len(c.levels), 9) if c.is_categorical else random.normal(size=9) for c in columns]
     table = Table.from_columns(model.schema, cells)
-    winners, probabilities = model.predict(table, 1, detailed=True)
+    winners, probabilities, _ = model.predict(table, 1, detailed=True)
     assert ((winners >= 0) & (winners < len(model.target.classes))).all()
     assert probabilities.shape == (9, len(model.target.classes))
     assert as_frame({"prediction": Labels(winners, model.target.classes)}).height == 9

@@ -13,6 +13,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import xlsxwriter
+from sklearn.base import is_regressor
 
 import nearwood
 from nearwood.cli import main
@@ -69,6 +70,8 @@ MODELS = {
     "--max-depth 5": nearwood.TreeClassifier(5),
     "--model auto": nearwood.AutoKNNClassifier(),
     "--model condensed": nearwood.CondensedKNNClassifier(),
+    "-k 4 --weights smooth": nearwood.KNNRegressor(4, weights="smooth"),
+    "--max-depth 3": nearwood.TreeRegressor(3),
 }
 
 
@@ -83,7 +86,7 @@ class Drawn(NamedTuple):
         return Drawn(*({other: cells for other, cells in side.items() if other != name} for side in self))
 
 
-def drawn(seed):
+def drawn(seed, is_number):
     random, rows = np.random.default_rng(seed), ROWS + QUERIES
     typed, written = {}, {}
     for name in random.permutation(list(KINDS)).tolist():
@@ -94,6 +97,9 @@ def drawn(seed):
         "high" if (count or 0) + random.integers(3) > 3 else "low" if wood == "oak" else "mid"
         for count, wood in zip(typed["count"], typed["wood"], strict=True)
     ]
+    if is_number:
+        typed["y"] = [1000.0 * len(label) + 0.25 * random.integers(900) for label in typed["y"]]
+        written["y"] = list(map("${:,.2f}".format, typed["y"]))
     return Drawn(typed, written)
 
 
@@ -157,7 +163,8 @@ FRAMES = {
 @pytest.mark.parametrize("seed", range(2 * len(MODELS)))
 def test_every_route_gives_the_same_predictions(seed, tmp_path, capsys):
     options, estimator = list(MODELS.items())[seed % len(MODELS)]
-    table, model_file = drawn(seed), tmp_path / "model.nw"
+    is_number = is_regressor(estimator)
+    table, model_file = drawn(seed, is_number), tmp_path / "model.nw"
     training, queries = table.rows(slice(ROWS)), table.rows(slice(ROWS, None)).without("y")
     for form, write in FILES.items():
         write(training, tmp_path / f"train.{form}")
@@ -168,15 +175,15 @@ def test_every_route_gives_the_same_predictions(seed, tmp_path, capsys):
         return capsys.readouterr().out
 
     def printed(*words):
-        return [[row[0], *map(float, row[1:])] for row in list(csv.reader(command(*words, "--proba").splitlines()))[1:]]
+        _, *rows = csv.reader(command(*words, "--interval=0.8" if is_number else "--proba").splitlines())
+        return [[float(row[0]) if is_number else row[0], *map(float, row[1:])] for row in rows]
 
     def answers(model, X):
-        return [
-            [label, *shares] for label, shares in zip(model.predict(X), model.predict_proba(X).tolist(), strict=True)
-        ]
+        details = np.transpose(model.predict_interval(X, 0.8)) if is_number else model.predict_proba(X)
+        return [[value, *more] for value, more in zip(model.predict(X), details.tolist(), strict=True)]
 
     fitting = ["--target", "y", f"--missing={MARKER}", *options.split()]
-    expected = printed("classify", tmp_path / "train.csv", tmp_path / "new.csv", *fitting)
+    expected = printed("regress" if is_number else "classify", tmp_path / "train.csv", tmp_path / "new.csv", *fitting)
     assert len(expected) == QUERIES and len({row[0] for row in expected}) > 1
     forms = list(FILES)
     for at, form in enumerate(forms):

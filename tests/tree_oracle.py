@@ -5,6 +5,9 @@ from itertools import combinations
 
 
 def impurity(rows, labels, weights, criterion):
+    if criterion == "squared_error":
+        mean = math.fsum(weights[row] * labels[row] for row in rows) / math.fsum(weights[row] for row in rows)
+        return math.fsum(weights[row] * (labels[row] - mean) ** 2 for row in rows)
     totals = {}
     for row in rows:
         totals[labels[row]] = totals.get(labels[row], 0) + weights[row]

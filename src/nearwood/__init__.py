@@ -1,4 +1,4 @@
-"""Exact nearest-neighbour and decision-tree classification for real tables."""
+"""Exact nearest-neighbour and decision-tree classification and regression for real tables."""
 
 from importlib import import_module
 from typing import Any
@@ -8,7 +8,7 @@ from nearwood.runtime.version import __version__
 
 # Loaded on first use, so that the command line never pays for scikit-learn or Matplotlib.
 _MODULES = {
-    "api.cluster_estimators": ["ClusterClassifier"],
+    "api.cluster_estimators": ["ClusterClassifier", "ClusterRegressor"],
     "api.describing": [
         "describe",
         "plot_column_histograms",
@@ -18,19 +18,28 @@ _MODULES = {
         "plot_most_correlated",
         "plot_row_boxes",
     ],
-    "api.neighbor_estimators": ["AutoKNNClassifier", "CondensedKNNClassifier", "KNNClassifier"],
-    "api.plotting": ["plot_curves", "plot_learning", "plot_roc", "plot_surface", "plot_tree", "plot_tune"],
+    "api.neighbor_estimators": ["AutoKNNClassifier", "CondensedKNNClassifier", "KNNClassifier", "KNNRegressor"],
+    "api.plotting": [
+        "plot_curves",
+        "plot_learning",
+        "plot_predicted",
+        "plot_residuals",
+        "plot_roc",
+        "plot_surface",
+        "plot_tree",
+        "plot_tune",
+    ],
     "api.reporting": ["report"],
     "api.results": ["evaluate", "explain", "tune"],
     "api.saving": ["load", "save"],
-    "api.tree_estimators": ["TreeClassifier"],
+    "api.tree_estimators": ["TreeClassifier", "TreeRegressor"],
     "io.reading": ["read_table"],
     "render.plots.figure_files": ["save_plot"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
-# ClusterClassifier needs an extra, without which `from nearwood import *` must still work.
-__all__ = ["InputError", "__version__", *(name for name in _HOMES if name != "ClusterClassifier")]
+# The cluster's estimators need an extra, without which `from nearwood import *` must still work.
+__all__ = ["InputError", "__version__", *(name for name in _HOMES if not name.startswith("Cluster"))]
 
 
 def __getattr__(name: str) -> Any:

@@ -7,8 +7,11 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from nearwood.kernels.arguments import for_kernel
+from nearwood.ranges import Ranges
 from nearwood.registry import Kind
 from nearwood.runtime.errors import InputError
+from nearwood.runtime.threads import thread_count
+from nearwood.table.amounts import amounts_in
 from nearwood.table.holdout import Examples, Split, hold_out
 from nearwood.table.schema import Schema
 from nearwood.table.table import Table
@@ -107,6 +110,29 @@ class Model(ABC):
         """One more than the highest number of a training row that it may cite."""
         return 0
 
+    def renumbered(self, rows: np.ndarray) -> Self:
+        """The model of a table among whose rows its own had these numbers."""
+        return self
+
+    def ranges(self, n_jobs: int | None = None) -> Ranges:
+        """For numbers. They are measured when first needed, unless the model's file had them."""
+        if "_ranges" not in vars(self):
+            amounts_in(self.target)
+            self.keep_ranges(Ranges.measured(*self.held_out_predictions(thread_count(n_jobs))))
+        return vars(self)["_ranges"]
+
+    def keep_ranges(self, ranges: Ranges) -> None:
+        vars(self)["_ranges"] = ranges
+
+    @abstractmethod
+    def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:
+        """The truth and the detailed prediction for some training rows, each made without that row."""
+
+    @property
+    @abstractmethod
+    def training_mean(self) -> float:
+        """For numbers."""
+
     def require_usable(self) -> None:
         """scikit-learn lets `fit` succeed where `predict` would fail. A command that saves the model must not."""
         return
@@ -156,6 +182,10 @@ class State(NamedTuple):
 
 def checked_array(state: State, name: str, dtype: type, shape: tuple[int | None, ...]) -> np.ndarray:
     return for_kernel(stored_array(state, name, dtype, shape))
+
+
+def optional_array(state: State, name: str, dtype: type, shape: tuple[int | None, ...]) -> np.ndarray | None:
+    return checked_array(state, name, dtype, shape) if name in state.arrays else None
 
 
 def stored_array(state: State, name: str, dtype: type, shape: tuple[int | None, ...]) -> np.ndarray:

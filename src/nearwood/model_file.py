@@ -18,14 +18,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearwood.model import Model, State, checked_array
+from nearwood.ranges import Ranges
 from nearwood.registry import KINDS
 from nearwood.runtime.atomic import StrPath, atomic_write
 from nearwood.runtime.errors import InputError, require_choice
 from nearwood.runtime.threads import spans
+from nearwood.table.amounts import LARGEST_AMOUNT, Amounts
 from nearwood.table.categories import Level
 from nearwood.table.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 from nearwood.table.schema import COLUMN_KINDS, Column, Schema
-from nearwood.table.target import ClassWeight, Labels, classes_of, weights_by_class
+from nearwood.table.target import ClassWeight, Extent, Labels, Target, classes_of, weights_by_class
 
 _CLASS_TYPES = re.compile(r"\|[OT]|\|b1|[<|][iu][1248]|<f[248]|<U\d{1,8}|<[Mm]8\[[A-Za-z]{1,2}\]")
 # NumPy pads every label to its type's width. Past these bounds, labels are kept as Python strings instead.
@@ -51,6 +53,7 @@ def save_model(
     target: str | None = None,
     file_rows: np.ndarray | None = None,
     class_weight: ClassWeight = None,
+    n_jobs: int | None = None,
 ) -> None:
     """The same model always makes the same bytes."""
     settings, arrays = model.state()
@@ -67,10 +70,14 @@ def save_model(
         "set_aside": list(model.schema.set_aside.items()),
         "inputs": model.schema.inputs,
         "reading": asdict(model.schema.reading),
-        "classes": _classes_record(classes_of(model.target)),
         "class_weight": weights,
         "settings": settings,
     }
+    if isinstance(model.target, Amounts):
+        header["amounts"] = {"column": asdict(model.target.column), "ends": model.target.extent[:2]}
+        arrays = arrays | {f"range_{name}": array for name, array in model.ranges(n_jobs)._asdict().items()}
+    else:
+        header["classes"] = _classes_record(classes_of(model.target))
     try:  # by the loader itself, so that no file is written that would not load
         header = json.loads(json.dumps(header, default=lambda number: number.item()))
         _saved_model(header, arrays)
@@ -101,15 +108,28 @@ def _from_format_1(header: Any) -> dict[str, Any]:
 
 def _saved_model(header: Any, arrays: dict[str, np.ndarray]) -> SavedModel:
     require_choice("its kind", kind := field(header, "kind", str), list(KINDS))
-    schema = _schema(header)
-    classes = _classes(field(header, "classes", dict))
-    if not schema.columns or not len(classes):
+    schema, target, state = _schema(header), _target(header), State(field(header, "settings", dict), arrays)
+    if not schema.columns or not target.slot_count:
         raise InputError("it has no columns or no classes")
-    target = Labels(np.empty(0, np.int32), classes, name=field(header, "target", str, NoneType))
-    state = State(field(header, "settings", dict), arrays)
     model = KINDS[kind].model.from_state(schema, target, state)
-    class_weight = _class_weight(field(header, "class_weight", list, str, NoneType), classes)
+    if isinstance(target, Amounts):
+        ranges = Ranges(*(checked_array(state, f"range_{name}", np.float64, (None,)) for name in Ranges._fields))
+        if not (ranges.is_sound and KINDS[kind].takes_numbers):
+            raise InputError("its ranges are out of order")
+        model.keep_ranges(ranges)
+    class_weight = _class_weight(field(header, "class_weight", list, str, NoneType), target)
     return SavedModel(model, _file_rows(model, state), class_weight, state.settings)
+
+
+def _target(header: Any) -> Target:
+    name = field(header, "target", str, NoneType)
+    if "amounts" not in header:
+        return Labels(np.empty(0, np.int32), _classes(field(header, "classes", dict)), name=name)
+    column, ends = _column(field(header["amounts"], "column", dict)), field(header["amounts"], "ends", list)
+    are_ends = list(map(type, ends)) == [float, float] and -LARGEST_AMOUNT <= ends[0] <= ends[1] <= LARGEST_AMOUNT
+    if not are_ends or column.kind != "number":
+        raise InputError("its target's numbers are out of range")
+    return Amounts(np.empty(0), column, name=name, extent=Extent(*ends))
 
 
 def _schema(header: Any) -> Schema:
@@ -166,9 +186,10 @@ def _is_too_padded(dtype: np.dtype, count: int) -> bool:
     return dtype.kind == "U" and (dtype.itemsize > _WIDEST_LABEL_BYTES or dtype.itemsize * count > _MOST_LABEL_BYTES)
 
 
-def _class_weight(weights: Any, classes: np.ndarray) -> ClassWeight:
+def _class_weight(weights: Any, target: Target) -> ClassWeight:
     if weights in (None, "balanced"):
         return weights
+    classes = classes_of(target)
     if len(weights) != len(classes) or not all(type(weight) is float and 0 <= weight < np.inf for weight in weights):
         raise InputError("its class_weight does not match its classes")
     return dict(zip(classes.tolist(), weights, strict=True))

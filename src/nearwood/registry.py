@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 if TYPE_CHECKING:
     from nearwood.model import Model
 
-CRITERIA = ("entropy", "gini", "error")  # in the order of the kernels' constants
+CRITERIA = ("entropy", "gini", "error", "squared_error")  # in the order of the kernels' constants
 SPLITS = ("threshold", "equality")
 
 
@@ -36,6 +36,7 @@ class Kind(NamedTuple):
     complexity: int  # of equally good models, the report prefers the least complex
     colour: int
     runs_on_cluster: bool = False
+    takes_numbers: bool = True
 
     @property
     def model(self) -> "type[Model]":
@@ -54,6 +55,7 @@ AUTO = Kind(
     is_tuned="if rows are related",
     complexity=2,
     colour=0,
+    takes_numbers=False,
     runs_on_cluster=True,
 )
 KNN = Kind(
@@ -78,6 +80,7 @@ CONDENSED = Kind(
     is_tuned="never",
     complexity=3,
     colour=3,
+    takes_numbers=False,
 )
 TREE = Kind(
     "tree",

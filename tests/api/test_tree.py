@@ -6,7 +6,7 @@ import pytest
 import tree_oracle
 from sklearn.tree import DecisionTreeClassifier
 
-from nearwood import InputError, TreeClassifier
+from nearwood import InputError, TreeClassifier, TreeRegressor
 
 CRITERIA = ["entropy", "gini", "error"]
 
@@ -35,14 +35,15 @@ def rows_at_each_node(model, X):
     return rows
 
 
-@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("criterion", [*CRITERIA, "squared_error"])
 @pytest.mark.parametrize("splits", ["threshold", "equality"])
 @pytest.mark.parametrize("seed", range(18))
 def test_every_node_has_the_exhaustive_splitters_choice(criterion, splits, seed):
     rng = np.random.default_rng(seed)
     X, y, least = tied_table(rng, 50), rng.integers([2, 3, 30][seed % 3], size=50), 1 + 2 * (seed // 3 % 2)
     weights = [np.ones(50), rng.integers(1, 4, 50) * 1.0, rng.choice([0.25, 1.0, 7.5], 50)][seed // 6]
-    model = TreeClassifier(criterion=criterion, splits=splits, min_samples_leaf=least).fit(X, y, weights)
+    estimator, y = (TreeRegressor, y / 10 - 0.7) if criterion == "squared_error" else (TreeClassifier, y)
+    model = estimator(criterion=criterion, splits=splits, min_samples_leaf=least).fit(X, y, weights)
     columns = [([None if pd.isna(value) else value for value in X[name]], name == "wood") for name in X]
     branches, rows = model.model_.tree.branches, rows_at_each_node(model, X)
     for node, left in enumerate(branches.lefts):

@@ -105,3 +105,11 @@ def test_a_local_cluster_prints_only_what_one_machine_does(run, tmp_path, monkey
     done = subprocess.run(command, input=(tmp_path / "test.csv").read_text(), capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, out, err.replace("test.csv", "standard input"))
     assert not list((tmp_path / "scratch").iterdir())
+
+
+@pytest.mark.parametrize(
+    "line", ["regress {} {} -t fine --interval 0.8 -k 6", "classify {} {} -t label --proba -k 6 --weight large"]
+)
+def test_numbers_and_weights_give_the_single_machines_bytes(run, line):
+    status, expected, _ = run(line.format("train.csv", "test.csv"))
+    assert (status, expected) == run(line.format("train", "test") + " CLUSTER")[:2] and len(expected) > 600

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from clusters import cut, tied_frame
 
-from nearwood import InputError, KNNClassifier, TreeClassifier
+from nearwood import ClusterRegressor, InputError, KNNClassifier, KNNRegressor, TreeClassifier
 from nearwood.api.cluster_estimators import ClusterClassifier
 from nearwood.api.neighbor_estimators import AutoKNNClassifier
 from nearwood.cluster import remote_examples
@@ -140,3 +140,19 @@ def test_mistakes_are_named(client):
     ]:
         with pytest.raises(InputError, match=message):
             mistake()
+
+
+@pytest.mark.parametrize("weights", [None, [0.3, 0, 2.5], [1, 2, 4]])
+@pytest.mark.parametrize("settings", [{"n_neighbors": 30, "weights": "smooth"}, {"n_neighbors": "auto"}])
+def test_sharding_changes_no_bit_of_a_number_or_its_range(client, settings, weights):
+    rng = np.random.default_rng(0)
+    frame = X.assign(price=np.sort(rng.lognormal(3, 3, 300)), trust=rng.choice(weights or [1], 300))
+    single = KNNRegressor(**settings).fit(X, frame["price"], weights and frame["trust"])
+    given = divided(frame if weights else frame.drop(columns="trust"), [0, 2, 150, 297])
+    spread = ClusterRegressor(KNNRegressor(**settings), client).fit(given, "price", weights and "trust")
+    assert np.array_equal(spread.predict(TEST), single.predict(TEST))
+    assert np.array_equal(spread.predict_interval(TEST), single.predict_interval(TEST))
+    assert np.array_equal(
+        spread.predict_interval(divided(TEST, [9]))[1].compute(scheduler=client), single.predict_interval(TEST)[1]
+    )
+    assert spread.score(divided(frame, [0, 40]), "price") == pytest.approx(single.score(X, frame["price"]))

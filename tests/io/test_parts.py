@@ -79,7 +79,7 @@ def test_labelled_queries_gain_classes_from_any_part(tmp_path):
     write(tmp_path, {"train.csv": ["x,y", "1.5,a", "2,b"]})
     write(tmp_path, {"test/1.csv": ["x,y", "1,z", "2,b"], "test/2.csv": ["x,y"], "test/3.csv": ["x,y", "1,c", "1,z"]})
     train = reading.read_dataset(tmp_path / "train.csv", "y")
-    test = reading.read_queries(tmp_path / "test", train.table.schema, target="y", classes=train.labels.classes)
+    test = reading.read_queries(tmp_path / "test", train.table.schema, target="y", trained=train.labels)
     assert np.asarray(test.labels).tolist() == ["z", "b", "c", "z"]
 
 

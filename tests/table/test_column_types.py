@@ -136,8 +136,7 @@ def test_mistaken_targets(tmp_path):
     with pytest.raises(InputError, match="there is no column 'a'"):
         read(tmp_path, "abab", target="a")
     for cells in ([row / 7 for row in range(30)], [row * row for row in range(30)]):
-        with pytest.raises(InputError, match=r"continuous.*classifier"):
-            read(tmp_path, cells, target="x")
+        assert read(tmp_path, cells, target="x").labels.values.tolist() == cells
     assert len(read(tmp_path, [*range(100)] * 5, target="x").labels.classes) == 100
 
 
@@ -152,7 +151,7 @@ def test_the_profiles_of_parts_decide_as_the_whole_file_does(tmp_path):
     plan = plan_for(
         merged_profile([pickle.loads(pickle.dumps(profile_of(part, "label", mergeable=True))) for part in parts])
     )
-    assert (plan.schema, plan.schema.set_aside, plan.classes.tolist()) == (
+    assert (plan.schema, plan.schema.set_aside, plan.target.classes.tolist()) == (
         whole.schema,
         {"n": "row counter"},
         ["a", "b"],

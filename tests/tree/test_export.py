@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from nearwood import InputError, TreeClassifier
+from nearwood import InputError, TreeClassifier, TreeRegressor
 from nearwood.tree.export import sql
 
 AWKWARD = ["it's", 'say "hi"', "a\nb", "select", "class", "row", "x'); DROP TABLE t; --", "\\", "é ü", "1st", "*/ #"]
@@ -216,3 +216,10 @@ def test_python_matches_numbers_to_text_as_the_model_does(levels):
 def test_what_sql_cannot_say_is_refused(columns, problem):
     with pytest.raises(InputError, match=problem):
         TreeClassifier().fit(pd.DataFrame(columns), [0, 1]).to_sql()
+
+
+def test_a_tree_of_numbers_exports_its_exact_means(duck):
+    random = np.random.default_rng(0)
+    model = TreeRegressor(6).fit(mixed_frame(random, 200, True, False), random.lognormal(size=200) - 1)
+    assert_exports_agree(model, mixed_frame(random, 200, True, True), duck)
+    assert "(mean of 1 row)" in model.to_text()

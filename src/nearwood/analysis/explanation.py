@@ -1,4 +1,4 @@
-"""Why a model gave one row its class: the neighbours that voted, or the path through the tree."""
+"""Why a model gave one row its prediction: the neighbours that voted, or the path through the tree."""
 
 import json
 from collections.abc import Callable
@@ -14,18 +14,24 @@ from nearwood.table.table import Table
 from nearwood.table.target import classes_of, plain_values
 from nearwood.tree.questions import Step
 
+RANGE_COVERAGE = 0.9
+
 
 @dataclass(frozen=True)
 class Explanation:
-    """Lists of figures follow the order of `classes`. A tree has a `path`; the other models have the rest."""
+    """Lists of figures follow the order of `classes`, which are None for a number.
+
+    A tree has a `path`; the other models have the fields after it.
+    """
 
     kind: str
     row: int
     prediction: Level
-    classes: list[Level]
-    probabilities: list[float]
+    classes: list[Level] | None
+    probabilities: list[float] | None
     values: dict[str, Level | None]  # None is a gap, unless the column is in `unseen`
     unseen: list[str]  # columns whose category no training row had
+    range: tuple[float, float] | None = None  # of a number, at RANGE_COVERAGE
     path: list[Step] | None = None
     metric: str | None = None
     neighbors: list[Neighbor] | None = None
@@ -50,11 +56,14 @@ def explain_row(
 
     A table keeps no text for an unseen category, so `written` gives it, from the column's name.
     """
-    classes, (values, probabilities) = plain_values(classes_of(model.target)), model.predict(query, n_jobs, True)
-    assert probabilities is not None
+    prediction, classes, shares, ends = model.predict(query, n_jobs, True), None, None, None
+    if prediction.probabilities is not None:
+        classes, shares = plain_values(classes_of(model.target)), prediction.probabilities[0].tolist()
+    elif (ranges := model.ranges(n_jobs)).can_cover(RANGE_COVERAGE):
+        low, high = ranges.around(prediction, RANGE_COVERAGE, model.target)
+        ends = float(low[0]), float(high[0])
     unseen = [column.name for column in query.schema.categorical if query.column(column.name)[0] == UNSEEN]
     cells = query.row(0) | {name: written(name) for name in unseen}
     reasons = model.explain(query, row_numbers, n_jobs)
-    return Explanation(
-        model.kind.name, row, classes[values[0]], classes, probabilities[0].tolist(), cells, unseen, **reasons
-    )
+    [predicted] = plain_values(model.target.decoded(prediction.values))
+    return Explanation(model.kind.name, row, predicted, classes, shares, cells, unseen, ends, **reasons)

@@ -22,8 +22,9 @@ MOST_STEPS = MOST_REPEATS = 200
 class LearningCurves:
     names: tuple[str, ...]
     sizes: np.ndarray  # ascending numbers of training rows
-    scores: np.ndarray  # curves by sizes by draws: the accuracy, or NaN where the rows are fewer than k
+    scores: np.ndarray  # curves by sizes by draws: the score, or NaN where the rows are fewer than k
     rows: int  # held-out rows scored in a draw, on average
+    score: str = "accuracy"  # or "rmse"
 
     @property
     def repeats(self) -> int:
@@ -72,7 +73,13 @@ def learning_curves(
         "Learning curves", splits, [lambda s: scores_by_size(kind, s, sizes, rules, ks, splits.index(s))]
     )
     scored = round(sum(len(split.scored) for split in splits) / repeats)
-    return LearningCurves(tuple(f"k = {k}" for k in ks) or (kind.name,), sizes, np.stack(scores, axis=2), scored)
+    return LearningCurves(
+        tuple(f"k = {k}" for k in ks) or (kind.name,),
+        sizes,
+        np.stack(scores, axis=2),
+        scored,
+        examples.target.score_name,
+    )
 
 
 def scores_by_size(

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearwood.analysis.amount_metrics import AmountEvaluation, evaluate_amounts
 from nearwood.model import Model
 from nearwood.runtime.errors import InputError, listed
+from nearwood.table.amounts import Amounts
 from nearwood.table.categories import UNSEEN, Level
 from nearwood.table.holdout import Examples
 from nearwood.table.target import Prediction, Target, class_positions, classes_of
@@ -131,8 +133,10 @@ class Evaluation:
         }
 
 
-def evaluate_model(model: Model, examples: Examples, n_jobs: int | None = None) -> Evaluation:
+def evaluate_model(model: Model, examples: Examples, n_jobs: int | None = None) -> Evaluation | AmountEvaluation:
     examples.require_rows("labelled rows to score")
+    if isinstance(model.target, Amounts):
+        return evaluate_amounts(model, examples, n_jobs)
     return score_predictions(model.target, examples.target, model.predict(examples.table, n_jobs, detailed=True))
 
 
@@ -163,6 +167,8 @@ def class_rocs(
     trained: Target, truth: Target, prediction: Prediction, positive: Level | None = None
 ) -> dict[Level, Roc]:
     """The curve of the `positive` class, or of each that has rows. Two classes need one curve only: the second's."""
+    if isinstance(trained, Amounts):
+        raise InputError("a ROC curve is for classes; for numbers, plot the predicted ones or the residuals")
     names, values, probabilities = classes_of(trained).tolist(), truth.like(trained).values, prediction.probabilities
     assert probabilities is not None
     codes = list(range(len(names))) if positive is None else class_positions([positive], classes_of(trained)).tolist()

@@ -42,7 +42,7 @@ class Span(NamedTuple):
 class Surface(NamedTuple):
     x: Span
     y: Span
-    winners: np.ndarray  # y by x: positions among the classes
+    winners: np.ndarray  # y by x: positions among the classes, or numbers
     held: int  # how many other columns stood at their typical value
 
 
@@ -52,14 +52,14 @@ def decision_surface(predict: Callable[[Table], np.ndarray], table: Table, colum
     x, y = (_span(table, name, _STEPS_OF_A_SLICE if held else _STEPS) for name in columns)
     grid = dict(zip(columns, (side.ravel() for side in np.meshgrid(x.values, y.values)), strict=True))
     typical = {name: _typical(table, name) for name in schema.names if name not in grid}
-    winners = np.empty(len(x.values) * len(y.values), np.int32)
-    with Progress("Predicting", len(winners)) as progress:
-        for span in spans(len(winners), _BATCH_CELLS // len(schema.columns)):
+    count, winners = len(x.values) * len(y.values), []
+    with Progress("Predicting", count) as progress:
+        for span in spans(count, _BATCH_CELLS // len(schema.columns)):
             rows = span.stop - span.start
             cells = [grid[name][span] if name in grid else np.full(rows, typical[name]) for name in schema.names]
-            winners[span] = predict(Table.from_columns(schema, cells))
+            winners.append(predict(Table.from_columns(schema, cells)))
             progress.advance(rows)
-    return Surface(x, y, winners.reshape(len(y.values), -1), held)
+    return Surface(x, y, np.concatenate(winners).reshape(len(y.values), -1), held)
 
 
 def surface_columns(schema: Schema, columns: Sequence[str | int] | None) -> list[str]:

@@ -96,7 +96,7 @@ def _roc_classes(truth: Target) -> list[int]:
 
 def contender(name: str, trials: list[Trial], truth: Target, units: np.ndarray, final: Fitted | None) -> Contender:
     """`truth` and `units` are those of the trials' scored rows, one trial after another."""
-    values, shares = Prediction.joined([trial.prediction for trial in trials])
+    values, shares, _ = Prediction.joined([trial.prediction for trial in trials])
     assert shares is not None
     shares = np.pad(shares, ((0, 0), (0, len(classes_of(truth)) - shares.shape[1])))  # test rows may have new classes
     evaluation, right = score_predictions(truth, truth, Prediction(values, shares)), values == truth.values

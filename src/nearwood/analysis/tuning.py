@@ -20,6 +20,7 @@ class Tuning:
     method: str  # how rows were held out, in words
     rows: int  # how many held-out rows were scored
     weighted: bool = False  # whether rows count as much as they weigh
+    score: str = "accuracy"  # or "rmse"
 
     @property
     def parameter(self) -> str:
@@ -31,8 +32,12 @@ class Tuning:
         return np.arange(len(self.held_out)) + self.kind.parameter.first
 
     @property
-    def best_accuracy(self) -> float:
+    def best_score(self) -> float:
         return float(self.held_out[self.best - self.kind.parameter.first])
+
+    @property
+    def best_accuracy(self) -> float | None:
+        return self.best_score if self.score == "accuracy" else None
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
@@ -44,7 +49,8 @@ class Tuning:
             "rows": self.rows,
             "weighted": self.weighted,
             "best": self.best,
-            "best_accuracy": self.best_accuracy,
+            "score": self.score,
+            f"best_{self.score}": self.best_score,
             "scores": [{self.parameter: value, "training": own, "held_out": other} for value, own, other in scores],
         }
 
@@ -66,8 +72,17 @@ def tune_model(
     rules = {name: value for name, value in (settings or {}).items() if name != parameter.name}
     path = kind.model.path(examples, splits, largest, **rules)
     training, held_out = examples.blank_target.scores(path.losses, path.weights[:, None])
-    weighted = rules.get("class_weight") is not None
-    return Tuning(kind, training, held_out, parameter.first + path.best_position, method, path.rows, weighted)
+    weighted = rules.get("class_weight") is not None or examples.blank_target.weights is not None
+    return Tuning(
+        kind,
+        training,
+        held_out,
+        parameter.first + path.best_position,
+        method,
+        path.rows,
+        weighted,
+        examples.blank_target.score_name,
+    )
 
 
 def can_hold_out(examples: Examples) -> bool:

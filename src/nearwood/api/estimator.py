@@ -7,10 +7,10 @@ from functools import cache
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from nearwood.api.targets import checked_labels, refuse_amounts
+from nearwood.api.targets import checked_amounts, checked_labels, name_of, refuse_amounts, weighted
 from nearwood.kernels.budget import plain_budget
 from nearwood.model import Model
 from nearwood.registry import Kind
@@ -21,12 +21,12 @@ from nearwood.table.frames import Features, as_queries, as_table, for_each_batch
 from nearwood.table.holdout import Examples
 from nearwood.table.schema import Schema
 from nearwood.table.table import Table
-from nearwood.table.target import Labels, Prediction, classes_of
+from nearwood.table.target import Labels, Prediction, Target, classes_of
 
 FittedModel = TypeVar("FittedModel", bound=Model)
 
 
-class TableEstimator(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
+class TableEstimator(BaseEstimator, Generic[FittedModel]):
     """A subclass names its `kind`, and takes that model's settings as the parameters of its constructor."""
 
     kind: ClassVar[Kind]
@@ -35,20 +35,16 @@ class TableEstimator(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
     n_jobs: int | None
     model_: FittedModel
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from the rows `X` and their targets `y`. A neighbour model keeps a copy of them."""
-        return self._adopt(self.kind.model.fit(self._examples(X, y), **self._model_settings()), y)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from the rows `X` and their targets `y`. A neighbour model keeps a copy of them.
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The class of each row of `X`."""
-        values = self._prediction(X, False).values
-        return self.classes_[np.argsort(self._order)][values]
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Rows by classes, in the order of `classes_`."""
-        shares = self._prediction(X, True).probabilities
-        assert shares is not None
-        return shares if (np.diff(self._order) > 0).all() else shares[:, self._order]
+        A weight of 0 leaves a row out. Whole numbers from 1 count each row that many times. Any other weights multiply
+        a neighbour's vote.
+        """
+        examples = self._examples(X, y, sample_weight, with_weightless=True)
+        usable, rows = examples.usable()
+        model = self.kind.model.fit(usable, **self._model_settings())
+        return self._adopt(model if rows is None else model.renumbered(rows), y)
 
     def _prediction(self, X: Any, detailed: bool) -> Prediction:
         model = self._fitted_model()
@@ -60,29 +56,31 @@ class TableEstimator(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
         for_each_batch(X, model.schema, type(self).__name__, fill)
         return whole
 
-    def _examples(self, X: Any, y: Any) -> Examples:
+    def _target(self, y: Any, is_training: bool = False) -> Target:
+        raise NotImplementedError
+
+    def _examples(self, X: Any, y: Any, sample_weight: Any = None, with_weightless: bool = False) -> Examples:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         # A program that has waited for scikit-learn will hardly notice Numba, and is likely to search again and again.
         plain_budget.waive()
-        labels = checked_labels(y)
-        if getattr(getattr(y, "dtype", None), "name", "") != "category" and not isinstance(y, Labels):
-            refuse_amounts(labels)
-        name = name if isinstance(name := getattr(y, "name", None), str) and name else None
+        target = replace(self._target(y, is_training=True), name=name_of(y))
         table = as_table(X, self.categorical_features, self.numeric_features, thread_count(self.n_jobs))
-        return Examples(table, replace(labels, name=name))
+        examples = Examples(table, weighted(target, sample_weight))
+        return examples if with_weightless else examples.usable()[0]
 
     def _scored_examples(self, X: Any, y: Any, schema: Schema | None = None) -> Examples:
         """Labelled rows in the columns of `schema`, or of the fitted model."""
-        return Examples(as_queries(X, schema or self._fitted_model().schema, type(self).__name__), checked_labels(y))
+        return Examples(
+            as_queries(X, schema or self._fitted_model().schema, type(self).__name__), self._target(y).unweighted
+        )
 
     def _model_settings(self) -> dict[str, Any]:
         own_class: Any = type(self)
         return {name: getattr(self, name) for name in _parameter_names(own_class) if not name.endswith("_features")}
 
     def _adopt(self, model: Any, y: Any = None) -> Self:
-        self.model_, self._order = model, sorted_order(classes_of(model.target))
-        self.classes_ = _as_given(classes_of(model.target), y)[self._order]
+        self.model_ = model
         note_inputs(self, model.schema)
         return self
 
@@ -105,6 +103,51 @@ class TableEstimator(ClassifierMixin, BaseEstimator, Generic[FittedModel]):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+class TableClassifier(ClassifierMixin, TableEstimator[FittedModel]):
+    def predict(self, X: Any) -> np.ndarray:
+        """The class of each row of `X`."""
+        values = self._prediction(X, False).values
+        return self.classes_[np.argsort(self._order)][values]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Rows by classes, in the order of `classes_`."""
+        shares = self._prediction(X, True).probabilities
+        assert shares is not None
+        return shares if (np.diff(self._order) > 0).all() else shares[:, self._order]
+
+    def _target(self, y: Any, is_training: bool = False) -> Target:
+        labels = checked_labels(y)
+        if is_training and getattr(getattr(y, "dtype", None), "name", "") != "category" and not isinstance(y, Labels):
+            refuse_amounts(labels)
+        return labels
+
+    def _adopt(self, model: Any, y: Any = None) -> Self:
+        self._order = sorted_order(classes_of(model.target))
+        self.classes_ = _as_given(classes_of(model.target), y)[self._order]
+        return super()._adopt(model)
+
+
+class TableRegressor(RegressorMixin, TableEstimator[FittedModel]):
+    def predict(self, X: Any) -> np.ndarray:
+        """The number for each row of `X`."""
+        return self._prediction(X, False).values
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """The low and high ends of ranges that hold this share of new rows' numbers.
+
+        The first call measures the model's errors on held-out training rows.
+        """
+        model = self._fitted_model()
+        return model.ranges(self.n_jobs).around(self._prediction(X, True), coverage, model.target)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared: the share of the variance of `y` that the predictions explain."""
+        return super().score(X, checked_amounts(y).values, sample_weight)
+
+    def _target(self, y: Any, is_training: bool = False) -> Target:
+        return checked_amounts(y)
 
 
 def require_estimator(estimator: object) -> None:

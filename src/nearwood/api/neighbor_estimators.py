@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import narwhals
 import numpy as np
 
-from nearwood.api.estimator import TableEstimator
+from nearwood.api.estimator import TableClassifier, TableEstimator, TableRegressor
 from nearwood.neighbors.auto.auto_model import AutoModel
 from nearwood.neighbors.condensed import CondensedModel
 from nearwood.neighbors.knn import KNNModel
@@ -17,7 +17,7 @@ from nearwood.table.target import ClassWeight
 FittedNeighbors = TypeVar("FittedNeighbors", bound=NeighborModel)
 
 
-class NeighborsClassifier(TableEstimator[FittedNeighbors]):
+class NeighborsEstimator(TableEstimator[FittedNeighbors]):
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> tuple[np.ndarray, np.ndarray] | np.ndarray:
@@ -35,7 +35,7 @@ class NeighborsClassifier(TableEstimator[FittedNeighbors]):
         return self._fitted_model().k
 
 
-class KNNClassifier(NeighborsClassifier[KNNModel]):
+class KNNClassifier(TableClassifier[KNNModel], NeighborsEstimator[KNNModel]):
     """Exact k-nearest-neighbour classification of tables with numbers, categories and gaps.
 
     Parameters
@@ -94,7 +94,48 @@ class KNNClassifier(NeighborsClassifier[KNNModel]):
         self.numeric_features = numeric_features
 
 
-class AutoKNNClassifier(NeighborsClassifier[AutoModel]):
+class KNNRegressor(TableRegressor[KNNModel], NeighborsEstimator[KNNModel]):
+    """The weighted mean of the exact k nearest rows, in tables with numbers, categories and gaps.
+
+    Parameters
+    ----------
+    n_neighbors : int or "auto"
+        How many rows vote. "auto" picks the k up to 50 with the least leave-one-out squared error.
+    metric, scale, weights, n_jobs, distance_ties, categorical_features, numeric_features
+        As in `KNNClassifier`.
+
+    Examples
+    --------
+    >>> model = KNNRegressor(n_neighbors=2).fit([["oak", 1], ["oak", 2], ["elm", 9]], ["$1,200", "$1,400", "$90"])
+    >>> model.predict([["oak", 3]]).tolist()
+    [1300.0]
+    """
+
+    kind = KNN
+
+    def __init__(
+        self,
+        n_neighbors: int | str = 5,
+        *,
+        metric: str = "manhattan",
+        scale: str | None = "standard",
+        weights: str = "uniform",
+        n_jobs: int | None = None,
+        distance_ties: str = "share",
+        categorical_features: Features = None,
+        numeric_features: Features = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.scale = scale
+        self.weights = weights
+        self.n_jobs = n_jobs
+        self.distance_ties = distance_ties
+        self.categorical_features = categorical_features
+        self.numeric_features = numeric_features
+
+
+class AutoKNNClassifier(TableClassifier[AutoModel], NeighborsEstimator[AutoModel]):
     """Exact k-nearest-neighbour classification that learns its distance, k and vote weights from the training rows.
 
     Parameters
@@ -139,7 +180,7 @@ class AutoKNNClassifier(NeighborsClassifier[AutoModel]):
         return self._importances()
 
 
-class CondensedKNNClassifier(NeighborsClassifier[CondensedModel]):
+class CondensedKNNClassifier(TableClassifier[CondensedModel], NeighborsEstimator[CondensedModel]):
     """Nearest neighbours over only those training rows that the classification needs.
 
     Parameters
@@ -188,7 +229,8 @@ class CondensedKNNClassifier(NeighborsClassifier[CondensedModel]):
     @property
     def sample_indices_(self) -> np.ndarray:
         """The numbers of the kept training rows, ascending. `kneighbors` uses the same numbers."""
-        return self._fitted_model().kept
+        model = self._fitted_model()
+        return model.row_numbers(np.arange(len(model.searcher)))
 
 
 def _rows_of(data: Any, rows: np.ndarray) -> Any:

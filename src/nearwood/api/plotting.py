@@ -12,24 +12,26 @@ from nearwood.analysis.surface import decision_surface, model_surface, surface_c
 from nearwood.analysis.tuning import Tuning
 from nearwood.api.estimator import TableEstimator, require_estimator
 from nearwood.api.results import tune, validation_rows
-from nearwood.api.targets import checked_labels
-from nearwood.api.tree_estimators import TreeClassifier
+from nearwood.api.targets import checked_amounts, checked_labels
+from nearwood.api.tree_estimators import TreeEstimator
 from nearwood.render.charts import Chart, Series, class_roc_chart, draws_chart, tuning_chart
 from nearwood.render.plots.curves import draw_chart
+from nearwood.render.plots.error_plots import draw_predicted, draw_residuals
 from nearwood.render.plots.surface_plot import draw_surface
 from nearwood.render.plots.tree_diagram import draw_tree
 from nearwood.runtime.errors import InputError, counted, listed
+from nearwood.table.amounts import amounts_in
 from nearwood.table.categories import Level
 from nearwood.table.frames import as_labels, as_table
 from nearwood.table.holdout import Examples
 from nearwood.table.table import Table
-from nearwood.table.target import Labels, Prediction
+from nearwood.table.target import Labels, Prediction, Target
 
 
 def plot_tune(
     estimator: TableEstimator | Tuning, X: Any = None, y: Any = None, *, ax: Axes | None = None, **options: Any
 ) -> Axes:
-    """Training and held-out accuracy by k or depth. Give it the arguments of `tune`, or its result."""
+    """Training and held-out accuracy or RMSE by k or depth. Give it the arguments of `tune`, or its result."""
     if isinstance(estimator, Tuning):
         if X is not None or options:
             raise InputError("this tuning is already done, so it takes no rows or options")
@@ -48,7 +50,7 @@ def plot_learning(
     validation: tuple[Any, Any] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Held-out accuracy by the number of training rows. The estimator is left as it was.
+    """Held-out accuracy or RMSE by the number of training rows. The estimator is left as it was.
 
     Parameters
     ----------
@@ -87,10 +89,29 @@ def plot_roc(
     return draw_chart(class_roc_chart(curves, counted(len(labels), "test row"), name), ax)
 
 
+def plot_predicted(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+    """Any fitted regressor's predictions for the test rows `X`, against their numbers `y`."""
+    return draw_predicted(*_truth_and_predicted(estimator, X, y), ax)
+
+
+def plot_residuals(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+    """Any fitted regressor's errors on the test rows `X`, by its prediction."""
+    return draw_residuals(*_truth_and_predicted(estimator, X, y), ax)
+
+
+def _truth_and_predicted(estimator: Any, X: Any, y: Any) -> tuple[Target, np.ndarray, str]:
+    if isinstance(estimator, TableEstimator):
+        amounts_in(estimator._fitted_model().target)
+    truth, predicted = checked_amounts(y), np.asarray(estimator.predict(X), np.float64)
+    if truth.shape != predicted.shape or not len(truth):
+        raise InputError(f"there are {len(predicted):,} rows to score and {len(truth):,} numbers")
+    return truth, predicted, counted(len(truth), "test row")
+
+
 def plot_surface(
     estimator: Any, X: Any, y: Any, columns: Sequence[str | int] | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """What any fitted classifier predicts over two `columns`, under the rows `X` coloured by `y`.
+    """What a nearwood estimator or any classifier predicts over two `columns`, under the rows `X` coloured by `y`.
 
     `columns` are names or positions, and may be left out if there are only two. Any others stand at their median or
     commonest category. The rows that a `CondensedKNNClassifier` kept are outlined.
@@ -113,10 +134,10 @@ def _classes_of_other(estimator: Any) -> Labels:
     return Labels(np.empty(0, np.int32), np.asarray(estimator.classes_))
 
 
-def plot_tree(estimator: TreeClassifier, *, depth: int | None = None, ax: Axes | None = None) -> Axes:
+def plot_tree(estimator: TreeEstimator, *, depth: int | None = None, ax: Axes | None = None) -> Axes:
     """A fitted tree's questions and leaves, down to `depth` (by default 4)."""
-    if not isinstance(estimator, TreeClassifier):
-        raise TypeError(f"expected a fitted TreeClassifier, not {estimator!r}")
+    if not isinstance(estimator, TreeEstimator):
+        raise TypeError(f"expected a fitted TreeClassifier or TreeRegressor, not {estimator!r}")
     return draw_tree(estimator._fitted_model(), depth, ax)
 
 

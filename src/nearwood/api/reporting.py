@@ -17,6 +17,7 @@ from nearwood.render.report.document import Report
 from nearwood.render.report.origin import Origin
 from nearwood.runtime.atomic import StrPath, refuse_overwriting
 from nearwood.runtime.errors import InputError
+from nearwood.table.amounts import require_classes
 from nearwood.table.conversion import query_table, training_table
 from nearwood.table.dataset import Dataset
 from nearwood.table.frames import Features, feature_options, source_of
@@ -27,7 +28,6 @@ from nearwood.table.profiles import DECLARED, profile_of
 from nearwood.table.schema import Schema, require_distinct
 from nearwood.table.source import Source, named_column
 from nearwood.table.table import Table
-from nearwood.table.target import classes_of
 
 
 def report(
@@ -83,7 +83,9 @@ def report_on(dataset: Dataset, test: Dataset | None, origin: Origin, n_jobs: in
             own, test_groups = np.split(dataset.groups(group, test), [len(table)])
             in_test_groups = np.isin(own, test_groups)
         held_out = Examples(test.table, test.examples.target, test_groups)
-    comparison = compare(Examples(table, dataset.examples.target, groups, times), held_out, in_test_groups, n_jobs)
+    comparison = compare(
+        Examples(table, dataset.examples.target.unweighted, groups, times), held_out, in_test_groups, n_jobs
+    )
     shown = [column.name for column in table.schema.columns[: page_tables.MOST_COLUMNS] if not column.is_categorical]
     histograms = {name: histogram(table.column(name), page_tables.BARS).counts for name in shown}
     return Report(comparison, summarise(table, n_jobs), histograms, origin)
@@ -103,10 +105,9 @@ def files_to_report(
         ignoring = replace(options, ignore=(*options.ignore, *splitting), rename=())
         dataset = read_dataset(source, DECLARED if target is None else target, ignoring, splitting)
     schema, target = dataset.table.schema, dataset.examples.target
+    require_classes(target, "a report compares classifiers")
     if test is not None:
-        test = read_queries(
-            os.fspath(test), schema, options, target=target.name, classes=classes_of(target), kept=splitting
-        )
+        test = read_queries(os.fspath(test), schema, options, target=target.name, trained=target, kept=splitting)
     group, time = (name and dataset.spelled(name) for name in (group, time))
     options = replace(options, ignore=(*options.ignore, *_splitting_columns(target.name, group, time)), rename=())
     origin = Origin(

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from nearwood.analysis.amount_metrics import AmountEvaluation
 from nearwood.analysis.explanation import Explanation, explain_row
 from nearwood.analysis.metrics import Evaluation, evaluate_model
 from nearwood.analysis.tuning import Tuning, tune_model
@@ -22,10 +23,10 @@ class PrintedExplanation(Explanation):
 
 
 def explain(estimator: TableEstimator, X: Any, row: int = 0) -> PrintedExplanation:
-    """Why a fitted estimator gives the row of `X` at position `row` its class.
+    """Why a fitted estimator gives the row of `X` at position `row` its prediction.
 
-    The result has `prediction`, `probabilities` and `to_dict()`; for a tree, its `path`; for the other models,
-    `neighbors`, `ties` and `votes`. Neighbours are numbered from 0, as in `kneighbors`.
+    The result has `prediction`, `probabilities` or `range`, and `to_dict()`; for a tree, its `path`; for the other
+    models, `neighbors`, `ties` and `votes`. Neighbours are numbered from 0, as in `kneighbors`.
 
     Examples
     --------
@@ -55,16 +56,22 @@ class PrintedEvaluation(Evaluation):
         return evaluation_text(self)
 
 
+class PrintedAmountEvaluation(AmountEvaluation):
+    def __repr__(self) -> str:
+        return evaluation_text(self)
+
+
 class PrintedTuning(Tuning):
     def __repr__(self) -> str:
         return tuning_text(self)
 
 
-def evaluate(estimator: TableEstimator, X: Any, y: Any) -> PrintedEvaluation:
-    """Score a fitted estimator on the rows `X` and their true classes `y`.
+def evaluate(estimator: TableEstimator, X: Any, y: Any) -> Any:
+    """Score a fitted estimator on the rows `X` and their true classes or numbers `y`.
 
-    The result has `accuracy`, `accuracy_interval`, `balanced_accuracy`, `auc`, `per_class`, `confusion` and
-    `to_dict()`. Rows of a class that training lacked count as mistakes.
+    For classes the result has `accuracy`, `accuracy_interval`, `balanced_accuracy`, `auc`, `per_class` and `confusion`;
+    rows of a class that training lacked count as mistakes. For numbers it has `rmse`, `mae`, `r2` and
+    `median_percentage_error`, each with its `_interval`, and `baseline` and `ranges`. Both have `to_dict()`.
 
     Examples
     --------
@@ -75,7 +82,8 @@ def evaluate(estimator: TableEstimator, X: Any, y: Any) -> PrintedEvaluation:
     """
     require_estimator(estimator)
     examples = estimator._scored_examples(X, y)
-    return PrintedEvaluation(**vars(evaluate_model(estimator.model_, examples, estimator.n_jobs)))
+    found = evaluate_model(estimator.model_, examples, estimator.n_jobs)
+    return (PrintedEvaluation if isinstance(found, Evaluation) else PrintedAmountEvaluation)(**vars(found))
 
 
 def tune(
@@ -87,7 +95,7 @@ def tune(
     validation: tuple[Any, Any] | None = None,
     folds: int | None = None,
 ) -> PrintedTuning:
-    """The training and held-out accuracy of every k or depth, with the estimator's other settings.
+    """The training and held-out accuracy or RMSE of every k or depth, with the estimator's other settings.
 
     The estimator is left as it was. The result has `best`, `values`, `training`, `held_out` and `to_dict()`.
 
@@ -99,7 +107,7 @@ def tune(
         Rows to score on.
     folds : int or None
         Cross-validate on this many stratified folds; 2 is swapped halves. With neither this nor `validation`,
-        `KNNClassifier` leaves out one row at a time, and the others take five folds.
+        plain kNN leaves out one row at a time, and the others take five folds.
 
     Examples
     --------

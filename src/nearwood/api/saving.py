@@ -6,6 +6,7 @@ from typing import Any
 from nearwood.api.estimator import TableEstimator, require_estimator
 from nearwood.model_file import load_model, save_model
 from nearwood.runtime.atomic import StrPath
+from nearwood.table.amounts import Amounts
 
 
 def save(estimator: TableEstimator, path: StrPath, *, target: str | None = None) -> None:
@@ -17,9 +18,8 @@ def save(estimator: TableEstimator, path: StrPath, *, target: str | None = None)
     model = estimator._fitted_model()
     loaded_model, file_rows = getattr(estimator, "_loaded", (None, None))
     class_weight = estimator.get_params().get("class_weight")
-    save_model(
-        model, path, None if target is None else str(target), file_rows if loaded_model is model else None, class_weight
-    )
+    name, rows = None if target is None else str(target), file_rows if loaded_model is model else None
+    save_model(model, path, name, rows, class_weight, estimator.n_jobs)
 
 
 def load(path: StrPath) -> Any:
@@ -28,7 +28,8 @@ def load(path: StrPath) -> Any:
     Its parameters are those in use: a k or depth that "auto" chose comes back as a number.
     """
     saved = load_model(path)
-    model, estimator = saved.model, getattr(import_module("nearwood"), f"{saved.model.kind.estimator}Classifier")()
+    model, role = saved.model, "Regressor" if isinstance(saved.model.target, Amounts) else "Classifier"
+    estimator = getattr(import_module("nearwood"), model.kind.estimator + role)()
     # Text and booleans are categories without being named.
     coded = [c.name for c in model.schema.categorical if all(type(level) in (int, float) for level in c.levels)]
     lenient = [column.name for column in model.schema.numeric if column.lenient]

@@ -1,18 +1,19 @@
 """A user's `y` as a `Target`."""
 
 import warnings
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from nearwood.runtime.errors import InputError
-from nearwood.table.frames import as_labels
-from nearwood.table.target import Labels, looks_continuous
+from nearwood.table.amounts import Amounts
+from nearwood.table.frames import as_amounts, as_labels
+from nearwood.table.target import Labels, Target, checked_weights, looks_continuous
+
+AnyTarget = TypeVar("AnyTarget", bound=Target)
 
 
-def checked_labels(y: Any) -> Labels:
-    if isinstance(y, Labels):
-        return y
+def _flat(y: Any) -> np.ndarray:
     values = np.asarray(y)
     if np.ma.is_masked(y):
         values = np.where(y.mask, np.array(None), values)
@@ -22,9 +23,41 @@ def checked_labels(y: Any) -> Labels:
         from sklearn.utils.validation import column_or_1d  # which the report, on the command line, never needs
 
         values = column_or_1d(values, warn=True)
-    labels = as_labels(values)
+    return values
+
+
+def checked_amounts(y: Any) -> Amounts:
+    if isinstance(y, Amounts):
+        return y
+    return _with_weights_of(y, as_amounts(_flat(y), name_of(y)))
+
+
+def name_of(y: Any) -> str | None:
+    return name if isinstance(name := getattr(y, "name", None), str) and name else None
+
+
+def _with_weights_of(y: Any, target: AnyTarget) -> AnyTarget:
+    """A target from `read_table` may have been read with its weights."""
+    return target.weighted(y.weights) if isinstance(y, Target) and y.weights is not None else target
+
+
+def weighted(target: Target, sample_weight: Any) -> Target:
+    if sample_weight is None:
+        return target
+    if len(weights := checked_weights(sample_weight, target)) and not weights.any():
+        raise InputError("every row's weight is zero; at least one must be positive")
+    return target.unweighted if (weights == 1).all() else target.weighted(weights)
+
+
+def checked_labels(y: Any) -> Labels:
+    if isinstance(y, Labels):
+        return y
+    labels = _with_weights_of(y, as_labels(_flat(y)))
     if any(isinstance(label, float) and not label.is_integer() for label in labels.classes.tolist()):
-        raise InputError("Unknown label type: y is continuous or infinite, and this is a classifier; give it classes")
+        raise InputError(
+            "Unknown label type: y is continuous or infinite, and this is a classifier; give it classes, or use a "
+            "regressor such as KNNRegressor"
+        )
     return labels
 
 
@@ -35,5 +68,7 @@ def refuse_amounts(labels: Labels) -> None:
         return
     found = f"y has {len(values):,} different numbers in {len(labels):,} rows, and this is a classifier"
     if not (0 <= values[0] < 10 and values[-1] <= 2 * len(values)):
-        raise InputError(f"{found}; if they really are classes, give them as text or as a pandas categorical")
-    warnings.warn(f"{found}, so each is taken for a class", stacklevel=4)
+        raise InputError(
+            f"{found}; use a regressor or, if they really are classes, give them as text or as a pandas categorical"
+        )
+    warnings.warn(f"{found}, so each is taken for a class", stacklevel=5)

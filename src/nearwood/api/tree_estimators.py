@@ -1,13 +1,12 @@
-"""The decision-tree estimator."""
+"""The decision-tree estimators."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch
 
-from nearwood.api.estimator import TableEstimator
-from nearwood.api.targets import checked_labels
+from nearwood.api.estimator import TableClassifier, TableEstimator, TableRegressor
 from nearwood.registry import TREE
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
@@ -21,69 +20,8 @@ from nearwood.tree.pruning import pruning_path
 from nearwood.tree.tree_model import TreeModel
 
 
-class TreeClassifier(TableEstimator[TreeModel]):
-    """An exact decision tree for tables with numbers, categories and gaps.
-
-    Parameters
-    ----------
-    max_depth : int, "auto" or None
-        0 is the most common label and 1 a stump. "auto" chooses by five-fold cross-validation: see `max_depth_`.
-    criterion : "entropy", "gini" or "error"
-        "error" splits only where mistakes strictly fall.
-    min_samples_leaf : int
-        The fewest training rows in a leaf.
-    min_weight_fraction_leaf : float
-        The least share of all the training weight in a leaf.
-    splits : "threshold" or "equality"
-        Nodes ask `x <= threshold` and `x in levels`, or `x == value`.
-    ccp_alpha : float
-        The cost of a leaf in cost-complexity pruning. 0 prunes nothing.
-    class_weight : dict, "balanced" or None
-        Multiplies the weight of each class's rows.
-    categorical_features, numeric_features : names, positions, a mask or None
-        Columns to keep as categories, or as numbers or dates, whatever they look like. See `set_aside_`.
-    n_jobs : int or None
-        Threads. None uses every core that the process may use.
-
-    Examples
-    --------
-    >>> model = TreeClassifier().fit([["oak", 1], ["elm", 5], ["ash", 2]], ["hard", "soft", "hard"])
-    >>> model.predict([["elm", None], ["fir", 3]]).tolist()
-    ['soft', 'hard']
-    """
-
+class TreeEstimator(TableEstimator[TreeModel]):
     kind = TREE
-
-    def __init__(
-        self,
-        max_depth: int | str | None = None,
-        *,
-        criterion: str = "entropy",
-        min_samples_leaf: int = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        splits: str = "threshold",
-        ccp_alpha: float = 0.0,
-        class_weight: ClassWeight = None,
-        categorical_features: Features = None,
-        numeric_features: Features = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.max_depth = max_depth
-        self.criterion = criterion
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.splits = splits
-        self.ccp_alpha = ccp_alpha
-        self.class_weight = class_weight
-        self.categorical_features = categorical_features
-        self.numeric_features = numeric_features
-        self.n_jobs = n_jobs
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the tree on the rows `X` and their labels `y`."""
-        return self._adopt(
-            TreeModel.fit(self._examples(X, y), sample_weight=sample_weight, **self._model_settings()), y
-        )
 
     @property
     def max_depth_(self) -> int | None:
@@ -118,17 +56,119 @@ class TreeClassifier(TableEstimator[TreeModel]):
         return to_text(self._fitted_model())
 
     def errors_by_depth(self, X: Any = None, y: Any = None) -> np.ndarray:
-        """The error rate with this tree cut at depth 0, 1, ...: on `X` and `y`, or else on the training rows."""
+        """The error rate, or for numbers the mean squared error, with this tree cut at depth 0, 1, ...
+
+        It is measured on `X` and `y`, or else on the training rows.
+        """
         tree = self._fitted_model().tree
         if X is None:
-            return tree.losses_by_depth(tree.sums, tree.target) / tree.sums[0].sum()
+            return tree.losses_by_depth(tree.sums, tree.target) / tree.weights[0]
         if y is None or len(y) != row_count(X) or not len(y):
             raise InputError("errors_by_depth needs one label for each row, and at least one row")
-        rows = Examples(self._queries(X), checked_labels(y).like(tree.target))
+        rows = Examples(self._queries(X), self._target(y).like(tree.target))
         return tree.losses_by_depth(tree.sums_of(rows, None, thread_count(self.n_jobs)), rows.target) / len(rows)
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """The `ccp_alphas` at which the tree grown on these rows shrinks, and its leaves' `impurities` at each."""
         model = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight).model_
-        alphas, impurities = pruning_path(model.tree, self.criterion)
+        alphas, impurities = pruning_path(model.tree, model.settings.criterion)
         return Bunch(ccp_alphas=alphas, impurities=impurities)
+
+
+class TreeClassifier(TableClassifier[TreeModel], TreeEstimator):
+    """An exact decision tree for tables with numbers, categories and gaps.
+
+    Parameters
+    ----------
+    max_depth : int, "auto" or None
+        0 is the most common label and 1 a stump. "auto" chooses by five-fold cross-validation: see `max_depth_`.
+    criterion : "entropy", "gini" or "error"
+        "error" splits only where mistakes strictly fall.
+    min_samples_leaf : int
+        The fewest training rows in a leaf.
+    min_weight_fraction_leaf : float
+        The least share of all the training weight in a leaf.
+    splits : "threshold" or "equality"
+        Nodes ask `x <= threshold` and `x in levels`, or `x == value`.
+    ccp_alpha : float
+        The cost of a leaf in cost-complexity pruning. 0 prunes nothing.
+    class_weight : dict, "balanced" or None
+        Multiplies the weight of each class's rows.
+    categorical_features, numeric_features : names, positions, a mask or None
+        Columns to keep as categories, or as numbers or dates, whatever they look like. See `set_aside_`.
+    n_jobs : int or None
+        Threads. None uses every core that the process may use.
+
+    Examples
+    --------
+    >>> model = TreeClassifier().fit([["oak", 1], ["elm", 5], ["ash", 2]], ["hard", "soft", "hard"])
+    >>> model.predict([["elm", None], ["fir", 3]]).tolist()
+    ['soft', 'hard']
+    """
+
+    def __init__(
+        self,
+        max_depth: int | str | None = None,
+        *,
+        criterion: str = "entropy",
+        min_samples_leaf: int = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        splits: str = "threshold",
+        ccp_alpha: float = 0.0,
+        class_weight: ClassWeight = None,
+        categorical_features: Features = None,
+        numeric_features: Features = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.max_depth = max_depth
+        self.criterion = criterion
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.splits = splits
+        self.ccp_alpha = ccp_alpha
+        self.class_weight = class_weight
+        self.categorical_features = categorical_features
+        self.numeric_features = numeric_features
+        self.n_jobs = n_jobs
+
+
+class TreeRegressor(TableRegressor[TreeModel], TreeEstimator):
+    """An exact decision tree whose leaves predict the mean of their rows.
+
+    Parameters
+    ----------
+    max_depth : int, "auto" or None
+        0 is the mean and 1 a stump. "auto" chooses by five-fold cross-validation: see `max_depth_`.
+    criterion : "squared_error"
+    min_samples_leaf, min_weight_fraction_leaf, splits, ccp_alpha, categorical_features, numeric_features, n_jobs
+        As in `TreeClassifier`.
+
+    Examples
+    --------
+    >>> model = TreeRegressor(1).fit([["oak", 1], ["elm", 5], ["ash", 2]], [10, 90, 20])
+    >>> model.predict([["elm", None], ["fir", 3]]).tolist()
+    [90.0, 15.0]
+    """
+
+    def __init__(
+        self,
+        max_depth: int | str | None = None,
+        *,
+        criterion: str = "squared_error",
+        min_samples_leaf: int = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        splits: str = "threshold",
+        ccp_alpha: float = 0.0,
+        categorical_features: Features = None,
+        numeric_features: Features = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.max_depth = max_depth
+        self.criterion = criterion
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.splits = splits
+        self.ccp_alpha = ccp_alpha
+        self.categorical_features = categorical_features
+        self.numeric_features = numeric_features
+        self.n_jobs = n_jobs

@@ -17,11 +17,11 @@ nearwood classify parts/ 'new/*.parquet' --target late -k 10 --cluster local -o 
 """
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser, task: str = "classify") -> None:
     parser.add_argument("train", metavar="TRAIN", help=f"labelled rows: {options.TABLE_HELP}")
-    parser.add_argument("test", metavar="TEST", help="the rows to classify, with those columns in any order")
-    options.add_target_option(parser)
-    options.add_prediction_options(parser)
+    parser.add_argument("test", metavar="TEST", help="the rows to predict for, with those columns in any order")
+    options.add_training_options(parser, task=False)
+    options.add_prediction_options(parser, (task,))
     options.add_threads_option(parser)
     options.add_cluster_option(parser)
     add_model_options(parser)
@@ -33,9 +33,9 @@ def run(arguments: argparse.Namespace) -> None:
     check_inputs(arguments.train, arguments.test)
     check_predictions_output(arguments, [arguments.train, arguments.test])
     if arguments.cluster is not None:
-        from nearwood.cli.on_cluster import classify as classify_on_cluster
+        from nearwood.cli.on_cluster import predict_on_cluster
 
-        classify_on_cluster(arguments)
+        predict_on_cluster(arguments)
         return
     training = read_training(arguments, arguments.train)
     stream = stream_for_model(arguments, arguments.test, training.table.schema)

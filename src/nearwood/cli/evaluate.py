@@ -1,4 +1,4 @@
-"""Score a saved model on TEST: accuracy with its interval, per-class figures, the confusion matrix and AUC."""
+"""Score a saved model on TEST: accuracy, per-class figures, the confusion matrix and AUC; or RMSE, MAE and R²."""
 
 import argparse
 
@@ -15,7 +15,7 @@ nearwood evaluate churn.nw last_month.xlsx --target left --json
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model_file", metavar="MODEL", help=options.MODEL_HELP)
     parser.add_argument("test", metavar="TEST", help=f"labelled rows: {options.TABLE_HELP}")
-    parser.add_argument("-t", "--target", metavar="COL", help="the true classes (default: the column of training)")
+    parser.add_argument("-t", "--target", metavar="COL", help="the true values (default: the column of training)")
     options.add_text_output_options(parser)
     options.add_threads_option(parser)
     options.add_reading_options(parser, column_types=False)
@@ -25,8 +25,6 @@ def run(arguments: argparse.Namespace) -> None:
     check_inputs(arguments.model_file, arguments.test)
     check_output(arguments.output, [arguments.model_file, arguments.test])
     from nearwood.analysis.metrics import evaluate_model
-
-    pass
     from nearwood.model_file import load_model
     from nearwood.render.scores_text import evaluation_text
 

@@ -14,6 +14,7 @@ EXAMPLES = """
 nearwood fit samples/penguins.csv --target species -o penguins.nw
 nearwood fit train.csv --target churn -k auto --weights distance --ignore name,email -o churn.nw
 nearwood fit train.csv --target churn --max-depth 4 --class-weight balanced -o tree.nw
+nearwood fit sales.csv --target price --weight recency -o prices.nw
 """
 
 _TABLE_SUFFIXES = (*PART_SUFFIXES, ".xlsx", ".xls", ".arff")
@@ -21,7 +22,7 @@ _TABLE_SUFFIXES = (*PART_SUFFIXES, ".xlsx", ".xls", ".arff")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("train", metavar="TRAIN", help=f"labelled rows: {options.TABLE_HELP}")
-    options.add_target_option(parser)
+    options.add_training_options(parser)
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
     options.add_threads_option(parser)
     add_model_options(parser)
@@ -37,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.output.lower().endswith(_TABLE_SUFFIXES):
         raise InputError(
             f"{arguments.output} is a table's name, but fit writes a model; give -o a name such as model.nw, "
-            "or get predictions from `nearwood classify`"
+            "or get predictions from `nearwood classify` or `regress`"
         )
     from nearwood.model_file import save_model
 
@@ -46,5 +47,5 @@ def run(arguments: argparse.Namespace) -> None:
     training = read_training(arguments, arguments.train)
     model = fit_to_file(arguments, training)
     class_weight = chosen_model(arguments, model.target)[1].get("class_weight")
-    save_model(model, arguments.output, training.target, training.row_numbers, class_weight)
+    save_model(model, arguments.output, training.target, training.row_numbers, class_weight, arguments.threads)
     note(f"Saved {arguments.output}.")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from nearwood.cli.model_options import chosen_model
 from nearwood.cli.outputs import STANDARD_STREAM, note
 from nearwood.cli.shared_options import read_options
-from nearwood.runtime.errors import InputError, RowError
+from nearwood.runtime.errors import InputError, RowError, counted, figure
 from nearwood.table.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -31,17 +31,39 @@ def read_training(arguments: argparse.Namespace, path: str) -> "Dataset":
         path, DECLARED if arguments.target is None else arguments.target, replace(read_options(arguments), rename=())
     )
     note(dataset.training_note)
+    state_task(arguments, dataset.examples.target)
     return dataset
 
 
-def read_labelled(arguments: argparse.Namespace, path: str, schema: "Schema", target: "Target") -> "Dataset":
-    """Labelled rows in the columns and classes of training. --target may name another column than it had."""
-    from nearwood.io.reading import read_queries
+def state_task(arguments: argparse.Namespace, target: "Target") -> None:
+    """Say what was inferred, and how to get the other task where the target's values allow both."""
+    from nearwood.table.amounts import Amounts, require_classes
+    from nearwood.table.notation import looks_like_number
     from nearwood.table.target import classes_of
 
+    if arguments.command == "classify":
+        require_classes(target, "this is a classifier")
+    if isinstance(target, Amounts):
+        found, other = (
+            f"regress {target.name!r}, numbers from {figure(target.extent.low)} to {figure(target.extent.high)}",
+            "",
+        )
+    else:
+        classes = classes_of(target)
+        found = f"classify {target.name!r}, {counted(len(classes), 'class')}"
+        are_numbers = len(classes) > 2 and all(looks_like_number(str(label)) for label in classes[:50])
+        way = "nearwood regress" if arguments.command == "classify" else "--task regress"
+        other = f" (`{way}` takes them as numbers)" * (are_numbers and not getattr(arguments, "task", None))
+    note(f"Task: {found}{other}.")
+
+
+def read_labelled(arguments: argparse.Namespace, path: str, schema: "Schema", target: "Target") -> "Dataset":
+    """Labelled rows in the columns and terms of training. --target may name another column than it had."""
+    from nearwood.io.reading import read_queries
+
     if (name := arguments.target or target.name) is None:
-        raise InputError("the model does not record which column holds the classes; give --target")
-    dataset = read_queries(path, schema, query_options(arguments), target=name, classes=classes_of(target))
+        raise InputError("the model does not record which column holds the target; give --target")
+    dataset = read_queries(path, schema, query_options(arguments), target=name, trained=target)
     note(dataset.query_note)
     return dataset
 
@@ -62,7 +84,7 @@ def query_options(arguments: argparse.Namespace) -> ReadOptions:
     """For a file whose columns training has already chosen and typed."""
     options = read_options(arguments)
     sheet = getattr(arguments, "test_sheet", None) or options.sheet
-    return replace(options, sheet=sheet, ignore=(), categorical=())
+    return replace(options, sheet=sheet, ignore=(), categorical=(), weight=None)
 
 
 def fit_model(arguments: argparse.Namespace, examples: "Examples") -> "Model":

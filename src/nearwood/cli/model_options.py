@@ -62,11 +62,14 @@ OPTIONS = {
     "class_weight": _Option("--class-weight", _class_weight, "balanced, or pairs such as yes=5,no=1", "WEIGHTS"),
     "method": _Option("--method", ("consistent", "one_pass"), "how rows are chosen"),
     "max_depth": _Option("--max-depth", whole_number(0, "auto"), "the most questions (default: any)", "N|auto"),
-    "criterion": _Option("--criterion", CRITERIA, "what a split lowers"),
+    "criterion": _Option("--criterion", CRITERIA, "what a split lowers (for numbers, always the last)"),
     "splits": _Option("--splits", SPLITS, "what a node asks"),
     "min_samples_leaf": _Option("--min-samples-leaf", whole_number(1), "the fewest rows in a leaf", "N"),
     "ccp_alpha": _Option("--ccp-alpha", _amount, "prune: the cost of a leaf (default 0)", "X"),
 }
+
+
+_FOR_CLASSES = ("class_weight", "vote_ties", "method")
 
 
 def add_model_options(parser: argparse.ArgumentParser, **helps: str) -> None:
@@ -97,6 +100,13 @@ def chosen_model(arguments: argparse.Namespace, target: Any = None) -> tuple[Kin
     """
     settings = {name: value for name in OPTIONS if (value := getattr(arguments, name)) is not None}
     kinds, reasons = ([arguments.model], [f"--model {arguments.model}"]) if arguments.model else (list(KINDS), [])
+    if target is not None and target.score_name != "accuracy":
+        unfit = [OPTIONS[name].flag for name in settings if name in _FOR_CLASSES]
+        if unfit or not (kinds := [name for name in kinds if KINDS[name].takes_numbers]):
+            raise InputError(
+                f"{(unfit or reasons)[0]} is for classes, and the target {target.name!r} is taken for numbers; drop "
+                f"that option, or give --categorical {target.name!r} if these are classes"
+            )
     for option, takers in ((OPTIONS[name], _kinds_taking(name)) for name in settings):
         if not (remaining := [kind for kind in kinds if kind in takers]):
             raise InputError(

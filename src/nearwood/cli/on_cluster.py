@@ -1,4 +1,4 @@
-"""What `classify` and `tune` do when --cluster is given."""
+"""What `classify`, `regress` and `tune` do when --cluster is given."""
 
 import argparse
 from collections.abc import Iterator
@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from nearwood.cli.inputs import fit_model, query_options
+from nearwood.cli.inputs import fit_model, query_options, state_task
 from nearwood.cli.model_options import chosen_model
 from nearwood.cli.outputs import note
-from nearwood.cli.predictions import Columns, kept_columns, output_columns, write_predictions
+from nearwood.cli.predictions import Columns, PredictedColumns, kept_columns, write_predictions
 from nearwood.cli.shared_options import read_options
 from nearwood.cluster.connection import connected
 from nearwood.cluster.file_parts import FileQueries, file_training
@@ -26,10 +26,11 @@ def training_on_cluster(arguments: argparse.Namespace) -> Iterator[ClusterExampl
     with connected(arguments.cluster, arguments.threads) as workers:
         training = file_training(workers, arguments.train, target, replace(read_options(arguments), rename=()))
         note(training.note(arguments.train))
+        state_task(arguments, training.rows.target)
         yield ClusterExamples(training.rows)
 
 
-def classify(arguments: argparse.Namespace) -> None:
+def predict_on_cluster(arguments: argparse.Namespace) -> None:
     with training_on_cluster(arguments) as examples:
         keep = partial(kept_columns, argparse.Namespace(keep=arguments.keep))
         test = FileQueries(
@@ -41,17 +42,19 @@ def classify(arguments: argparse.Namespace) -> None:
             tuple(arguments.keep),
         )
         try:
-            write_predictions(
-                _predicted(examples, fit_model(arguments, examples), test, arguments.proba), arguments.output
-            )
+            write_predictions(_predicted(examples, fit_model(arguments, examples), test, arguments), arguments.output)
         except RowError as error:
             raise test.located(error) from None
         note(test.note)
 
 
-def _predicted(examples: ClusterExamples, model: Any, test: FileQueries, detailed: bool) -> Iterator[Columns]:
+def _predicted(
+    examples: ClusterExamples, model: Any, test: FileQueries, arguments: argparse.Namespace
+) -> Iterator[Columns]:
+    columns = PredictedColumns(arguments, model)
+    detailed = columns.detailed
     done, batches = 0, map(examples.sharded.workers.result, examples.predictions(model, test.queries, detailed))
     for batch in batches if any(test.queries.lengths) else [model.target.empty_prediction(0, detailed)]:
         for rows, kept in test.kept(slice(done, done + len(batch.values))):
-            yield output_columns(kept, model.target, batch.take(rows))
+            yield columns.of(kept, batch.take(rows))
         done += len(batch.values)

@@ -14,19 +14,21 @@ from nearwood.runtime.version import __version__
 COMMANDS = {
     "report": "explore, tune and compare every model, in one page",
     "describe": "summary statistics and plots of a table",
-    "classify": "fit a model and predict, in one step",
+    "classify": "fit a model and predict classes, in one step",
+    "regress": "fit a model and predict numbers, in one step",
     "fit": "fit a model and save it",
     "predict": "apply a saved model",
     "evaluate": "score a saved model on labelled rows",
     "explain": "show why a row gets its prediction",
     "tune": "score every k or depth",
-    "plot": "draw curves, a decision surface or a tree",
+    "plot": "draw curves, errors, a decision surface or a tree",
     "export": "write a tree as Python, SQL or text",
 }
 
 EXAMPLES = """
 nearwood report samples/penguins.csv --target species -o report.html
 nearwood classify train.csv test.csv --target species -o predictions.csv
+nearwood regress sold.csv for_sale.csv --target price --interval 0.9
 nearwood fit train.xlsx --target species -k auto -o penguins.nw
 nearwood explain penguins.nw test.csv --row 3
 nearwood classify --help
@@ -92,7 +94,7 @@ def _parser_for(chosen: str) -> argparse.ArgumentParser:
     """Only the chosen command's module is loaded."""
     parser = _Parser(
         prog="nearwood",
-        description="Exact nearest-neighbour and decision-tree classification for real tables.",
+        description="Exact nearest-neighbour and decision-tree classification and regression for real tables.",
         epilog=_examples(EXAMPLES),
     )
     parser.add_argument("--version", action="version", version=f"nearwood {__version__}")

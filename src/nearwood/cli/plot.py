@@ -1,4 +1,4 @@
-"""Draw a tuning, learning or ROC curve, a decision surface or a tree, as PDF, PNG or SVG."""
+"""Draw a tuning, learning or ROC curve, a number's errors, a decision surface or a tree, as PDF, PNG or SVG."""
 
 import argparse
 from collections.abc import Callable, Sequence
@@ -29,17 +29,20 @@ if TYPE_CHECKING:
     from nearwood.render.charts import Chart
     from nearwood.table.dataset import Dataset
     from nearwood.table.schema import Schema
+    from nearwood.table.target import Prediction, Target
 
 EXAMPLES = """
 nearwood plot tune samples/penguins.csv --target species --model tree -o depth.png
 nearwood plot learning train.csv --target species -k 1,5,20 -o learning.pdf
 nearwood plot roc penguins.nw test.csv -o roc.svg
+nearwood plot predicted prices.nw test.csv -o predicted.png
 nearwood plot surface train.csv --target species --columns length,mass -k 5 -o surface.png
 nearwood plot tree tree.nw -o tree.pdf
 nearwood plot roc --help
 """
 
 _TRAIN = f"labelled rows: {options.TABLE_HELP}"
+_TEST = "labelled rows to score (default: five folds of TRAIN)"
 _EITHER = f"{options.MODEL_HELP}, or labelled rows to fit one to"
 
 
@@ -51,14 +54,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         plot.set_defaults(draw=draw, data=None, validation=None)
         plot.add_argument("source", metavar=source, help=source_help)
         plot.add_argument("-o", "--output", metavar="FILE", required=True, help="a .pdf, .png or .svg file")
-        options.add_target_option(plot)
+        options.add_training_options(plot)
         options.add_threads_option(plot)
         return plot
 
-    tune = add_plot("tune", _tune, "training and held-out accuracy by k or depth", "TRAIN", _TRAIN)
+    tune = add_plot("tune", _tune, "training and held-out scores by k or depth", "TRAIN", _TRAIN)
     options.add_tuning_options(tune)
 
-    learning = add_plot("learning", _learning, "accuracy by the number of training rows", "TRAIN", _TRAIN)
+    learning = add_plot("learning", _learning, "the score by the number of training rows", "TRAIN", _TRAIN)
     learning.add_argument("--validation", metavar="FILE", help="score on these rows (default: a fifth of TRAIN)")
     learning.add_argument("--steps", type=whole_number(1), default=10, metavar="N", help="sizes to try (default 10)")
     learning.add_argument("--repeats", type=whole_number(1), default=5, metavar="N", help="draws of each (default 5)")
@@ -66,11 +69,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     learning.add_argument("-k", dest="ks", type=_ks, action="extend", metavar="N,N,...", help="a curve for each k")
 
     roc = add_plot("roc", _roc, "ROC curves with their AUC", "MODEL|TRAIN", _EITHER)
-    roc.add_argument("data", metavar="TEST", nargs="?", help="labelled rows to score (default: five folds of TRAIN)")
+    roc.add_argument("data", metavar="TEST", nargs="?", help=_TEST)
     roc.add_argument("--positive", metavar="CLASS", help="draw only this class against the rest")
     add_model_options(roc)
 
-    surface = add_plot("surface", _surface, "the predicted class over two columns", "MODEL|TRAIN", _EITHER)
+    for name, summary in (("predicted", "predicted numbers against actual ones"), ("residuals", "a number's errors")):
+        errors = add_plot(name, _errors, summary, "MODEL|TRAIN", _EITHER)
+        errors.add_argument("data", metavar="TEST", nargs="?", help=_TEST)
+        add_model_options(errors)
+
+    surface = add_plot("surface", _surface, "the prediction over two columns", "MODEL|TRAIN", _EITHER)
     surface.add_argument("data", metavar="DATA", nargs="?", help="labelled rows to show (default: TRAIN)")
     surface.add_argument("--columns", action="append", metavar="X,Y", help="the two columns; TRAIN is fitted on those")
     add_model_options(surface)
@@ -130,26 +138,37 @@ def _learning(arguments: argparse.Namespace) -> "Axes":
 def _roc(arguments: argparse.Namespace) -> "Axes":
     from nearwood.analysis.metrics import class_rocs
     from nearwood.render.charts import class_roc_chart
+
+    trained, truth, prediction, scored = _scored(arguments)
+    return _drawn(class_roc_chart(class_rocs(trained, truth, prediction, arguments.positive), scored))
+
+
+def _errors(arguments: argparse.Namespace) -> "Axes":
+    from nearwood.render.plots.error_plots import draw_predicted, draw_residuals
+    from nearwood.table.amounts import amounts_in
+
+    _, truth, prediction, scored = _scored(arguments)
+    return (draw_predicted if arguments.plot == "predicted" else draw_residuals)(
+        amounts_in(truth), prediction.values, scored
+    )
+
+
+def _scored(arguments: argparse.Namespace) -> tuple["Target", "Target", "Prediction", str]:
+    """The model's target, the truth and the prediction for held-out rows, and those rows in words."""
     from nearwood.table.holdout import out_of_fold
 
     saved, threads = _saved_model(arguments), arguments.threads
-    if saved is None and arguments.data is None:
-        examples = read_training(arguments, arguments.source).examples
-        kind, settings = chosen_model(arguments, examples.target)
-        rows, prediction = out_of_fold(
-            examples.splits(), lambda own, out: kind.model.fit(own, **settings).predict(out, threads, True)
-        )
-        trained, truth, scored = (
-            examples.target,
-            examples.target[rows],
-            f"{counted(len(rows), 'row')} scored by cross-validation",
-        )
-    else:
+    if saved is not None or arguments.data is not None:
         model, test = _model_and_rows(arguments, saved)
         with naming_rows(test):
             prediction = model.predict(test.table, threads, detailed=True)
-        trained, truth, scored = model.target, test.examples.target, counted(len(test.table), "test row")
-    return _drawn(class_roc_chart(class_rocs(trained, truth, prediction, arguments.positive), scored))
+        return model.target, test.examples.target, prediction, counted(len(test.table), "test row")
+    examples = read_training(arguments, arguments.source).examples
+    kind, settings = chosen_model(arguments, examples.target)
+    rows, prediction = out_of_fold(
+        examples.splits(), lambda own, out: kind.model.fit(own, **settings).predict(out, threads, True)
+    )
+    return examples.target, examples.target[rows], prediction, f"{counted(len(rows), 'row')} scored by cross-validation"
 
 
 def _surface(arguments: argparse.Namespace) -> "Axes":
@@ -183,7 +202,7 @@ def _saved_model(arguments: argparse.Namespace) -> "Model | None":
     if not is_model_file(arguments.source):
         return None
     flags = {name: option.flag for name, option in OPTIONS.items()} | {"model": "--model"}
-    flags |= {name: f"--{name}" for name in ("ignore", "numeric", "categorical")}
+    flags |= {name: f"--{name}" for name in ("ignore", "numeric", "categorical", "task", "weight")}
     if given := [flag for name, flag in flags.items() if getattr(arguments, name) not in (None, [])]:
         raise InputError(f"{arguments.source} is already fitted, so {given[0]} cannot change it; drop that option")
     return load_model(arguments.source).model

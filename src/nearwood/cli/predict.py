@@ -1,4 +1,4 @@
-"""Predict the class of each row of DATA, in order. DATA is read in batches, so it may exceed memory."""
+"""Predict the class or number of each row of DATA, in order. DATA is read in batches, so it may exceed memory."""
 
 import argparse
 
@@ -10,13 +10,14 @@ from nearwood.cli.predictions import check_predictions_output, predicted_batches
 EXAMPLES = """
 nearwood predict penguins.nw new.csv
 nearwood predict churn.nw customers.xlsx --proba --keep id,name -o scored.xlsx
+nearwood predict prices.nw for_sale.csv --interval 0.9
 cat new.csv | nearwood predict penguins.nw -
 """
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model_file", metavar="MODEL", help=options.MODEL_HELP)
-    parser.add_argument("data", metavar="DATA", help=f"the rows to classify: {options.TABLE_HELP}")
+    parser.add_argument("data", metavar="DATA", help=f"the rows to predict for: {options.TABLE_HELP}")
     options.add_prediction_options(parser)
     options.add_threads_option(parser)
     options.add_reading_options(parser, column_types=False)

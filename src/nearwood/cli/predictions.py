@@ -1,4 +1,4 @@
-"""Writing the predictions of `classify` and `predict`, a batch of rows at a time."""
+"""Writing the predictions of `classify`, `regress` and `predict`, a batch of rows at a time."""
 
 import argparse
 import errno
@@ -19,7 +19,7 @@ from nearwood.runtime.progress import Progress
 if TYPE_CHECKING:
     from nearwood.model import Model
     from nearwood.table.dataset import Dataset
-    from nearwood.table.target import Prediction, Target
+    from nearwood.table.target import Prediction
 
 Columns = dict[str, Any]
 
@@ -33,19 +33,50 @@ def check_predictions_output(arguments: argparse.Namespace, inputs: Sequence[str
 
 
 def predicted_batches(arguments: argparse.Namespace, model: "Model", batches: Iterable["Dataset"]) -> Iterator[Columns]:
-    remaining = iter(batches)
+    remaining, columns = iter(batches), PredictedColumns(arguments, model)
     # A lone batch shows the model's own bar, which knows its total. A stream's length is unknown.
-    yield _predicted(arguments, model, next(remaining))
+    yield columns.of_batch(next(remaining))
     with Progress("Predicting", None) as progress:
         for batch in remaining:
-            yield _predicted(arguments, model, batch)
+            yield columns.of_batch(batch)
             progress.advance()
 
 
-def _predicted(arguments: argparse.Namespace, model: "Model", batch: "Dataset") -> Columns:
-    kept = kept_columns(arguments, batch)
-    with naming_rows(batch):
-        return output_columns(kept, model.target, model.predict(batch.table, arguments.threads, arguments.proba))
+class PredictedColumns:
+    """The kept columns, then the prediction, then the probabilities or the range."""
+
+    def __init__(self, arguments: argparse.Namespace, model: "Model") -> None:
+        from nearwood.table.amounts import Amounts
+
+        self._arguments, self._model, self.detailed = arguments, model, bool(arguments.proba or arguments.interval)
+        if arguments.proba and isinstance(model.target, Amounts):
+            raise InputError("--proba is for classes, and this model predicts numbers; --interval 0.9 adds ranges")
+        if arguments.interval and not isinstance(model.target, Amounts):
+            raise InputError("--interval is for numbers, and this model predicts classes; --proba adds probabilities")
+        if arguments.interval:
+            model.ranges(arguments.threads).require_coverage(arguments.interval)
+
+    def of_batch(self, batch: "Dataset") -> Columns:
+        kept = kept_columns(self._arguments, batch)
+        with naming_rows(batch):
+            return self.of(kept, self._model.predict(batch.table, self._arguments.threads, self.detailed))
+
+    def of(self, kept: Columns, prediction: "Prediction") -> Columns:
+        from nearwood.table.target import classes_of
+
+        target = self._model.target
+        added: Columns = {"prediction": replace(target, values=prediction.values)}
+        if (shares := prediction.probabilities) is not None:
+            added |= {f"probability_{label}": shares[:, at] for at, label in enumerate(classes_of(target).tolist())}
+        if self._arguments.interval:
+            added["low"], added["high"] = self._model.ranges().around(prediction, self._arguments.interval, target)
+        columns = {}
+        for name, cells in kept.items():
+            free_name = name
+            while free_name in added or (free_name != name and free_name in kept):
+                free_name = f"input_{free_name}"
+            columns[free_name] = cells
+        return columns | added
 
 
 def kept_columns(arguments: argparse.Namespace, batch: "Dataset") -> Columns:
@@ -56,22 +87,6 @@ def kept_columns(arguments: argparse.Namespace, batch: "Dataset") -> Columns:
     with naming(batch.file):
         kept = named_columns(arguments.keep, names, "--keep")
     return {name: batch.as_written(name) for name in names if name in kept}
-
-
-def output_columns(kept: Columns, target: "Target", prediction: "Prediction") -> Columns:
-    """The kept columns, then the prediction, then the probabilities."""
-    from nearwood.table.target import classes_of
-
-    added: Columns = {"prediction": replace(target, values=prediction.values)}
-    if (shares := prediction.probabilities) is not None:
-        added |= {f"probability_{label}": shares[:, at] for at, label in enumerate(classes_of(target).tolist())}
-    columns = {}
-    for name, cells in kept.items():
-        free_name = name
-        while free_name in added or (free_name != name and free_name in kept):
-            free_name = f"input_{free_name}"
-        columns[free_name] = cells
-    return columns | added
 
 
 def write_predictions(batches: Iterable[Columns], path: str | None) -> None:

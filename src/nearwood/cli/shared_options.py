@@ -1,10 +1,11 @@
 """The options that several commands share."""
 
 import argparse
+from contextlib import suppress
 from dataclasses import fields
 
 from nearwood.cli.model_options import add_model_options, whole_number
-from nearwood.table.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
+from nearwood.table.options import DATE_ORDERS, DECIMAL_MARKS, TASKS, ReadOptions
 
 TABLE_HELP = "CSV, TSV, Parquet, xlsx, ARFF or JSON; a folder or glob of parts; or - for standard input"
 MODEL_HELP = "a file that `nearwood fit` saved"
@@ -13,8 +14,17 @@ MOST_THREADS = 1024
 
 def add_target_option(parser: argparse.ArgumentParser, required: bool = True) -> None:
     """Where a target is `required`, a file that declares its own can still stand in for the option."""
-    text = "the column that holds the classes" + (" (ARFF and the course's JSON declare theirs)" if required else "")
+    text = "the column to predict" + (" (ARFF and the course's JSON declare theirs)" if required else "")
     parser.add_argument("-t", "--target", metavar="COL", help=text)
+
+
+def add_training_options(parser: argparse.ArgumentParser, task: bool = True) -> None:
+    """The target, and how to take it."""
+    add_target_option(parser)
+    if task:
+        text = "classify or regress (default: as the target's values suggest)"
+        parser.add_argument("--task", type=str.lower, choices=TASKS, metavar="NAME", help=text)
+    parser.add_argument("--weight", metavar="COL", help="the column that holds each training row's weight")
 
 
 def add_reading_options(parser: argparse.ArgumentParser, column_types: bool = True, second_file: bool = False) -> None:
@@ -46,9 +56,14 @@ def read_options(arguments: argparse.Namespace) -> ReadOptions:
     return ReadOptions(**{field.name: given[field.name] for field in fields(ReadOptions) if field.name in given})
 
 
-def add_prediction_options(parser: argparse.ArgumentParser) -> None:
+def add_prediction_options(parser: argparse.ArgumentParser, tasks: tuple[str, ...] = TASKS) -> None:
+    parser.set_defaults(proba=False, interval=None)
     parser.add_argument("-o", "--output", metavar="FILE", help="CSV, TSV, Parquet or xlsx (default: CSV on stdout)")
-    parser.add_argument("--proba", action="store_true", help="add each class's probability")
+    if "classify" in tasks:
+        parser.add_argument("--proba", action="store_true", help="add each class's probability")
+    if "regress" in tasks:
+        text = "add the low and high ends of ranges that hold this share of numbers: 0.9"
+        parser.add_argument("--interval", type=_share, metavar="SHARE", help=text)
     parser.add_argument(
         "--keep", action="append", default=[], metavar="COLS", help="carry input columns along: id,name"
     )
@@ -85,6 +100,13 @@ def add_text_output_options(parser: argparse.ArgumentParser) -> None:
 
 def add_output_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="write there instead of to standard output")
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < (share := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) < 1:
+            return share
+    raise argparse.ArgumentTypeError(f"expected a share above 0 and below 1, such as 0.9 or 90%, not {text!r}")
 
 
 def _thread_count(text: str) -> int:

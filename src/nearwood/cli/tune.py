@@ -1,4 +1,4 @@
-"""Print the training and held-out accuracy of every k, or of every depth of a tree."""
+"""Print the training and held-out accuracy or RMSE of every k, or of every depth of a tree."""
 
 import argparse
 from typing import TYPE_CHECKING
@@ -22,7 +22,7 @@ nearwood tune train.csv --target species --model tree --folds 10 --json
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("train", metavar="TRAIN", help=f"labelled rows: {options.TABLE_HELP}")
-    options.add_target_option(parser)
+    options.add_training_options(parser)
     options.add_text_output_options(parser)
     options.add_threads_option(parser)
     options.add_cluster_option(parser)

@@ -8,13 +8,14 @@ import dask
 import numpy as np
 from distributed import Future
 
-from nearwood.cluster.placement import ShardedTable
+from nearwood.cluster.placement import ShardedTable, measured
 from nearwood.cluster.scatter import Queries
 from nearwood.cluster.sharding import pieces
 from nearwood.cluster.workers import Workers
+from nearwood.ranges import Ranges
 from nearwood.runtime.errors import InputError, listed, naming
 from nearwood.table.conversion import training_table
-from nearwood.table.frames import Features, as_labels, as_queries, feature_options, source_of
+from nearwood.table.frames import Features, as_amounts, as_labels, as_queries, feature_options, source_of
 from nearwood.table.holdout import Examples
 from nearwood.table.inference import plan_for_parts
 from nearwood.table.options import ReadOptions
@@ -22,40 +23,46 @@ from nearwood.table.profiles import Profile, profile_of
 from nearwood.table.schema import Schema
 from nearwood.table.source import Source
 from nearwood.table.table import Table
-from nearwood.table.target import Prediction, Target
+from nearwood.table.target import Prediction, Target, checked_weights
 
 
 def is_dask(data: object) -> bool:
     return dask.is_dask_collection(data)
 
 
-def features_and_labels(X: Any, y: Any) -> tuple[Any, Any]:
-    """`y` is a Dask series that is divided as `X` is, or the name of one of `X`'s columns."""
+def with_columns(X: Any, **wanted: Any) -> list[Any]:
+    """`X` and then each of the `wanted`: None, a Dask series that is divided as `X` is, or a column's name."""
     _require_frame(X)
-    if isinstance(y, str):
-        if y not in X.columns:
-            raise InputError(f"there is no column {y!r}; the columns are {listed(X.columns)}")
-        X, y = X.drop(columns=y), X[y]
-    if not is_dask(y) or y.ndim != 1 or y.npartitions != X.npartitions:
-        raise InputError("y must be the name of a column of X, or a Dask series with the same partitions as X")
-    return X, y
+    found = []
+    for role, column in wanted.items():
+        if isinstance(column, str):
+            if column not in X.columns:
+                raise InputError(f"there is no column {column!r}; the columns are {listed(X.columns)}")
+            X, column = X.drop(columns=column), X[column]
+        if role == "y" or column is not None:
+            if not is_dask(column) or column.ndim != 1 or column.npartitions != X.npartitions:
+                raise InputError(
+                    f"{role} must be the name of a column of X, or a Dask series with the same partitions as X"
+                )
+            found.append(column)
+    return [X, *found]
 
 
-def frame_training(workers: Workers, X: Any, y: Any, categorical: Features, numeric: Features) -> ShardedTable:
-    X, y = features_and_labels(X, y)
-    frames, labels = _partitions(workers, X, y)
+def frame_training(
+    workers: Workers, X: Any, y: Any, sample_weight: Any, is_number: bool, categorical: Features, numeric: Features
+) -> ShardedTable:
+    X, *columns = with_columns(X, y=y, sample_weight=sample_weight)
+    partitions = list(zip(*_partitions(workers, X, *columns), strict=True))
     options = feature_options(list(map(str, X.columns)), categorical, numeric)
 
     def over_partitions(task: Callable[..., Any], *arguments: Any) -> list[Any]:
-        tasks = [
-            workers.submit(task, at, *pair, *arguments) for at, pair in enumerate(zip(frames, labels, strict=True))
-        ]
+        tasks = [workers.submit(task, at, *own[:2], *arguments) for at, own in enumerate(partitions)]
         return workers.results("Reading the partitions", tasks)
 
-    target = as_labels(np.concatenate(over_partitions(_classes))).blank
+    classes = None if is_number else as_labels(np.concatenate(over_partitions(_classes))).blank
     plan = plan_for_parts("", lambda again: [p for p in over_partitions(_profile, options, again) if p.rows], options)
-    blocks = [workers.submit(_block, *pair, plan.schema, target) for pair in zip(frames, labels, strict=True)]
-    lengths = workers.results("Reading the partitions", [workers.submit(len, block) for block in blocks])
+    blocks = [workers.submit(_block, at, plan.schema, classes, *own) for at, own in enumerate(partitions)]
+    lengths, target = measured(workers, [*blocks])
     return ShardedTable(workers, plan.schema, target, blocks, lengths)
 
 
@@ -90,12 +97,15 @@ class FrameQueries:
         return from_delayed(partitions, meta=meta, divisions=divisions, verify_meta=False)
 
 
-def share_right(workers: Workers, predictions: Any, y: Any) -> float:
+def frame_score(workers: Workers, predictions: Any, y: Any, is_number: bool) -> float:
+    """The accuracy, or R squared."""
     pairs = zip(*_partitions(workers, predictions, y), strict=True)
-    right, rows = np.sum(workers.results("Scoring", [workers.submit(_right, *pair) for pair in pairs]), axis=0)
-    if not rows:
+    parts = workers.results("Scoring", [workers.submit(_scored, *pair, is_number) for pair in pairs])
+    rows, losses, means, squares = np.transpose(parts)
+    if not rows.any():
         raise InputError("there are no rows to score")
-    return float(right / rows)
+    whole = squares.sum() + rows @ (means - np.average(means, weights=rows)) ** 2 if is_number else rows.sum()
+    return float((whole - losses.sum()) / whole if whole else not losses.any())
 
 
 def _require_frame(X: Any) -> None:
@@ -129,14 +139,24 @@ def _require_same_rows(frame: Any, labels: Any) -> None:
         raise InputError("X and y hold different rows; take both from the same dataframe")
 
 
-def _right(predictions: Any, labels: Any) -> tuple[int, int]:
-    _require_same_rows(predictions, labels)
-    predicted = as_labels(predictions)
-    return int((as_labels(labels).like(predicted).values == predicted.values).sum()), len(labels)
+def _scored(predictions: Any, y: Any, is_number: bool) -> tuple[int, float, float, float]:
+    """The rows and their summed loss; for numbers, also their mean and their squares about it."""
+    _require_same_rows(predictions, y)
+    if not is_number or not len(y):
+        predicted = as_labels(predictions)
+        return len(y), as_labels(y).like(predicted).losses(predicted.values).sum(), 0, 0
+    truth = as_amounts(np.asarray(y))
+    return len(y), truth.losses(np.asarray(predictions)).sum(), truth.values.mean(), truth.values.var() * len(y)
 
 
-def _block(frame: Any, labels: Any, schema: Schema, target: Target) -> Examples:
-    return Examples(training_table(source_of(frame), schema), as_labels(labels).like(target))
+def _block(number: int, schema: Schema, classes: Target | None, frame: Any, y: Any, weights: Any = None) -> Examples:
+    with naming(f"partition {number}"):
+        _require_same_rows(frame, y)
+        target = as_amounts(np.asarray(y)) if classes is None else as_labels(y).like(classes)
+        if weights is not None:
+            _require_same_rows(frame, weights)
+            target = target.weighted(checked_weights(weights, target))
+        return Examples(training_table(source_of(frame), schema), target).usable()[0]
 
 
 def _queries(number: int, frame: Any, schema: Schema) -> Table:
@@ -160,8 +180,12 @@ def _partition(empty: np.ndarray, names: Any, index: Any, arrays: list[np.ndarra
 
 
 def decoded_values(target: Target, batch: Prediction) -> np.ndarray:
-    """These two run on the workers, which need not load scikit-learn."""
+    """These three run on the workers, which need not load scikit-learn."""
     return target.decoded(batch.values)
+
+
+def range_ends(ranges: Ranges, coverage: float, target: Target, batch: Prediction) -> np.ndarray:
+    return np.column_stack(ranges.around(batch, coverage, target))
 
 
 def ordered_probabilities(order: np.ndarray, batch: Any) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from dask.sizeof import sizeof
 
-from nearwood.cluster.placement import ShardedTable
+from nearwood.cluster.placement import ShardedTable, measured
 from nearwood.cluster.scatter import Queries
 from nearwood.cluster.sharding import pieces
 from nearwood.cluster.workers import Workers
@@ -29,7 +29,7 @@ from nearwood.table.options import ReadOptions
 from nearwood.table.profiles import Profile, profile_of
 from nearwood.table.schema import Schema
 from nearwood.table.table import Table
-from nearwood.table.target import Labels, classes_of
+from nearwood.table.target import Labels
 
 Columns = dict[str, Any]
 
@@ -64,8 +64,13 @@ def file_training(workers: Workers, source: StrPath, target: str, options: ReadO
     plan = plan_for_parts(
         str(source), lambda again: [each[1] for each in surveyed(True)] if again else profiles, options
     )
-    assert plan.classes is not None
-    lengths = [_labelled_rows(profile, plan.classes, options) for profile in profiles]
+    assert plan.target is not None
+    if isinstance(trained := plan.target, Labels) and plan.weight is None:
+        lengths = [_labelled_rows(profile, trained.classes, options) for profile in profiles]
+    else:
+        lengths, trained = measured(
+            workers, [workers.submit(_block, path, plan, options, None) for path, _, _ in found]
+        )
     parts = [partial(_block, path, plan, options, rows) for (path, _, _), rows in zip(found, lengths, strict=True)]
     remarks = tuple(dict.fromkeys([*(remark for _, _, said in found for remark in said), *plan.remarks]))
     tally = Tally(sum(lengths), sum(profile.rows for profile in profiles) - sum(lengths), remarks=remarks)
@@ -75,14 +80,7 @@ def file_training(workers: Workers, source: StrPath, target: str, options: ReadO
         for name, column in profile.columns.items()
         if column and name != profile.target
     )
-    return FileTraining(
-        ShardedTable(
-            workers, plan.schema, Labels(np.empty(0, np.int32), plan.classes, name=plan.target), parts, lengths
-        ),
-        plan,
-        tally,
-        not all_numbers,
-    )
+    return FileTraining(ShardedTable(workers, plan.schema, trained, parts, lengths), plan, tally, not all_numbers)
 
 
 class FileQueries:
@@ -150,12 +148,13 @@ def _labelled_rows(profile: Profile, classes: np.ndarray, options: ReadOptions) 
     return int(np.array(list(column.counts.values()), int)[codes != MISSING].sum())
 
 
-def _block(path: Path, plan: Plan, options: ReadOptions, rows: int) -> Examples:
+def _block(path: Path, plan: Plan, options: ReadOptions, rows: int | None) -> Examples:
     _require_visible(path)
-    dataset = Dataset.planned(training_source(path, plan.target, options), plan, options)
-    if dataset.labels is None or len(dataset.table) != rows or classes_of(dataset.labels) is not plan.classes:
+    assert plan.target is not None
+    examples = Dataset.planned(training_source(path, plan.target.name, options), plan, options).examples
+    if rows not in (None, len(examples)) or examples.target.slot_count != plan.target.slot_count:
         raise InputError(f"{path} changed while it was in use; start again once it is complete")
-    return dataset.examples
+    return examples
 
 
 def _gaps(block: Examples) -> Counter[str]:

@@ -84,9 +84,9 @@ class ShardedTable:
         """The function's result for each block of rows, in order."""
         return self._joined(description, _over_blocks, function)
 
-    def over_parts(self, function: Callable[[np.ndarray], Any]) -> list[Any]:
+    def over_parts(self, function: Callable[..., Any]) -> list[Any]:
         """An `OverParts` for the numeric columns."""
-        return self._joined("Measuring the columns", _over_numbers, function)
+        return self._joined("Measuring the columns", _over_numbers, (function, self.target.weights_are_counts))
 
     def column(self, name: str) -> np.ndarray:
         return np.concatenate(self.over_blocks(f"Counting the values of {name}", partial(_column, name)))
@@ -132,13 +132,30 @@ class ShardedTable:
                 loads[placed.home] += 1
 
 
+def measured(workers: Workers, blocks: list[Future]) -> tuple[list[int], Target]:
+    """Each block's rows, and their target without rows but with the extent of them all."""
+    tasks = [workers.submit(_length_and_target, block) for block in blocks]
+    blocks.clear()  # or every block would stay in memory until the last is measured
+    lengths, (first, *others) = zip(*workers.results("Measuring the target", tasks), strict=True)
+    return list(lengths), first.followed_by(*others)
+
+
+def _length_and_target(block: Examples) -> tuple[int, Target]:
+    return len(block), block.blank_target
+
+
 def _over_blocks(shard: Shard, function: Callable[[Examples], Any]) -> list[Any]:
     return shard.over_blocks(lambda _, block: function(block))
 
 
-def _over_numbers(shard: Shard, function: Callable[[np.ndarray], Any]) -> list[Any]:
-    results = shard.over_blocks(lambda _, block: over_rows(block.table.numbers, shard.allowance.threads)(function))
-    return [each for result in results for each in result]
+def _over_numbers(shard: Shard, request: tuple[Callable[..., Any], bool]) -> list[Any]:
+    function, weights_are_counts = request
+
+    def measure(_: int, block: Examples) -> Any:
+        counts = block.target.weights if weights_are_counts else None
+        return over_rows(block.table.numbers, counts, shard.allowance.threads)(function)
+
+    return [each for result in shard.over_blocks(measure) for each in result]
 
 
 def _filtered(keep: Callable[[Part], Examples], part: Part) -> Examples:

@@ -50,7 +50,7 @@ class ClusterExamples(RemoteExamples):
     @cached_property
     def target(self) -> Target:
         first, *others = self.sharded.over_blocks("Gathering the target", _target_of)
-        return first.followed_by(*others)
+        return first.followed_by(*others).like(self.blank_target)
 
     @property
     def blank_target(self) -> Target:
@@ -104,6 +104,10 @@ class ClusterSearcher(Searcher):
     def examples(self, rows: slice | np.ndarray = slice(None)) -> Examples:
         return self._examples[np.arange(len(self))[rows]]
 
+    def to_hold_out(self, threads: int) -> tuple[Examples, Searcher]:
+        rows = self._examples.to_hold_out()
+        return rows, self if rows is self._examples else rows.searcher(self.space)
+
     def search(self, queries: Table, k: int, threads: int, receive: Receiver) -> None:
         workers, done = self._examples.sharded.workers, 0
         for found in map(workers.result, self.answers(Queries.sent(workers, queries), k, unchanged)):
@@ -111,7 +115,7 @@ class ClusterSearcher(Searcher):
             done += len(found.rows)
 
     def answers(self, queries: Queries, k: int, answer: Answer) -> Iterator[Future]:
-        return search(self._examples.sharded, NamedSpace(self._name, self.space), queries, k, answer)
+        return search(self._examples.sharded, NamedSpace(self._name, self.space, self.target), queries, k, answer)
 
 
 def _target_of(block: Examples) -> Target:
@@ -119,4 +123,4 @@ def _target_of(block: Examples) -> Target:
 
 
 def _hashes_of(block: Examples) -> np.ndarray:
-    return row_hashes(block.table.numbers, block.table.codes, block.target.values[:, None])
+    return row_hashes(*block.cells)

@@ -79,7 +79,11 @@ def search(training: ShardedTable, named: NamedSpace, queries: Queries, k: int, 
 
 def bytes_per_query(training: ShardedTable, k: int) -> int:
     """What a shard receives and returns for one query."""
-    return row_bytes(training.schema) + 20 * k + 8 * training.target.tally_width
+    return (
+        row_bytes(training.schema)
+        + (16 + sum(a.itemsize for a in (training.target.values, training.target.weights) if a is not None)) * k
+        + 8 * training.target.tally_width
+    )
 
 
 def _batch_rows(training: ShardedTable, k: int) -> int:

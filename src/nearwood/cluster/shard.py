@@ -13,6 +13,7 @@ from nearwood.neighbors.neighborhood import Neighbors
 from nearwood.neighbors.searcher import LocalSearcher
 from nearwood.table.holdout import Examples
 from nearwood.table.table import Table
+from nearwood.table.target import Target
 
 # A part's rows, or a function that reads them from its file.
 Part = Examples | Callable[[], Examples]
@@ -23,6 +24,7 @@ class NamedSpace(NamedTuple):
 
     name: str
     space: Space
+    target: Target  # without rows, and with the extent of the whole table
 
 
 @sizeof.register(Examples)
@@ -105,7 +107,7 @@ class Shard:
                     other._release()
             if self._searcher is None or self._searcher[0] != named.name:
                 self._searcher = None
-                self._searcher = named.name, self._gathered(named.space)
+                self._searcher = named.name, self._gathered(named.space, named.target)
             found = self._searcher[1].neighbors(queries, min(k, len(self)), self.allowance.threads)
         found.rows[:] += self.start
         return found
@@ -113,7 +115,7 @@ class Shard:
     def _release(self) -> None:
         self._kept, self._searcher = {}, None
 
-    def _gathered(self, space: Space) -> LocalSearcher:
+    def _gathered(self, space: Space, trained: Target) -> LocalSearcher:
         """Over encoded rows. Each block is dropped once it is copied, so that the rows are never in memory twice."""
         done, targets = 0, []
         for at, (part, span) in enumerate(zip(self._parts, self._spans, strict=True)):
@@ -125,5 +127,5 @@ class Shard:
                 whole[done : done + len(table)] = array
             done += len(table)
             targets.append(block.target)
-        target = targets[0].followed_by(*targets[1:])
+        target = targets[0].followed_by(*targets[1:]).like(trained)
         return LocalSearcher(space.distance, Table(table.schema, *points), target, points=points)

@@ -29,6 +29,7 @@ class Expected(NamedTuple):
         wanted = [
             *self.kept,
             *options.categorical,
+            *[str(self.target)] * (options.task == "classify"),
             *(column.name for column in (self.schema.categorical if self.schema else ())),
         ]
         return columns_among(wanted, names) | set(filter(is_code_name, names))

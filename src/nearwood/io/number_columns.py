@@ -79,7 +79,7 @@ class NumberColumns:
             part = letters[span.start : span.stop + 3]
             before, is_digit = part[:-3], part - np.uint8(ord("0")) < 10
             starts = (before <= ord(",")) | (before == ord(separator)) if separator > "," else before <= ord(",")
-            written += np.count_nonzero(starts & (part[1:-2] == ord("0")) & is_digit[2:-1] & is_digit[3:])
+            written += int(np.count_nonzero(starts & (part[1:-2] == ord("0")) & is_digit[2:-1] & is_digit[3:]))
         pattern = rf"(^|[\x00-,\x{ord(separator):02x}])0[0-9][0-9]"
         texts = (column for column in frame if column.dtype == pl.String)
         return bool(written) and written > sum(column.str.count_matches(pattern).sum() for column in texts)

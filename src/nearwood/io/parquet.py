@@ -69,7 +69,7 @@ def _leaves(
 
 
 def _wanted(names: list[str], options: ReadOptions, expected: Expected) -> set[str]:
-    needed = columns_among([*expected.kept, *expected.names, str(expected.target)], names)
+    needed = columns_among([*expected.kept, *expected.names, str(expected.target), str(options.weight)], names)
     if expected.schema is None:
         return set(names) - (columns_among(options.ignore, names) - needed)
     is_by_name = len(matched_names(expected.names, names)) == len(expected.names)

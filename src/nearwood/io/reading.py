@@ -18,18 +18,19 @@ from nearwood.runtime.atomic import StrPath
 from nearwood.runtime.errors import InputError, naming
 from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import run_all, thread_count
-from nearwood.table.conversion import labels_of, query_table, source_names
+from nearwood.table.conversion import labels_of, query_table, source_names, target_of
 from nearwood.table.dataset import Dataset, Tally
-from nearwood.table.inference import classes_of_test_rows, plan_for_parts
+from nearwood.table.inference import lone_target, plan_for_parts
 from nearwood.table.notation import looks_like_number
 from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import Profile, profile_of, target_column
 from nearwood.table.schema import Schema
 from nearwood.table.source import Source
 from nearwood.table.table import Table
-from nearwood.table.target import Target
+from nearwood.table.target import Labels, Target
 
 _LAYOUT_OPTIONS = ("encoding", "separator", "header")
+_NO_CLASSES = Labels(np.empty(0, np.int32), np.empty(0, object))
 
 
 @overload
@@ -39,14 +40,14 @@ def read_table(source: StrPath, target: None = None, *, like: Any = None, **opti
 def read_table(
     source: StrPath, target: str | None = None, *, like: Any = None, **options: Any
 ) -> Table | tuple[Table, Target]:
-    """A CSV, Parquet, xlsx, ARFF or JSON file as a table, and with a `target` its labels too.
+    """A CSV, Parquet, xlsx, ARFF or JSON file as a table, and with a `target` its classes or numbers too.
 
     >>> X, y = read_table("samples/penguins.csv", target="species")
     >>> X.shape, X["island"][0], y.classes.tolist()
     ((344, 7), 'Torgersen', ['Adelie', 'Chinstrap', 'Gentoo'])
 
     Read a file to predict for `like` the training table or the fitted estimator, so that training decides each
-    column's type. `options` are those of `ReadOptions`, such as `sheet`, `decimal` or `ignore`. A folder or a
+    column's type. `options` are those of `ReadOptions`, such as `sheet`, `ignore`, `task` or `weight`. A folder or a
     glob of CSV or Parquet files is read as one table.
     """
     if like is None:
@@ -56,8 +57,8 @@ def read_table(
         trained = getattr(like, "model_", like)
         if not isinstance(getattr(trained, "schema", None), Schema):
             raise InputError("like must be a table from read_table, or a fitted estimator")
-        classes = getattr(getattr(trained, "target", None), "classes", None)
-        dataset = read_queries(source, trained.schema, ReadOptions(**options), target=target, classes=classes)
+        known = getattr(trained, "target", None)
+        dataset = read_queries(source, trained.schema, ReadOptions(**options), target=target, trained=known)
         table = _with_unseen_categories(dataset)
     return table if dataset.labels is None else (table, dataset.labels)
 
@@ -108,6 +109,8 @@ def read_dataset(
 
     plan = plan_for_parts(name, profiles, options)
     whole = Dataset.joined(name, run_all(lambda part: Dataset.planned(part, plan, options, within), parts, threads))
+    if not len(whole.table):
+        raise InputError(f"{name}: no row has both a label and a weight above 0")
     return replace(whole, table=whole.table.frozen(), parts=tuple(part.holding_only(kept) for part in whole.parts))
 
 
@@ -117,12 +120,12 @@ def read_queries(
     options: ReadOptions = DEFAULTS,
     *,
     target: str | None = None,
-    classes: np.ndarray | None = None,
+    trained: Target | None = None,
     kept: tuple[str, ...] = (),
 ) -> Dataset:
-    """Rows in a model's columns. With a `target`, their labels are matched to the model's `classes`."""
+    """Rows in a model's columns. With a `target`, it is read as the model's `trained` one was."""
     whole = Dataset.joined(
-        source_name(source), list(query_batches(source, Expected(target, schema, kept), options, classes, False))
+        source_name(source), list(query_batches(source, Expected(target, schema, kept), options, trained, False))
     )
     if whole.labels is not None and not len(whole.labels):
         raise InputError(f"{whole.file}: no row has a label in column {whole.target!r}")
@@ -133,7 +136,7 @@ def query_batches(
     source: StrPath,
     expected: Expected,
     options: ReadOptions = DEFAULTS,
-    classes: np.ndarray | None = None,
+    trained: Target | None = None,
     in_batches: bool = True,
 ) -> Iterator[Dataset]:
     """The same, a batch at a time. There is at least one. Each numbers its rows as its own file does."""
@@ -148,12 +151,12 @@ def query_batches(
                 table, notations, remarks = query_table(part, schema, used, notations)
                 name, labels = target_column(part, target), None
                 if name is not None:
-                    if classes is None and len(part):
-                        classes = classes_of_test_rows(
-                            profile_of(part, name, replace(options, ignore=part.names)), name, options.missing
+                    if trained is None and len(part):
+                        trained = lone_target(
+                            profile_of(part, name, replace(options, ignore=part.names)), name, options
                         )
-                    labels = labels_of(part, name, np.empty(0, object) if classes is None else classes, options.missing)
-                    classes = labels.classes if len(part) else classes
+                    labels = target_of(part, name, _NO_CLASSES if trained is None else trained, used)
+                    trained = labels if len(part) else trained
                 batch = Dataset.of(part, table, labels, options, remarks)
                 yield replace(batch, row_numbers=batch.row_numbers + done)
                 done += len(part)

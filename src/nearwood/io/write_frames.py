@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from nearwood.runtime.errors import InputError
-from nearwood.table.target import Labels
+from nearwood.table.target import Labels, Target
 
 _STARTS_A_FORMULA = r"^\s*[=+\-@]"
 # A lone sign, or a number as people write it: -5, +1.5e3, -1 234,50, -$3, -2%. None can call or refer to anything.
@@ -27,6 +27,8 @@ def as_frame(batch: Mapping[str, Any]) -> pl.DataFrame:
 def _series(column: Any) -> pl.Series:
     if isinstance(column, Labels):
         return _series(column.classes).gather(column.values)
+    if isinstance(column, Target):
+        return pl.Series(column.values)
     if isinstance(column, pl.Series):
         return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
     if column.dtype.kind in "mM" and np.datetime_data(column.dtype)[0] not in ("D", "ms", "us", "ns"):

@@ -11,7 +11,7 @@ from typing import Any
 from nearwood.runtime.atomic import StrPath, atomic_write
 from nearwood.runtime.errors import InputError
 
-# Each column is a NumPy array, a Polars series or `Labels`.
+# Each column is a NumPy array, a Polars series or a `Target`.
 Batch = Mapping[str, Any]
 
 _FORMATS = {".tsv": "tsv", ".tab": "tsv", ".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx"}

@@ -1,12 +1,12 @@
 """The condensed nearest-neighbour model: kNN over a subset of the training rows, and two ways to choose it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from nearwood.kernels.neighbors.layout import Ranking, Rows
+from nearwood.kernels.neighbors.layout import Ranking, Rows, Statistics
 from nearwood.model import State, checked_array
 from nearwood.neighbors.distance import Distance
 from nearwood.neighbors.neighbor_model import NeighborModel, require_enough_rows
@@ -14,7 +14,7 @@ from nearwood.neighbors.neighborhood import Neighbors, merged
 from nearwood.neighbors.searcher import LocalSearcher
 from nearwood.neighbors.vote import Voting
 from nearwood.registry import CONDENSED
-from nearwood.runtime.errors import InputError, require_choice, require_whole_number
+from nearwood.runtime.errors import require_choice, require_whole_number
 from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import spans, thread_count
 from nearwood.table.copies import identical_rows
@@ -32,7 +32,6 @@ class CondensedModel(NeighborModel):
     kind = CONDENSED
     largest_tuned = LARGEST_CONDENSED_K
 
-    kept: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # ascending training row numbers
     method: str = "consistent"
 
     @classmethod
@@ -51,9 +50,16 @@ class CondensedModel(NeighborModel):
         threads, k = thread_count(n_jobs), int(n_neighbors)
         distance = Distance.measure(examples, metric, scale, threads)
         require_enough_rows(k, len(examples))
+        classes_of(examples.target)
         points = Table(examples.schema, *distance.points(examples.table))
         kept = METHODS[method](Examples(points, examples.target), distance, k, threads)
-        model = cls.over(examples.subset(kept), distance, min(k, len(kept)), Voting(), scale)
+        model = cls.over(
+            Examples(examples.table[kept], examples.target.unweighted[kept]),
+            distance,
+            min(k, len(kept)),
+            Voting(),
+            scale,
+        )
         return replace(model, kept=kept, method=method)
 
     @classmethod
@@ -80,29 +86,28 @@ class CondensedModel(NeighborModel):
     def kept_examples(self) -> Examples:
         return self.searcher.examples()
 
-    def row_numbers(self, rows: np.ndarray) -> np.ndarray:
-        return self.kept[rows]
-
     def state(self) -> State:
         settings, arrays = super().state()
-        return State(settings | {"method": self.method}, arrays | {"kept": self.kept})
+        return State(settings | {"method": self.method}, arrays)
 
     @classmethod
     def from_state(cls, schema: Schema, target: Target, state: State) -> Self:
         model = super().from_state(schema, target, state)
         require_choice("method", state.settings.get("method"), list(METHODS))
-        kept = checked_array(state, "kept", np.int64, (len(model.searcher),))
-        if (np.diff(kept, prepend=-1) <= 0).any():
-            raise InputError("the numbers of its kept rows do not ascend")
-        return replace(model, kept=kept, method=state.settings["method"])
+        checked_array(state, "kept", np.int64, (None,))
+        return replace(model, method=state.settings["method"])
 
 
 class _NearestKept:
     """Every row's k nearest among the rows kept so far. The examples' gaps are already filled."""
 
     def __init__(self, examples: Examples, distance: Distance, k: int, threads: int):
-        self.examples, self.distance, self.threads = examples, distance, threads
-        self.found = Neighbors.none_yet(len(examples), k, examples.target)
+        self.examples, self.distance, self.threads = (
+            Examples(examples.table, examples.target.unweighted),
+            distance,
+            threads,
+        )
+        self.found = Neighbors.none_yet(len(examples), k, self.examples.target)
 
     def admit(self, kept: np.ndarray, rows: slice) -> None:
         """Let `rows` see the newly `kept` ones, which ascend."""
@@ -129,14 +134,15 @@ def one_pass(examples: Examples, distance: Distance, k: int, threads: int) -> np
 
     nearest, labels = _NearestKept(examples, distance, k, threads), np.array(examples.target.values, np.int32)
     size, votes = _block_rows(len(examples.schema.columns)), np.empty(len(classes_of(examples.target)), np.int64)
-    points = Rows(examples.table.numbers, examples.table.codes)
+    points, no_limbs = Rows(examples.table.numbers, examples.table.codes), nearest.examples.target.limbs()
+    statistics = Statistics(labels, no_limbs, no_limbs)
     kept: list[np.ndarray] = []
     with Progress("Condensing", len(labels)) as progress:
         for block in spans(len(labels), size):
             found, new = nearest.found.take(block), np.empty(size, np.int64)
             distances, rows = found.distances[:, ::-1].copy(), found.rows[:, ::-1].copy()
             ranking = Ranking(distances, rows, found.unlisted, distances[:, 0].copy())
-            count = keep_misclassified(compiled_metric(distance), points, labels, block.start, ranking, votes, new)
+            count = keep_misclassified(compiled_metric(distance), points, statistics, block.start, ranking, votes, new)
             kept.append(new[:count])
             run = len(kept) & -len(kept)
             if block.stop < len(labels):
@@ -173,14 +179,16 @@ def consistent(examples: Examples, distance: Distance, k: int, threads: int) -> 
 
 
 def _distinct_rows(examples: Examples) -> np.ndarray:
-    """One of each set of equal rows, with the set's most common label, in an order that depends on values alone."""
+    """One of each set of equal rows, with the set's heaviest label, in an order that depends on values alone."""
     table, classes = examples.table, len(classes_of(examples.target))
-    pairs, rows, counts = np.unique(
+    pairs, rows, pair_of_row = np.unique(
         identical_rows(table.numbers, table.codes) * classes + examples.target.values,
         return_index=True,
-        return_counts=True,
+        return_inverse=True,
     )
-    order = np.lexsort((-counts, pairs // classes))
+    weights = examples.target.importance(None)
+    by_weight = np.argsort(weights)  # so that row order cannot change the sums
+    order = np.lexsort((-np.bincount(pair_of_row[by_weight], weights[by_weight]), pairs // classes))
     return rows[order][np.diff(pairs[order] // classes, prepend=-1) > 0]
 
 

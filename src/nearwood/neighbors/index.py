@@ -16,6 +16,7 @@ from nearwood.kernels.neighbors.layout import (
     Repeats,
     Rows,
     Splits,
+    Statistics,
     Workspace,
 )
 from nearwood.kernels.neighbors.partition import find_homes
@@ -45,11 +46,11 @@ def build_index(distance: Distance, points: Points, target: Target, partition: b
 
     None means that the table is beyond what the bounds are proved for.
     """
-    rows, estimator, labels = Rows(*points), _estimator(distance), for_kernel(target.values)
+    rows, estimator, slots, limbs = Rows(*points), _estimator(distance), for_kernel(target.slots), target.limbs()
     numeric, width = rows.numbers.shape[1], rows.numbers.shape[1] + rows.codes.shape[1]
     if width > WIDEST or not np.isfinite(estimator.unit_cost):
         return None
-    order, repeats = _distinct_rows(rows, labels)
+    order, repeats, onward = _distinct_rows(rows, slots, limbs)
     if partition:
         weights = np.concatenate([estimator.reciprocals, distance.mismatches * 1.5])
         splits = split_by_value(rows, weights, order, threads)
@@ -57,7 +58,7 @@ def build_index(distance: Distance, points: Points, target: Target, partition: b
         splits = split_evenly(len(order))
     nodes, metric = _linked(splits, len(order)), compiled_metric(distance)
     storage = _leaf_storage(nodes, rows, metric.euclidean)
-    index = Index(rows, labels, repeats, metric, estimator, order, nodes, *storage)
+    index = Index(rows, Statistics(slots, limbs, onward), repeats, metric, estimator, order, nodes, *storage)
 
     leaves = np.flatnonzero(nodes["right"] == 0)
     tasks = spans(len(leaves), len(leaves) * _CELLS_PER_TASK // (len(order) * (width + 8)))
@@ -76,9 +77,9 @@ def _estimator(distance: Distance) -> Estimator:
     return Estimator(reciprocals, units, dearest / layout.HEAVIEST_CATEGORY)
 
 
-def _distinct_rows(rows: Rows, labels: np.ndarray) -> tuple[np.ndarray, Repeats]:
-    """The rows to index. Where a sample shows many repeats, only the first of each is indexed."""
-    count, blocks = len(labels), (*rows, labels[:, None])
+def _distinct_rows(rows: Rows, slots: np.ndarray, limbs: np.ndarray) -> tuple[np.ndarray, Repeats, np.ndarray]:
+    """The rows to index, and `limbs_onward`. Where a sample shows many repeats, only the first of each is indexed."""
+    count, blocks = len(slots), (*rows, slots[:, None])
     if count > _REPEAT_SAMPLE:
         sample = scattered(count, min(_REPEAT_SAMPLE, count // 16))
         hashes = np.sort(row_hashes(*(block[sample] for block in blocks)))
@@ -91,8 +92,10 @@ def _distinct_rows(rows: Rows, labels: np.ndarray) -> tuple[np.ndarray, Repeats]
             following[chained[:-1]] = chained[1:]
             following[chained[ends - 1]] = -1
             remaining[chained] = np.repeat(ends, sizes) - np.arange(count)
-            return np.sort(chained[ends - sizes]).astype(np.uint32), Repeats(following, remaining)
-    return np.arange(count, dtype=np.uint32), Repeats(np.empty(0, np.int32), np.empty(0, np.int32))
+            running, onward = limbs[chained].cumsum(axis=0), np.empty_like(limbs)
+            onward[chained] = np.repeat(running[ends - 1], sizes, axis=0) - running + limbs[chained]
+            return np.sort(chained[ends - sizes]).astype(np.uint32), Repeats(following, remaining), onward
+    return np.arange(count, dtype=np.uint32), Repeats(np.empty(0, np.int32), np.empty(0, np.int32)), limbs
 
 
 def _linked(splits: Splits, rows: int) -> np.ndarray:

@@ -6,7 +6,6 @@ from typing import Any, Self
 from nearwood.neighbors.distance import Distance
 from nearwood.neighbors.leave_out import LARGEST_AUTO_K, leave_one_out_path
 from nearwood.neighbors.neighbor_model import NeighborModel
-from nearwood.neighbors.searcher import searcher_for
 from nearwood.neighbors.vote import Voting
 from nearwood.registry import KNN
 from nearwood.runtime.errors import require_whole_number
@@ -40,11 +39,9 @@ class KNNModel(NeighborModel):
         model = cls.over(examples, distance, 1 if n_neighbors == "auto" else int(n_neighbors), voting, scale, threads)
         if n_neighbors != "auto":
             return model
-        rows = examples.to_hold_out()
-        searcher = model.searcher if rows is examples else searcher_for(rows, distance, threads)
-        return replace(
-            model, k=1 + leave_one_out_path(searcher, rows, voting, LARGEST_AUTO_K, threads, False).best_position
-        )
+        rows, searcher = model.searcher.to_hold_out(threads)
+        path = leave_one_out_path(searcher, rows, voting, LARGEST_AUTO_K, threads, False)
+        return replace(model, k=1 + path.best_position)
 
     @property
     def title(self) -> str:

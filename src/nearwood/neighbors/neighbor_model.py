@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nearwood.model import LossPath, Model, State, checked_array, pooled_path, stored_array
+from nearwood.model import LossPath, Model, State, checked_array, optional_array, pooled_path, stored_array
 from nearwood.neighbors.distance import METRICS, SCALES, Distance, Space
 from nearwood.neighbors.leave_out import LARGEST_AUTO_K, leave_one_out_path, search_leaving_out
 from nearwood.neighbors.neighborhood import Neighbors
@@ -20,7 +20,7 @@ from nearwood.table.categories import MISSING
 from nearwood.table.holdout import Examples, Split
 from nearwood.table.schema import Schema
 from nearwood.table.table import Table
-from nearwood.table.target import Prediction, Target, are_weights, classes_of
+from nearwood.table.target import Prediction, Target, are_weights
 
 _BATCH_CELLS = 1 << 21
 _ROWS_COMPARED = 100
@@ -36,6 +36,7 @@ class NeighborModel(Model):
     k: int
     voting: Voting
     scale: str | None
+    kept: np.ndarray | None = None  # the searcher's rows among those that were given, ascending; None for all
 
     @classmethod
     def over(
@@ -67,7 +68,10 @@ class NeighborModel(Model):
 
     def row_numbers(self, rows: np.ndarray) -> np.ndarray:
         """Where the searcher's rows stood in the training table."""
-        return rows
+        return rows if self.kept is None else self.kept[rows]
+
+    def renumbered(self, rows: np.ndarray) -> Self:
+        return replace(self, kept=rows if self.kept is None else rows[self.kept])
 
     @property
     def rows_spanned(self) -> int:
@@ -118,6 +122,26 @@ class NeighborModel(Model):
         found = self.neighbors(query, None, n_jobs)
         return neighborhood_of(query, found, self.searcher, self.voting, row_numbers(self.row_numbers(found.rows[0])))
 
+    def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:
+        """Each row of a sample is left out in turn, with its copies."""
+        examples, searcher = self.searcher.to_hold_out(threads)
+        k = min(self.k, len(examples) - int(np.bincount(examples.copies).max()))
+        rows = examples.sample()[: None if k else 0]
+        whole = self.target.empty_prediction(len(rows), True)
+
+        def vote(at: np.ndarray, found: Neighbors, _: np.ndarray) -> None:
+            whole.put(at, self.voting.predict(found, True))
+
+        if k:
+            search_leaving_out(searcher, examples, rows, examples.copies, k, threads, vote)
+        return examples.target[rows], whole
+
+    @property
+    def training_mean(self) -> float:
+        target = self.searcher.to_hold_out(1)[0].target
+        sums = target.sums_in(target.tallies_of(np.zeros(len(target), np.intp), 1))
+        return float(target.estimate(sums, False).values[0])
+
     def looks_fitted_to(self, table: Table, n_jobs: int | None = None) -> bool:
         sample = table[:: max(1, len(table) // _ROWS_COMPARED)]
         return len(table) == len(self.searcher) and not self.neighbors(sample, 1, n_jobs).distances.any()
@@ -163,9 +187,8 @@ class NeighborModel(Model):
         settings |= {"distance_ties": voting.distance_ties, "vote_ties": voting.vote_ties}
         arrays = {"numbers": examples.table.numbers, "codes": examples.table.codes, "labels": examples.target.values}
         arrays |= {"means": distance.means, "scales": distance.scales, "mismatches": distance.mismatches}
-        if voting.class_weights is not None:
-            arrays["class_weights"] = voting.class_weights
-        return State(settings, arrays)
+        optional = {"class_weights": voting.class_weights, "weights": examples.target.weights, "kept": self.kept}
+        return State(settings, arrays | {name: array for name, array in optional.items() if array is not None})
 
     @classmethod
     def from_state(cls, schema: Schema, target: Target, state: State) -> Self:
@@ -179,9 +202,11 @@ class NeighborModel(Model):
         codes = stored_array(state, "codes", np.int32, (len(values), categorical))
         means, scales = (checked_array(state, name, np.float64, (numeric,)) for name in ("means", "scales"))
         mismatches = checked_array(state, "mismatches", np.float64, (categorical,))
-        class_weights = None
-        if "class_weights" in state.arrays:
-            class_weights = checked_array(state, "class_weights", np.float64, (len(classes_of(target)),))
+        class_weights = optional_array(state, "class_weights", np.float64, (target.slot_count,))
+        row_weights = optional_array(state, "weights", np.float64, (len(values),))
+        kept = optional_array(state, "kept", np.int64, (len(values),))
+        if kept is not None and (np.diff(kept, prepend=-1) <= 0).any():
+            raise InputError("the numbers of its kept rows do not ascend")
         amounts = np.concatenate([mismatches, [] if class_weights is None else class_weights])
         if not (
             len(values)
@@ -191,13 +216,16 @@ class NeighborModel(Model):
             and np.isfinite(means).all()
             and (scales > 0).all()
             and are_weights(amounts)
+            and (row_weights is None or (are_weights(row_weights) and row_weights.all()))
         ):
             raise InputError("its training rows, labels or scales are out of range")
         weights, distance_ties, vote_ties = (str(setting(name)) for name in ("weights", "distance_ties", "vote_ties"))
         voting = Voting(weights, distance_ties, vote_ties, class_weights)
         space = cls.space_from_state(schema, Distance(state.settings["metric"], means, scales, mismatches), state)
-        searcher = LocalSearcher(space, Table(schema, numbers, codes), replace(target, values=values))
-        return cls(schema, target, searcher, state.settings["n_neighbors"], voting, setting("scale"))
+        rows = replace(target, values=values)
+        rows = rows if row_weights is None else rows.weighted(row_weights)
+        searcher = LocalSearcher(space, Table(schema, numbers, codes), rows)
+        return cls(schema, rows.blank, searcher, state.settings["n_neighbors"], voting, setting("scale"), kept)
 
     @classmethod
     def space_from_state(cls, schema: Schema, plain: Distance, state: State) -> Space:

@@ -46,6 +46,16 @@ class Neighbors(NamedTuple):
     def reordered(self, order: np.ndarray) -> "Neighbors":
         return self.mapped(lambda array: np.take_along_axis(array, order, 1), self.unlisted)
 
+    def in_order_of_value(self) -> "Neighbors":
+        """Equally distant rows by value and weight, so that a sum of floats over them does not depend on row order."""
+        is_tied = self.target.limb_count > 0 and (self.distances[:, 1:] == self.distances[:, :-1]).any(axis=1)
+        if not len(queries := np.flatnonzero(is_tied)):
+            return self
+        tied, whole = self.take(queries), self.mapped(np.array, self.unlisted.copy())
+        keys = [key for key in (tied.target.weights, tied.target.values, tied.distances) if key is not None]
+        whole.put(queries, tied.reordered(np.lexsort(keys)))
+        return whole
+
     def nearest(self, k: int) -> "Neighbors":
         """What a search for a smaller k would have found."""
         if k == self.k:

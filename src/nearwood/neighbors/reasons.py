@@ -10,13 +10,13 @@ from nearwood.neighbors.searcher import Searcher
 from nearwood.neighbors.vote import Voting
 from nearwood.table.categories import Level
 from nearwood.table.table import Table
-from nearwood.table.target import classes_of, plain_values
+from nearwood.table.target import Labels, plain_values
 
 
 @dataclass(frozen=True)
 class Neighbor:
     row: int  # among the training rows
-    label: Level
+    label: Level  # its class or number
     distance: float
     vote: float
     values: dict[str, Level | None]  # as they were given; None is a gap
@@ -27,7 +27,7 @@ class Neighbor:
 class Tie:
     """Rows of one class that are as near as the last neighbour, and so vote without being listed."""
 
-    label: Level
+    label: Level  # for numbers, the mean of all such rows
     rows: int
     vote: float  # of all of them together
 
@@ -35,15 +35,16 @@ class Tie:
 def neighborhood_of(
     query: Table, found: Neighbors, searcher: Searcher, voting: Voting, numbers: np.ndarray
 ) -> dict[str, Any]:
-    training, totals = searcher.examples(found.rows[0]), voting.votes(found)[0]
+    training, totals = searcher.examples(found.rows[0]), voting.votes(found)[0, : found.target.slot_count]
     votes, unlisted_votes = _each_vote(voting, found, totals)
-    terms, classes = searcher.space.column_terms(query, training.table), plain_values(classes_of(found.target))
+    target, terms = found.target, searcher.space.column_terms(query, training.table)
+    labels = plain_values(target.decoded(target.values[0]))
     sums = terms.sum(axis=1, keepdims=True)
     shares = np.divide(terms, sums, out=np.zeros_like(terms), where=sums > 0)
     neighbors = [
         Neighbor(
             int(numbers[at]),
-            classes[training.target.values[at]],
+            labels[at],
             float(found.distances[0, at]),
             float(votes[at]),
             training.table.row(at),
@@ -51,17 +52,28 @@ def neighborhood_of(
         )
         for at in range(found.k)
     ]
-    tied = np.flatnonzero(found.unlisted[0]).tolist() if voting.distance_ties == "share" else []
-    ties = [Tie(classes[code], int(found.unlisted[0, code]), float(unlisted_votes[code])) for code in tied]
+    ties, rows = [], target.tallied_rows(found.unlisted)[0]
+    for slot in np.flatnonzero(
+        unlisted_votes if target.weights_are_counts else rows * (voting.distance_ties == "share")
+    ).tolist():
+        own = (
+            np.array([slot])
+            if isinstance(target, Labels)
+            else target.estimate(target.sums_in(found.unlisted), False).values
+        )
+        ties.append(Tie(plain_values(target.decoded(own))[0], int(rows[slot]), float(unlisted_votes[slot])))
     return {"metric": searcher.space.distance.metric, "neighbors": neighbors, "ties": ties, "votes": totals.tolist()}
 
 
 def _each_vote(voting: Voting, found: Neighbors, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The classes' `totals`, divided among the listed rows and among each class's unlisted ties."""
-    strengths, labels = np.array(voting.strengths(found.distances)[0]), found.target.values[0]
-    unlisted = found.unlisted[0] * (voting.distance_ties == "share")
-    at_edge = found.distances[0] == found.distances[0, -1]
-    strengths[at_edge] *= at_edge.sum() / (at_edge.sum() + unlisted.sum())
-    unweighted = np.bincount(labels, strengths, len(totals)) + unlisted * strengths[-1]
+    """The slots' `totals`, divided among the listed rows and among each slot's unlisted ties."""
+    target, strengths, ([portions], [tied_portion]) = (
+        found.target,
+        voting.strengths(found.distances)[0],
+        voting.portions(found),
+    )
+    listed, slots = strengths * portions * target.importance(None)[0], target.slots[0]
+    unlisted = target.tallied_weights(found.unlisted)[0] * tied_portion * strengths[-1]
+    unweighted = np.bincount(slots, listed, len(totals)) + unlisted
     class_weights = np.divide(totals, unweighted, out=np.zeros_like(totals), where=unweighted > 0)
-    return strengths * class_weights[labels], unlisted * strengths[-1] * class_weights
+    return listed * class_weights[slots], unlisted * class_weights

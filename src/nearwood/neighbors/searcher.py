@@ -41,6 +41,10 @@ class Searcher(ABC):
     def examples(self, rows: slice | np.ndarray = slice(None)) -> Examples:
         """Training rows as they were given, gaps included."""
 
+    def to_hold_out(self, threads: int) -> tuple[Examples, "Searcher"]:
+        """The rows to leave out one at a time, and a searcher of just those."""
+        return self.examples(), self
+
     def neighbors(self, queries: Table, k: int, threads: int) -> Neighbors:
         """All of a search's results at once."""
         found = Neighbors.none_yet(len(queries), k, self.target)
@@ -59,10 +63,8 @@ def searcher_for(examples: Examples, space: Space, threads: int) -> Searcher:
     if isinstance(examples, RemoteExamples):
         return examples.searcher(space)
     table, target = examples.table, examples.target.mapped(np.array)
-    if table.is_frozen:
-        return LocalSearcher(space, table, target)
-    if space is not space.distance:
-        return LocalSearcher(space, Table(table.schema, table.numbers.copy("K"), table.codes.copy("K")), target)
+    if table.is_frozen or space is not space.distance:
+        return LocalSearcher(space, table.owned(), target)
     points, gaps = space.distance.points_and_gaps(table, threads)
     return LocalSearcher(space, Table(table.schema, *points), target, gaps, points)
 

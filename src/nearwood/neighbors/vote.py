@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,6 +12,34 @@ from nearwood.table.target import Prediction
 
 WEIGHTS = ("uniform", "distance", "inverse_square", "smooth")
 COURSE_EPSILON = 1e-5
+
+
+def _places_taken(found: Neighbors) -> np.ndarray:
+    """Of the k, by each listed row."""
+    counts = found.target.weights if found.target.weights_are_counts else None
+    return np.ones(found.distances.shape) if counts is None else counts
+
+
+class _Edge(NamedTuple):
+    """The rows at the distance of the k-th place."""
+
+    is_nearer: np.ndarray  # queries by k
+    is_at: np.ndarray
+    tallies: np.ndarray  # of those at the edge, listed or not
+    places: np.ndarray  # that they share, as a column
+    sharers: np.ndarray
+
+    @classmethod
+    def of(cls, found: Neighbors) -> Self:
+        target, distances, sizes = found.target, found.distances, _places_taken(found)
+        edge, count = distances[:, -1:], target.tallied_rows
+        if target.weights_are_counts:
+            last = (sizes.cumsum(axis=1) >= found.k).argmax(axis=1)
+            edge, count = np.take_along_axis(distances, last[:, None], 1), target.tallied_weights
+        is_nearer, is_at = distances < edge, distances == edge
+        tallies = target.tallies(is_at) + found.unlisted * is_at[:, -1:]
+        places = found.k - (sizes * is_nearer).sum(axis=1, keepdims=True)
+        return cls(is_nearer, is_at, tallies, places, count(tallies).sum(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,31 +73,47 @@ class Voting:
     def predict(self, found: Neighbors, detailed: bool = False) -> Prediction:
         votes = self.votes(found)
         prediction = found.target.estimate(votes, detailed)
-        return (
-            prediction._replace(values=self._nearest_winners(found, votes))
-            if self.vote_ties == "nearest"
-            else prediction
-        )
+        if prediction.doubts is not None:
+            prediction.doubts[:, 1] = found.distances.cumsum(axis=1)[:, -1] / found.k
+        if self.vote_ties == "nearest":
+            return prediction._replace(values=self._nearest_winners(found, votes))
+        return prediction
 
     def votes(self, found: Neighbors) -> np.ndarray:
         """For each query, the sum of its voters' statistics: with classes, the votes for each."""
+        if self.distance_ties == "first":
+            strengths = self.strengths(found.distances)
+            return self._weighted_by_class(found.target.sums_by_query(strengths * self.portions(found)[0]))
+        found = found.in_order_of_value()
+        if found.target.weights_are_counts:
+            return self._weighted_by_class(self._shared_votes(found))
         votes = found.target.sums_by_query(None if self.weights == "uniform" else self.strengths(found.distances))
-        if self.distance_ties == "share" and found.unlisted.any():
+        if found.unlisted.any():
             shared = np.flatnonzero(found.unlisted.any(axis=1))
             votes[shared] = self._shared_votes(found.take(shared))
         return self._weighted_by_class(votes)
 
+    def portions(self, found: Neighbors) -> tuple[np.ndarray, np.ndarray]:
+        """How much of its vote each listed row casts, and each query's unlisted ties do."""
+        if self.distance_ties == "share":
+            edge = _Edge.of(found)
+            portion = edge.places / edge.sharers
+            return edge.is_nearer + edge.is_at * portion, (edge.is_at[:, -1:] * portion)[:, 0]
+        sizes = _places_taken(found)
+        return np.clip((found.k - sizes.cumsum(axis=1)) / sizes + 1, 0, 1), np.zeros(len(sizes))
+
     def _nearest_winners(self, found: Neighbors, votes: np.ndarray) -> np.ndarray:
         nearest = np.full(votes.shape, np.inf)
         if self.distance_ties == "share":
-            np.copyto(nearest, found.distances[:, -1:], where=found.unlisted > 0)
+            np.copyto(nearest, found.distances[:, -1:], where=found.target.tallied_rows(found.unlisted) > 0)
         np.minimum.at(nearest, (np.arange(len(votes))[:, None], found.target.values), found.distances)
         return np.where(votes == votes.max(axis=1, keepdims=True), nearest, np.inf).argmin(axis=1)
 
     def for_each_k(self, found: Neighbors, ks: Sequence[int] | None = None) -> np.ndarray:
         """The predicted values as ks by queries. By default k runs from 1 to the search's own."""
-        if self.vote_ties == "nearest" or (ks is not None and len(ks) < found.k):
+        if self.vote_ties == "nearest" or found.target.weights_are_counts or (ks is not None and len(ks) < found.k):
             return np.array([self.predict(found.nearest(k)).values for k in ks or range(1, found.k + 1)])
+        found = found.in_order_of_value() if self.distance_ties == "share" else found
         strengths, values = self.strengths(found.distances), []
         running = found.target[:, :0].sums_by_query()
         for k in range(1, found.k):
@@ -82,14 +127,12 @@ class Voting:
         return np.array([*values, self.predict(found).values])
 
     def _shared_votes(self, found: Neighbors) -> np.ndarray:
-        """All rows at the k-th distance share the places that the nearer rows leave."""
-        strengths = self.strengths(found.distances)
-        at_edge = found.distances == found.distances[:, -1:]
-        nearer = found.target.sums_by_query(strengths * ~at_edge)
-        tied = found.target.tallies(at_edge) + found.unlisted
-        sharers, places = tied.sum(axis=1, keepdims=True), at_edge.sum(axis=1, keepdims=True)
+        """All rows at the distance of the k-th place share the places that the nearer rows leave."""
+        strengths, edge = self.strengths(found.distances), _Edge.of(found)
+        nearer, tied = found.target.sums_by_query(strengths * edge.is_nearer), found.target.sums_in(edge.tallies)
+        strength = np.take_along_axis(strengths, edge.is_at.argmax(axis=1)[:, None], 1)
         # One division, last, so that uniform votes that are equal as fractions are equal as floats.
-        return (nearer * sharers + tied * places * strengths[:, -1:]) / sharers
+        return (nearer * edge.sharers + tied * edge.places * strength) / edge.sharers
 
     def _weighted_by_class(self, votes: np.ndarray) -> np.ndarray:
         if self.class_weights is None:

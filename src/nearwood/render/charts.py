@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from nearwood.render.terminal import distinct_labels, shortened
-from nearwood.runtime.errors import counted
+from nearwood.render.terminal import distinct_labels, percent, shortened
+from nearwood.runtime.errors import counted, figure
 
 if TYPE_CHECKING:
     from nearwood.analysis.learning_curves import LearningCurves
@@ -35,7 +35,7 @@ class Highlight(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """Rates from 0 to 1, over whole numbers or, in a ROC chart, over other rates."""
+    """Scores over whole numbers or, in a ROC chart, rates over other rates."""
 
     series: Sequence[Series]
     x_label: str
@@ -44,21 +44,27 @@ class Chart(NamedTuple):
     note: str = ""
     highlight: Highlight | None = None
     x_scale: Literal["count", "log count", "rate"] = "count"
+    y_scale: Literal["rate", "amount"] = "rate"
 
 
 def tuning_chart(tuning: "Tuning", shown: int | None = None) -> Chart:
     """Of the first `shown` values."""
     values, parameter = tuning.values[:shown], tuning.parameter
+    is_rate, score = tuning.score == "accuracy", tuning.best_score
+    name = "Accuracy" if is_rate else "RMSE"
     return Chart(
         [
             Series("held out", values, tuning.held_out[:shown], model=tuning.kind.name),
             Series("training", values, tuning.training[:shown]),
         ],
         tuning.kind.parameter.label,
-        "Weighted accuracy" if tuning.weighted else "Accuracy",
-        f"Accuracy by {parameter}",
+        f"Weighted {name.replace('A', 'a')}" if tuning.weighted else name,
+        f"{name} by {parameter}",
         f"{counted(tuning.rows, 'row')} scored by {tuning.method}",
-        Highlight(f"best: {parameter} = {tuning.best}, {tuning.best_accuracy:.1%}", tuning.best, tuning.best_accuracy),
+        Highlight(
+            f"best: {parameter} = {tuning.best}, {percent(score) if is_rate else figure(score)}", tuning.best, score
+        ),
+        y_scale="rate" if is_rate else "amount",
     )
 
 
@@ -70,7 +76,8 @@ def draws_chart(curves: "LearningCurves") -> Chart:
     draws, rows = counted(curves.repeats, "stratified draw"), counted(curves.rows, "row")
     lines = zip(curves.names, curves.means, curves.lows, curves.highs, strict=True)
     series = [Series(name, curves.sizes, mean, (low, high)) for name, mean, low, high in lines]
-    return learning_chart(series, f"Mean and range of {draws}, each scored on {rows}")
+    chart = learning_chart(series, f"Mean and range of {draws}, each scored on {rows}")
+    return chart if curves.score == "accuracy" else chart._replace(y_label="Held-out RMSE", y_scale="amount")
 
 
 def roc_chart(

@@ -1,9 +1,9 @@
 """An explanation as text. What is too wide or long to read is cut, and said to be."""
 
-from nearwood.analysis.explanation import Explanation
+from nearwood.analysis.explanation import RANGE_COVERAGE, Explanation
 from nearwood.neighbors.reasons import Neighbor
 from nearwood.render.terminal import percent, printable, screen_width, table, wrapped
-from nearwood.runtime.errors import counted
+from nearwood.runtime.errors import counted, figure
 from nearwood.table.categories import Level
 from nearwood.tree.questions import EXACT_DIGITS, Step, value_text
 
@@ -11,36 +11,52 @@ _MOST_NEIGHBORS = 15
 _MOST_COLUMNS = 8
 _MOST_CLASSES = 8
 _MOST_STEPS = 60
+_DIGITS = 5
 
 
 def explanation_text(explanation: Explanation) -> str:
-    probability = explanation.probabilities[explanation.classes.index(explanation.prediction)]
-    headline = f"Row {explanation.row}: {printable(explanation.prediction)} (probability {percent(probability)})"
-    if explanation.path is not None:
-        return f"{headline}\n\n{_path_text(explanation, explanation.path)}"
-    return "\n\n".join([headline, *_neighbors_text(explanation, explanation.neighbors or []), _votes_text(explanation)])
+    classes, shares, path = explanation.classes, explanation.probabilities, explanation.path
+    headline = f"Row {explanation.row}: {_label(explanation, explanation.prediction)}"
+    if classes and shares:
+        headline += f" (probability {percent(shares[classes.index(explanation.prediction)])})"
+    elif explanation.range:
+        low, high = (figure(end, _DIGITS) for end in explanation.range)
+        headline += f" ({percent(RANGE_COVERAGE, 0)} range {low} to {high})"
+    if path is not None:
+        return f"{headline}\n\n{_path_text(explanation, path)}"
+    ending = (
+        _votes_text(explanation, classes, shares)
+        if classes and shares
+        else "The prediction is the mean of the voters' values, weighted by their votes."
+    )
+    return "\n\n".join([headline, *_neighbors_text(explanation, explanation.neighbors or []), ending])
+
+
+def _label(explanation: Explanation, label: Level) -> str:
+    return printable(label) if explanation.classes else figure(float(label), _DIGITS)
 
 
 def _path_text(explanation: Explanation, path: list[Step]) -> str:
-    classes = range(len(explanation.classes))
-    ranked = sorted(classes, key=lambda at: [-step.counts[at] for step in (path[-1], path[0])])
+    classes = explanation.classes or []
+    ranked = sorted(range(len(classes)), key=lambda at: [-step.counts[at] for step in (path[-1], path[0])])
     shown = sorted(ranked[:_MOST_CLASSES])
+    headings = [classes[at] for at in shown] or ["mean"]
     rows = [
         [
             step.condition or "all training rows",
             _own_cell(explanation, step.column, EXACT_DIGITS) if step.column is not None else "",
             f"{step.rows:,}",
-            *(_amount(step.counts[at]) for at in shown),
+            *([figure(step.counts[at]) for at in shown] if step.mean is None else [figure(step.mean, _DIGITS)]),
         ]
         for step in path
     ]
     if (hidden := len(rows) - _MOST_STEPS) > 1:
         middle = _MOST_STEPS // 2
-        rows[middle : middle + hidden] = [[f"({counted(hidden, 'more step')})", *[""] * (len(shown) + 2)]]
-    lines = [table(["path", "this row", "rows", *(explanation.classes[at] for at in shown)], rows, screen_width())]
+        rows[middle : middle + hidden] = [[f"({counted(hidden, 'more step')})", *[""] * (len(headings) + 2)]]
+    lines = [table(["path", "this row", "rows", *headings], rows, screen_width())]
     if len(shown) < len(classes):
         lines.append(f"These are the leaf's {len(shown)} leading classes, of {len(classes):,}.")
-    if any(sum(step.counts) != step.rows for step in path):
+    if classes and any(sum(step.counts) != step.rows for step in path):
         lines.append("The classes' figures are sums of weights.")
     return "\n\n".join(lines)
 
@@ -53,7 +69,13 @@ def _neighbors_text(explanation: Explanation, neighbors: list[Neighbor]) -> list
     for neighbor in listed:
         cells = [_cell(neighbor.values[name]) + _share(neighbor.shares[name]) for name in columns]
         rows.append(
-            [str(neighbor.row), str(neighbor.label), f"{neighbor.distance:.4g}", _amount(neighbor.vote), *cells]
+            [
+                str(neighbor.row),
+                _label(explanation, neighbor.label),
+                f"{neighbor.distance:.4g}",
+                figure(neighbor.vote),
+                *cells,
+            ]
         )
     whole = "squared distance" if explanation.metric == "euclidean" else "distance"
     notes = [f"In brackets: each column's share of the {whole} to that training row."]
@@ -63,16 +85,22 @@ def _neighbors_text(explanation: Explanation, neighbors: list[Neighbor]) -> list
         notes.append(f"These are the nearest {len(listed)} of {len(neighbors):,} neighbours.")
     if explanation.ties:
         others = counted(sum(tie.rows for tie in explanation.ties), "more training row")
-        split = ", ".join(f"{tie.rows:,} {printable(tie.label)}" for tie in explanation.ties)
+        split = ", ".join(
+            f"{tie.rows:,} {'with a mean of ' * (not explanation.classes)}{_label(explanation, tie.label)}"
+            for tie in explanation.ties
+        )
         notes.append(f"The last votes are shared with {others} at distance {neighbors[-1].distance:.4g}: {split}.")
     width = screen_width()
-    return [table(["row", "class", "distance", "vote", *columns], rows, width), wrapped("\n".join(notes), width)]
+    return [
+        table(["row", "class" if explanation.classes else "value", "distance", "vote", *columns], rows, width),
+        wrapped("\n".join(notes), width),
+    ]
 
 
-def _votes_text(explanation: Explanation) -> str:
+def _votes_text(explanation: Explanation, classes: list[Level], shares: list[float]) -> str:
     votes = explanation.votes or []
     ranked = sorted((at for at, vote in enumerate(votes) if vote), key=lambda at: -votes[at])
-    rows = [[explanation.classes[at], _amount(votes[at]), percent(explanation.probabilities[at])] for at in ranked]
+    rows = [[classes[at], figure(votes[at]), percent(shares[at])] for at in ranked]
     text = table(["class", "votes", "probability"], rows)
     if len(ranked) > 1 and votes[ranked[0]] == votes[ranked[1]]:
         text += f"\n\nThe vote is tied; the model's rule for ties gives it to {printable(explanation.prediction)}."
@@ -92,7 +120,3 @@ def _cell(value: Level | None, digits: int | None = None) -> str:
 
 def _share(share: float) -> str:
     return "" if not share else " (<1%)" if share < 0.005 else f" ({percent(share, 0)})"
-
-
-def _amount(amount: float) -> str:
-    return f"{amount:,.0f}" if 1000 <= amount < 1e15 else f"{amount:.4g}"

@@ -1,18 +1,29 @@
 """An evaluation or a tuning as text."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from nearwood.analysis.amount_metrics import AmountEvaluation
 from nearwood.analysis.metrics import Evaluation
 from nearwood.analysis.tuning import Tuning
-from nearwood.render.terminal import decimal, percent, screen_width, table, wrapped
-from nearwood.runtime.errors import counted
+from nearwood.render.terminal import UNDEFINED, decimal, percent, screen_width, table, wrapped
+from nearwood.runtime.errors import counted, figure
 
 # With more classes a matrix is wider than a terminal, so the commonest mistakes stand in for it.
 MOST_CLASSES_IN_MATRIX = 12
 _MISTAKES_LISTED = 15
+_ERRORS: dict[str, tuple[str, Callable[[float], str]]] = {
+    "rmse": ("RMSE", figure),
+    "mae": ("MAE", figure),
+    "r2": ("R²", decimal),
+    "median_percentage_error": ("Median percentage error", percent),
+}
 
 
-def evaluation_text(evaluation: Evaluation) -> str:
+def evaluation_text(evaluation: Evaluation | AmountEvaluation) -> str:
+    if isinstance(evaluation, AmountEvaluation):
+        return _errors_text(evaluation)
     low, high = map(percent, evaluation.accuracy_interval)
     right = f"{evaluation.correct:,} of {counted(evaluation.rows, 'row')}; 95% interval {low} to {high}"
     if evaluation.auc is None:
@@ -36,6 +47,29 @@ def evaluation_text(evaluation: Evaluation) -> str:
     return "\n\n".join([table(None, headline), classes, _confusion_text(evaluation)])
 
 
+def _errors_text(evaluation: AmountEvaluation) -> str:
+    rows = []
+    for name, (title, written) in _ERRORS.items():
+        own, ends, baseline = (
+            getattr(evaluation, name),
+            getattr(evaluation, f"{name}_interval"),
+            getattr(evaluation.baseline, name),
+        )
+        own, baseline = (UNDEFINED if value is None else written(value) for value in (own, baseline))
+        rows.append([title, own, " to ".join(map(written, ends)) if ends else UNDEFINED, baseline])
+    header = [
+        counted(evaluation.rows, "row"),
+        "model",
+        "95% interval",
+        f"always {figure(evaluation.training_mean, 5)}, the mean",
+    ]
+    ranges = [
+        f"{percent(asked, 0)} ranges hold {percent(held)} of the rows, and their median width is {figure(width)}."
+        for asked, held, width in evaluation.ranges
+    ]
+    return "\n\n".join(filter(None, [table(header, rows, screen_width()), "\n".join(ranges)]))
+
+
 def _confusion_text(evaluation: Evaluation) -> str:
     classes, confusion = evaluation.classes, evaluation.confusion
     if len(classes) <= MOST_CLASSES_IN_MATRIX:
@@ -50,13 +84,13 @@ def _confusion_text(evaluation: Evaluation) -> str:
 
 
 def tuning_text(tuning: Tuning) -> str:
-    best, accuracy = tuning.best, "class-weighted accuracy" if tuning.weighted else "accuracy"
+    best, (name, written) = tuning.best, _ERRORS.get(tuning.score, ("accuracy", lambda share: percent(share, 2)))
     rows = [
-        [value, percent(training, 2), percent(held_out, 2), "<- best" if value == best else ""]
+        [value, written(training), written(held_out), "<- best" if value == best else ""]
         for value, training, held_out in zip(tuning.values, tuning.training, tuning.held_out, strict=True)
     ]
     verdict = (
-        f"Best {tuning.parameter} for the {tuning.kind.name} model: {best}, with {percent(tuning.best_accuracy, 2)} "
-        f"{accuracy} ({tuning.method}, {counted(tuning.rows, 'row')})."
+        f"Best {tuning.parameter} for the {tuning.kind.name} model: {best}, with {written(tuning.best_score)} "
+        f"{'weighted ' * tuning.weighted}{name} ({tuning.method}, {counted(tuning.rows, 'row')})."
     )
     return f"{table([tuning.parameter, 'training', 'held out', ''], rows)}\n\n{wrapped(verdict, screen_width())}"

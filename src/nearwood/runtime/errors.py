@@ -47,6 +47,11 @@ def listed(values: Iterable[object], most: int = 8) -> str:
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
 
 
+def figure(value: float, digits: int = 4) -> str:
+    """With so many significant digits, or with every whole one: 0.1235, 12.35 and 123,457."""
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:,.{digits}g}"
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     """As in "1 row" and "1,200 rows"."""
     irregular = {"leaf": "leaves", "class": "classes"}

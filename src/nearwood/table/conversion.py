@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from nearwood.runtime.errors import InputError, listed
 from nearwood.runtime.threads import run_all, spans
+from nearwood.table.amounts import LARGEST_AMOUNT, Amounts
 from nearwood.table.categories import MISSING, UNSEEN, Level, chosen_spellings, in_natural_order, recoded
 from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import ROWS_WORTH_THREADS, Evidence, common_notations, evidence_of
 from nearwood.table.schema import Column, Schema, require_distinct
-from nearwood.table.source import HEADERLESS, Cells, Source, columns_among, matched_names, similar_names
+from nearwood.table.source import HEADERLESS, Cells, Source, columns_among, matched_names, named_column, similar_names
 from nearwood.table.table import Table
-from nearwood.table.target import Labels
+from nearwood.table.target import Labels, Target, classes_of
 
 _CELLS_PER_TASK = 1 << 21
 
@@ -178,6 +180,30 @@ def _are_equal(source: Source, *names: str) -> bool:
         np.array([*values, None], object)[codes] for values, codes in (source.cells(n).factorized for n in names)
     )
     return bool((first == second).all())
+
+
+def target_of(source: Source, name: str, trained: Target, options: ReadOptions) -> Target:
+    """A column in the terms of a model's target, with its unlabelled rows."""
+    if not isinstance(trained, Amounts):
+        return labels_of(source, name, classes_of(trained), options.missing)
+    return Amounts.of(_numbers_of(source, name, trained.column, options), trained.column, name)
+
+
+def weights_of(source: Source, column: Column, is_labelled: np.ndarray, options: ReadOptions) -> np.ndarray:
+    name = named_column(column.name, source.names, "--weight")
+    weights = np.where(is_labelled, _numbers_of(source, name, column, options), 0)
+    if not (is_weight := weights >= 0).all():
+        raise InputError(
+            f"{source.describe(int(is_weight.argmin()), name)} is no weight; give each row a number from 0"
+        )
+    return weights
+
+
+def _numbers_of(source: Source, name: str, column: Column, options: ReadOptions) -> np.ndarray:
+    values = query_table(source, Schema((replace(column, name=name),)), options).table.numbers[:, 0]
+    if (is_vast := np.abs(values) > LARGEST_AMOUNT).any():
+        raise InputError(f"{source.describe(int(is_vast.argmax()), name)} is beyond {LARGEST_AMOUNT:g}; scale it down")
+    return values
 
 
 def labels_of(source: Source, name: str, classes: np.ndarray, missing: tuple[str, ...]) -> Labels:

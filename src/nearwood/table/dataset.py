@@ -10,9 +10,9 @@ import numpy as np
 
 from nearwood.runtime.errors import InputError, counted, naming
 from nearwood.table.categories import MISSING, UNSEEN, category_key, is_always_gap, recoded
-from nearwood.table.conversion import labels_of, training_table
+from nearwood.table.conversion import target_of, training_table, weights_of
 from nearwood.table.holdout import Examples
-from nearwood.table.inference import Plan
+from nearwood.table.inference import WEIGHT, Plan
 from nearwood.table.notation import NOTATIONS
 from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import evidence_of, target_column
@@ -70,7 +70,8 @@ class Tally:
                 columns = (f"{name} {counts[name]:,}" for name in schema.names if counts[name])
                 lines.append(f"{counted(counts.total(), *noun)}: {_some(columns)}")
         if self.unlabelled:
-            lines.append(f"left out {counted(self.unlabelled, 'unlabelled row')}")
+            kind = "unlabelled or weightless row" if WEIGHT in schema.set_aside.values() else "unlabelled row"
+            lines.append(f"left out {counted(self.unlabelled, kind)}")
         if self.remarks:
             lines.append(_some(dict.fromkeys(self.remarks), between="; "))
         return lines
@@ -103,11 +104,11 @@ class Dataset:
     ) -> Self:
         """The labelled rows of one source."""
         rows, row_numbers = len(source), np.arange(len(source)) + bool(source.file)
-        if labels is not None and not (labelled := labels.values != MISSING).all():
+        if labels is not None and not (labelled := labels.is_usable).all():
             source, table, labels, row_numbers = (
                 source.kept(labelled),
                 table[labelled],
-                labels[labelled],
+                labels.among(labelled),
                 row_numbers[labelled],
             )
         return cls(
@@ -118,9 +119,11 @@ class Dataset:
     def planned(cls, source: Source, plan: Plan, options: ReadOptions, threads: int = 1) -> Self:
         """A training table, or one part of it."""
         with naming(source.file):
-            target, labels = target_column(source, plan.target), None
-            if target is not None and plan.classes is not None:
-                labels = labels_of(source, target, plan.classes, options.missing)
+            labels = None
+            if plan.target is not None:
+                labels = target_of(source, str(target_column(source, plan.target.name)), plan.target, options)
+            if labels is not None and plan.weight is not None:
+                labels = labels.weighted(weights_of(source, plan.weight, labels.is_usable, options))
             return cls.of(source, training_table(source, plan.schema, threads), labels, options, plan.remarks)
 
     @classmethod

@@ -12,10 +12,11 @@ import numpy as np
 from nearwood.runtime.errors import InputError, RowError, listed
 from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import spans
+from nearwood.table.amounts import LARGEST_AMOUNT, Amounts, amounts_in
 from nearwood.table.categories import MISSING, Level, LevelIndex, as_level, recoded, sorted_levels
-from nearwood.table.conversion import matrix_table, query_table, training_table
+from nearwood.table.conversion import matrix_table, query_table, target_of, training_table
 from nearwood.table.identifiers import may_count_rows
-from nearwood.table.inference import plan_for
+from nearwood.table.inference import lone_target, plan_for
 from nearwood.table.options import ReadOptions
 from nearwood.table.profiles import profile_of
 from nearwood.table.schema import MICROSECONDS_A_DAY, Column, Schema, require_distinct
@@ -320,6 +321,23 @@ def _arrow_numbers(chunks: list[Any], dtype: np.dtype, gap: float) -> list[np.nd
             ] = gap
         parts.append(values)
     return parts or [np.empty(0, dtype)]
+
+
+def as_amounts(values: np.ndarray, name: str | None = None) -> Amounts:
+    """Numbers from a flat array. Text such as $1,200 is read as it is in any other column."""
+    column = Column(name or "y")
+    if values.dtype.kind in "biuf" and (np.abs(numbers := values.astype(np.float64)) <= LARGEST_AMOUNT).all():
+        return Amounts.of(numbers, column, name)
+    source, options = (
+        Source((column.name,), lambda _: array_cells(values), range(len(values))),
+        ReadOptions(task="regress"),
+    )
+    amounts = target_of(
+        source, column.name, lone_target(profile_of(source, column.name), column.name, options), options
+    )
+    if not (is_known := amounts.is_usable).all():
+        raise InputError(f"the target in row {is_known.argmin()} is missing (NaN); drop unlabelled rows first")
+    return replace(amounts_in(amounts), name=name)
 
 
 def as_labels(values: Any) -> Labels:

@@ -59,9 +59,14 @@ class Examples:
     def copies(self) -> np.ndarray:
         """A number from 0 for each row, which it shares with its accidental copies."""
         if self._copies is None:
-            table, keys = self.table, self.target.values[:, None]
-            self._copies = copy_groups(identical_rows(table.numbers, table.codes, keys), self.schema, table.column)
+            self._copies = copy_groups(identical_rows(*self.cells), self.schema, self.table.column)
         return self._copies
+
+    @property
+    def cells(self) -> list[np.ndarray]:
+        """All that tells one row from another, as blocks of columns."""
+        own = (array[:, None] for array in (self.target.values, self.target.weights) if array is not None)
+        return [self.table.numbers, self.table.codes, *own]
 
     @property
     def are_independent(self) -> bool:
@@ -86,12 +91,19 @@ class Examples:
         """These rows as if they were all that a user gave, so that a model of them is the one that `fit` would make."""
         return Examples(self.table[rows], self.target[rows])
 
+    def usable(self) -> tuple["Examples", np.ndarray | None]:
+        """Without the rows that weigh 0, and then the numbers of the others if there are any such."""
+        if self.target.weights is None or self.target.weights.all():
+            return self, None
+        rows = np.flatnonzero(self.target.weights)
+        return Examples(self.table[rows], self.target.among(rows)), rows
+
     def to_hold_out(self) -> "Examples":
         """The rows that tuning draws from."""
         return self
 
     def over_parts(self, threads: int) -> OverParts:
-        return over_rows(self.table.numbers, threads)
+        return over_rows(self.table.numbers, self.target.weights if self.target.weights_are_counts else None, threads)
 
     def class_weights(self, class_weight: ClassWeight) -> np.ndarray | None:
         if class_weight is None:
@@ -99,7 +111,8 @@ class Examples:
         return weights_of_classes(class_weight, classes_of(self.blank_target), self.target_sums())
 
     def target_sums(self) -> np.ndarray:
-        return self.target.sums(np.zeros(len(self), np.intp), 1)[0]
+        """With every row weighing 1."""
+        return self.target.unweighted.sums(np.zeros(len(self), np.intp), 1)[0]
 
     def require_rows(self, purpose: str = "training rows (0 samples)") -> Self:
         if not len(self):
@@ -126,10 +139,10 @@ class Examples:
         splits = (Split(self, ~self._tied_to(is_out), self, np.flatnonzero(is_out)) for is_out in masks)
         return [split for split in splits if split.kept.any() and len(split.scored)]
 
-    def enough_splits(self) -> list["Split"]:
+    def enough_splits(self, folds: int = FOLDS) -> list["Split"]:
         """Splits that score each set of copies once, and no more of them than it takes to score enough rows."""
         splits: list[Split] = []
-        for split in self.splits():
+        for split in self.splits(folds):
             if sum(len(each.scored) for each in splits) < MOST_SCORED_ROWS:
                 splits.append(split.scoring_each_once())
         return splits

@@ -9,6 +9,7 @@ import numpy as np
 
 from nearwood.runtime.errors import InputError, listed, naming
 from nearwood.table import identifiers
+from nearwood.table.amounts import Amounts
 from nearwood.table.categories import (
     Level,
     chosen_spellings,
@@ -24,9 +25,9 @@ from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import ColumnProfile, Evidence, Profile, common_notations, merged_profile
 from nearwood.table.schema import COLUMN_KINDS, Column, Schema
 from nearwood.table.source import UNNAMED, named_columns
-from nearwood.table.target import looks_continuous
+from nearwood.table.target import MOST_FRACTIONAL_CLASSES, Labels, Target, looks_continuous
 
-IGNORED, EMPTY = "ignored", "empty"
+IGNORED, EMPTY, WEIGHT = "ignored", "empty", "weight"
 _MOST_GRADES = 12  # distinct numbers in a scale such as 0, 1, 2, 3+
 _MOST_STRAY_WORDS = _MOST_CHOICES = 20
 _SAMPLED_VALUES = 5000
@@ -36,8 +37,8 @@ _CHOICES = re.compile(r"[1-9]\d?(, ?[1-9]\d?)*")
 @dataclass(frozen=True, eq=False)
 class Plan:
     schema: Schema
-    target: str | None
-    classes: np.ndarray | None
+    target: Target | None  # without rows
+    weight: Column | None
     remarks: tuple[str, ...] = ()
 
 
@@ -61,7 +62,8 @@ def plan_for(profile: Profile, options: ReadOptions = DEFAULTS, keep_all: bool =
     """With `keep_all`, no column is set aside."""
     with naming(profile.file):
         planner = _Planner(profile, options)
-        classes = None if profile.target is None else planner.classes(profile.target)
+        target = None if profile.target is None else planner.target(profile.target)
+        weight = None if profile.weight is None else planner.amounts(profile.weight, "weight")
     kinds = {name: planner.kind(name) for name in profile.columns if name != profile.target}
     if keep_all:
         kinds |= {name: planner.stored_kind(name) for name, kind in kinds.items() if kind not in COLUMN_KINDS}
@@ -82,12 +84,16 @@ def plan_for(profile: Profile, options: ReadOptions = DEFAULTS, keep_all: bool =
     columns = tuple(planner.column(name, kind, usual) for name, kind in features.items())
     inputs = tuple(kinds) if set_aside and not profile.file else ()
     schema = Schema(columns, profile.named, set_aside, inputs, options.remembered())
-    return Plan(schema, profile.target, classes, tuple(planner.remarks))
+    return Plan(schema, target, weight, tuple(planner.remarks))
 
 
-def classes_of_test_rows(profile: Profile, target: str, missing: tuple[str, ...]) -> np.ndarray:
-    """The classes of a test file, which may be too short to look like one of classes."""
-    return _Planner(profile, ReadOptions(missing=missing)).classes(target, are_known=True)
+def lone_target(profile: Profile, name: str, options: ReadOptions) -> Target:
+    """The target of a test file, which may be too short to look like one of classes, or of a `y` in memory."""
+    column = profile.columns[name]
+    assert column is not None
+    if options.task is None and (column.whole or (column.counts and len(column.counts) <= MOST_FRACTIONAL_CLASSES)):
+        options = replace(options, task="classify")
+    return _Planner(profile, replace(options, numeric=(), categorical=())).target(name, is_test=True)
 
 
 class _Planner:
@@ -103,6 +109,7 @@ class _Planner:
         numeric = [one for one in self.profiles.values() if one.numbers.readable > one.numbers.strays]
         self.table_gaps = {word for column in numeric for word in column.gap_words}
         self.remarks: list[str] = []
+        self.weight = profile.weight
 
     def option(self, kind: str, name: str | None = None) -> str:
         """How the user would say that a column is "numeric" or "categorical"."""
@@ -119,8 +126,8 @@ class _Planner:
 
     def kind(self, name: str) -> str:
         """A kind of column, a reason to set it aside, or "" for what is not a column at all."""
-        if name not in self.profiles:
-            return IGNORED
+        if name not in self.profiles or name == self.weight:
+            return WEIGHT if name == self.weight else IGNORED
         column = self.profiles[name]
         found = column.likelier
         if column.is_nested:
@@ -214,15 +221,32 @@ class _Planner:
         written = notation, "".join(found.units), found.largest, name in self.numeric
         return Column(name, "date" if kind == "date" else "number", (), *written)
 
-    def classes(self, name: str, are_known: bool = False) -> np.ndarray:
+    def target(self, name: str, is_test: bool = False) -> Target:
         if f"{name} (2)" in self.profiles:
             raise InputError(f"more than one column is named {name!r}; rename one, or give --ignore '{name} (2)'")
         if self.profiles[name].is_nested:
-            raise InputError(f"the target {name!r} holds lists or bytes, not one class in each row")
+            raise InputError(f"the target {name!r} holds lists or bytes, not one value in each row")
+        is_open = self.options.task is None and name not in self.categorical and not self._declared_levels(name)
+        if self.options.task == "regress" or (is_open and self._is_continuous(name, is_test)):
+            return Amounts(np.empty(0), self.amounts(name, "target"), name=name)
+        return Labels(np.empty(0, np.int32), self._classes(name), name=name)
+
+    def amounts(self, name: str, role: str) -> Column:
+        """A column that must hold numbers."""
+        found = self.profiles[name].numbers
+        if found.strays and not (name in self.numeric and found.readable):
+            remedy = f", or give --numeric {name!r} to leave such rows out" * (self.in_file and role == "target")
+            raise InputError(
+                f"{found.stray} is not a number, as the {role} must be; correct it{remedy * bool(found.readable)}"
+            )
+        if not found.readable:
+            raise InputError(f"the {role} {name!r} is empty in every row")
+        numeric = (one.numbers for one in self.profiles.values() if one.numbers.readable > one.numbers.strays)
+        return self.column(name, "number", common_notations(numeric))
+
+    def _classes(self, name: str) -> np.ndarray:
         classes = list(self._declared_levels(name))
         if not classes:
-            if not are_known and name not in self.categorical:
-                self._refuse_continuous(name, self.profiles[name])
             classes = in_natural_order(self._levels(name, are_labels=True))
             if all(re.fullmatch("0|-?[1-9][0-9]{0,17}", str(label)) for label in classes):
                 classes = list(map(int, classes))
@@ -231,17 +255,18 @@ class _Planner:
             raise InputError(f"the target {name!r} is empty in every row")
         return np.array(classes, None if set(map(type, classes)) in ({int}, {bool}) else object)
 
-    def _refuse_continuous(self, name: str, column: ColumnProfile) -> None:
-        counts = np.array([count for value, count in (column.counts or {}).items() if not may_be_gap(value)])
+    def _is_continuous(self, name: str, is_test: bool) -> bool:
+        if (column := self.profiles[name]).counts is None:
+            return True
+        counts = np.array([count for value, count in column.counts.items() if not may_be_gap(value)])
         if column.numbers.readable > 9 * column.numbers.strays and not column.is_category:
-            problem = "looks continuous" * looks_continuous(counts, bool(column.whole or column.numbers.strays))
-        else:
-            problem = "looks like an identifier" * (len(counts) > 20 and bool(len(counts) > 0.9 * counts.sum()))
-        if problem:
+            return looks_continuous(counts, bool(column.whole or column.numbers.strays))
+        if not is_test and len(counts) > 20 and len(counts) > 0.9 * counts.sum():
             raise InputError(
-                f"the target {name!r} {problem}: it has {len(counts):,} different values in {counts.sum():,} rows, and "
-                f"this is a classifier; choose a column of classes, or give --categorical {name!r} if these are classes"
+                f"the target {name!r} looks like an identifier: it has {len(counts):,} different values in "
+                f"{counts.sum():,} rows; choose another column, or give --categorical {name!r} if these are classes"
             )
+        return False
 
     def _declared_levels(self, name: str) -> tuple[Level, ...]:
         return self.declared[name].levels if name in self.declared else ()

@@ -21,8 +21,9 @@ _CHUNK_CELLS = 1 << 20
 # What a cell costs in NumPy, in the budget's terms.
 _TERMS_PER_CELL = 8
 
-# Applies a function to every part of a numeric table, here or on other machines, and returns the results.
-OverParts = Callable[[Callable[[np.ndarray], Any]], Iterable[Any]]
+# Applies a function to every part of a numeric table, here or on other machines, and returns the results. The function
+# also gets how many times each row occurs, where that is not once.
+OverParts = Callable[[Callable[..., Any]], Iterable[Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +34,12 @@ class Extremes:
     high: np.ndarray
 
 
-def over_rows(numbers: np.ndarray, threads: int) -> OverParts:
-    parts = [numbers[span] for span in spans(len(numbers), _CHUNK_CELLS // max(1, numbers.shape[1]))]
-    return lambda function: run_all(function, parts, threads)
+def over_rows(numbers: np.ndarray, counts: np.ndarray | None, threads: int) -> OverParts:
+    cuts, arrays = (
+        spans(len(numbers), _CHUNK_CELLS // max(1, numbers.shape[1])),
+        [numbers, counts][: 1 + (counts is not None)],
+    )
+    return lambda function: run_all(lambda cut: function(*(array[cut] for array in arrays)), cuts, threads)  # type: ignore[index]
 
 
 def column_extremes(over_parts: OverParts) -> Extremes:
@@ -73,7 +77,7 @@ def _chunks(part: np.ndarray) -> Iterator[np.ndarray]:
     return (part[span] for span in spans(len(part) if part.size else 0, _CHUNK_CELLS // max(1, part.shape[1])))
 
 
-def _part_extremes(part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _part_extremes(part: np.ndarray, _: object = None) -> tuple[np.ndarray, np.ndarray]:
     low, high = np.full(part.shape[1], np.inf), np.full(part.shape[1], -np.inf)
     for chunk in _chunks(part):
         if plain_budget.affords(chunk.size, _TERMS_PER_CELL):
@@ -85,8 +89,12 @@ def _part_extremes(part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return low, high
 
 
-def _part_sums(grid: np.ndarray, squared: bool, part: np.ndarray) -> np.ndarray:
+def _part_sums(grid: np.ndarray, squared: bool, part: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
     """Per column: the sums of both limbs, and the count of values."""
+    if counts is not None:  # one binary digit of the counts at a time, so that the sums stay exact
+        whole = counts.astype(np.int64)
+        digits = range(int(whole.max()).bit_length())
+        return sum(_part_sums(grid, squared, part[whole >> at & 1 == 1]).astype(object) << at for at in digits)  # type: ignore[return-value]
     totals = np.zeros((3, part.shape[1]), np.int64)
     for chunk in _chunks(part):
         if plain_budget.affords(chunk.size, _TERMS_PER_CELL):

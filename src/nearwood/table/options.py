@@ -8,6 +8,7 @@ from nearwood.runtime.errors import InputError, require_choice
 
 DECIMAL_MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy")
+TASKS = ("classify", "regress")
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " ", "pipe": "|"}
 
@@ -27,10 +28,13 @@ class ReadOptions:
     numeric: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     rename: tuple[tuple[str, str], ...] = ()  # the file's name and the model's: a dict, pairs, or texts "OLD=NEW"
+    task: str | None = None  # whether the target is classes or numbers
+    weight: str | None = None  # the column that holds each training row's weight
 
     def __post_init__(self) -> None:
         require_choice("--decimal", self.decimal, (None, *DECIMAL_MARKS))
         require_choice("--date-order", self.date_order, (None, *DATE_ORDERS))
+        require_choice("--task", self.task, (None, *TASKS))
         if self.header is not None and (not isinstance(self.header, int) or self.header < 0):
             raise InputError(f"--header must be a line number, or 0 for a file without a header, not {self.header!r}")
         for name in ("missing", "ignore", "numeric", "categorical"):
@@ -63,7 +67,7 @@ class ReadOptions:
 
     def remembered(self) -> "ReadOptions":
         """What a model keeps. Its schema settles the columns, and a later workbook has its own sheets."""
-        return replace(self, sheet=None, ignore=(), numeric=(), categorical=(), rename=())
+        return replace(self, sheet=None, ignore=(), numeric=(), categorical=(), rename=(), task=None, weight=None)
 
 
 DEFAULTS = ReadOptions()

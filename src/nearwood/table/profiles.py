@@ -23,6 +23,7 @@ DECLARED = "\0declared"  # as a target: the label that the file itself declares
 _MOST_NUMBERS_LISTED = 10_000
 _CLEAR_MAJORITY = 10
 _MOST_LISTS = 500
+_MONEY_WITH_A_POINT = ("$", "£", "¥", "₹")
 ROWS_WORTH_THREADS = 1 << 15
 _AMBIGUITIES = {
     "number": ("could have a decimal mark or a thousands separator", "--decimal . or --decimal ,"),
@@ -99,7 +100,7 @@ def evidence_of(source: Source, name: str, kind: str, missing: tuple[str, ...]) 
     differ, usual = (first < second) | (first > second), ""
     if kind == "number" and differ.any():
         has_point = "." in str(cells.value(cells.first_row(differ)))
-        if has_point and source.separator != ";":
+        if (has_point or unit in _MONEY_WITH_A_POINT) and source.separator != ";":
             usual = "."
         elif ((first == second) & (np.abs(values) >= 100) & (np.abs(values) < 1000)).any():
             usual = "," if has_point else "."  # beside a bare 950, the mark in 1,234 groups thousands
@@ -185,6 +186,7 @@ class Profile:
     target: str | None
     columns: dict[str, ColumnProfile | None]  # None for a column that the user ignores
     declared: tuple[Column, ...]
+    weight: str | None = None
 
 
 def profile_of(
@@ -197,18 +199,22 @@ def profile_of(
     """A `mergeable` profile also lists numbers, in case another part shows them to be categories."""
     with naming(source.file):
         target = target_column(source, target)
-        ignored = named_columns(options.ignore, source.names, "--ignore") - {target}
-        listed_anyway = named_columns(options.categorical, source.names, "--categorical") | {target}
+        weight = source.weight if options.weight is None else named_column(options.weight, source.names, "--weight")
+        if target is not None and weight == target:
+            raise InputError(f"{target!r} is the target, so it cannot also be the weight")
+        ignored = named_columns(options.ignore, source.names, "--ignore") - {target, weight}
+        listed_anyway = named_columns(options.categorical, source.names, "--categorical")
+        if target is not None and (options.task == "classify" or not _is_plainly_continuous(source.cells(target))):
+            listed_anyway.add(target)
         listed_anyway |= {column.name for column in source.declared if column.is_categorical}
 
     def profiled(name: str) -> ColumnProfile | None:
-        is_ignored = name in ignored or name == source.weight
-        return None if is_ignored else column_profile(source, name, options, name in listed_anyway, mergeable)
+        return None if name in ignored else column_profile(source, name, options, name in listed_anyway, mergeable)
 
     with naming(source.file):
         found = run_all(profiled, source.names, threads if len(source) >= ROWS_WORTH_THREADS else 1)
     columns = dict(zip(source.names, found, strict=True))
-    return Profile(source.file, source.named, len(source), target, columns, source.declared)
+    return Profile(source.file, source.named, len(source), target, columns, source.declared, weight)
 
 
 def target_column(source: Source, target: str | None) -> str | None:
@@ -256,6 +262,14 @@ def column_profile(
         source.gap_words.get(name, frozenset()) if cells.has_quantities else cells.parsed("number", missing).gap_words
     )
     return ColumnProfile(numbers, dates, counts, whole, is_category, cells.stored == "nested", gap_words)
+
+
+def _is_plainly_continuous(cells: Cells) -> bool:
+    """Listing the values of such a target would take longer than reading it."""
+    if cells.stored != "number":
+        return False
+    first = np.unique(cells.pieces[0][: 2 * _MOST_NUMBERS_LISTED])
+    return bool(np.count_nonzero(first[np.isfinite(first)] % 1) > _MOST_LISTS)
 
 
 def _has_few_values(cells: Cells) -> bool:

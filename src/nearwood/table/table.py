@@ -47,6 +47,10 @@ class Table:
         self.numbers.flags.writeable = self.codes.flags.writeable = False
         return self
 
+    def owned(self) -> "Table":
+        """A table that no caller can change."""
+        return self if self.is_frozen else Table(self.schema, self.numbers.copy("K"), self.codes.copy("K"))
+
     @property
     def is_frozen(self) -> bool:
         return all(array.flags.owndata and not array.flags.writeable for array in (self.numbers, self.codes))

@@ -1,27 +1,36 @@
 """What a model predicts. Searches, votes, trees, folds and scores reach it only through `Target`.
 
-Each row has an additive statistic: for a class, a 1 in that class's place. A vote, the rows that tie at the k-th
-distance, a shard's result and a tree's node are all sums of it, and a prediction is an estimate from such a sum.
+Each row has an additive statistic: its weight in its class's place or, for a number, its weight, times the number and
+times its square. A vote, the rows that tie at the k-th distance, a shard's result and a tree's node are all sums of it,
+and a prediction is an estimate from such a sum.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from functools import reduce
+from operator import itemgetter, or_
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from nearwood.kernels.moments.limbs import LIMB_BITS, limbs
 from nearwood.runtime.errors import InputError, listed, require_choice
-from nearwood.table.categories import UNSEEN, Level, LevelIndex, as_level
+from nearwood.table.categories import MISSING, UNSEEN, Level, LevelIndex, as_level
 
 ClassWeight = dict[Any, float] | str | None
 # A heavier weight could overflow a vote.
 HEAVIEST = 1e100
+MOST_FRACTIONAL_CLASSES = 20
+_MOST_COUNTED = 1 << 31
+_TALLY_UNITS = 2.0**30
 
 
 class Prediction(NamedTuple):
     values: np.ndarray  # as in `Target.values`
-    probabilities: np.ndarray | None = None  # rows by classes, if they were asked for
+    probabilities: np.ndarray | None = None  # rows by classes, if details were asked for
+    doubts: np.ndarray | None = None  # for numbers instead: the spread of the rows behind each, and their distance
 
     def take(self, rows: slice | np.ndarray) -> "Prediction":
         return Prediction(*(None if array is None else array[rows] for array in self))  # type: ignore[arg-type]
@@ -37,12 +46,30 @@ class Prediction(NamedTuple):
         return cls(*(None if arrays[0] is None else np.concatenate(arrays) for arrays in columns))  # type: ignore[arg-type]
 
 
+class Extent(NamedTuple):
+    """Of a whole target's numbers and weights. Its parts share it, so that they all round to the same grid."""
+
+    low: float = math.inf
+    high: float = -math.inf
+    lightest: float = math.inf
+    heaviest: float = 0.0
+    whole_total: float = 0.0  # of the weights; infinite unless they are all whole numbers
+
+    def __or__(self, other: "Extent") -> "Extent":
+        ends = zip((min, max, min, max), self, other, strict=False)
+        return Extent(*(end(a, b) for end, a, b in ends), self.whole_total + other.whole_total)  # type: ignore[call-arg]
+
+
 @dataclass(frozen=True, eq=False)
 class Target(ABC):
     """`read_table` returns one as `y`, so it also indexes and converts as an array does."""
 
     values: np.ndarray  # one for each row or, of a search's results, queries by k
     name: str | None = field(default=None, kw_only=True)  # of the column that they came from
+    weights: np.ndarray | None = field(default=None, kw_only=True)  # shaped like `values`, and positive
+    extent: Extent = field(default=Extent(), kw_only=True)
+
+    score_name: ClassVar[str]  # of what `scores` gives
 
     def __len__(self) -> int:
         return len(self.values)
@@ -79,7 +106,37 @@ class Target(ABC):
 
     def mapped(self, change: Callable[..., np.ndarray], *others: "Target") -> Self:
         """With `change` applied to each per-row array, and to its like in the `others`. Values keep their meaning."""
-        return replace(self, values=change(self.values, *(other.values for other in others)))
+        weights = None if self.weights is None else change(self.weights, *(other.weights for other in others))
+        return replace(self, values=change(self.values, *(other.values for other in others)), weights=weights)
+
+    def weighted(self, weights: np.ndarray) -> Self:
+        """Rows that weigh 0 must be left out before a model sees them."""
+        lightest, total = weights.min(initial=np.inf, where=weights > 0), weights.sum()
+        ends = float(lightest), float(weights.max(initial=0)), math.inf if (weights % 1).any() else float(total)
+        return replace(self, weights=weights, extent=Extent(*self.extent[:2], *ends))
+
+    def among(self, rows: np.ndarray) -> Self:
+        """Some rows as a whole target, with their own extent."""
+        part = self[rows]
+        return part if part.weights is None else part.weighted(part.weights)
+
+    @property
+    def is_usable(self) -> np.ndarray:
+        """Marks the rows that have a value and some weight."""
+        return self._is_labelled if self.weights is None else self._is_labelled & (self.weights > 0)
+
+    @property
+    @abstractmethod
+    def _is_labelled(self) -> np.ndarray: ...
+
+    @property
+    def unweighted(self) -> Self:
+        return self if self.weights is None else replace(self, weights=None, extent=Extent(*self.extent[:2]))
+
+    @property
+    def weights_are_counts(self) -> bool:
+        """Whole numbers from 1 say how many times each row occurs. Other weights multiply a row's vote."""
+        return self.weights is not None and self.extent.lightest == 1 and self.extent.whole_total < _MOST_COUNTED
 
     @property
     def blank(self) -> Self:
@@ -89,7 +146,18 @@ class Target(ABC):
     def followed_by(self, *others: "Target") -> Self:
         """The others are `like` this one, or each like the one before."""
         last: Any = (self, *others)[-1]
-        return last.mapped(lambda *arrays: np.concatenate(arrays[1:]), self, *others)
+        whole = last.mapped(lambda *arrays: np.concatenate(arrays[1:]), self, *others)
+        return replace(whole, extent=reduce(or_, (other.extent for other in others), self.extent))
+
+    def importance(self, class_weights: np.ndarray | None) -> np.ndarray:
+        """What each row counts for in a score. A class that training lacked counts 1."""
+        factors = np.ones(self.slot_count)
+        if class_weights is not None:
+            factors[: len(class_weights)] = class_weights
+        return self._times_weights(factors[self.slots])
+
+    def _times_weights(self, factors: np.ndarray | None) -> Any:
+        return factors if self.weights is None else self.weights if factors is None else factors * self.weights
 
     def sums_by_query(self, factors: np.ndarray | None = None) -> np.ndarray:
         return self.sums(np.arange(len(self))[:, None], len(self), factors)
@@ -97,6 +165,65 @@ class Target(ABC):
     def tallies(self, counted: np.ndarray | None = None) -> np.ndarray:
         """Of each query's neighbours."""
         return self.tallies_of(np.arange(len(self))[:, None], len(self), counted)
+
+    @property
+    def limb_count(self) -> int:
+        return 2 * (self.weights is not None)
+
+    @property
+    def tally_width(self) -> int:
+        return self.slot_count * (1 + self.limb_count)
+
+    def tallies_of(self, groups: np.ndarray, count: int, counted: np.ndarray | None = None) -> np.ndarray:
+        """Like `sums` over the `counted` rows, but in integers, which add up alike in any order.
+
+        A tally holds each slot's rows, and then each slot's sums of `limbs`.
+        """
+        cells, slots = groups * self.slot_count + self.slots, count * self.slot_count
+        cells = cells.ravel() if counted is None else cells[counted]
+        rows = np.bincount(cells, minlength=slots).reshape(count, self.slot_count)
+        if not self.limb_count:
+            return rows
+        totals = np.zeros((self.limb_count, slots), np.int64)
+        for total, limb in zip(
+            totals, self.mapped(np.ravel if counted is None else itemgetter(counted)).limbs().T, strict=True
+        ):
+            np.add.at(total, cells, limb)
+        return np.hstack([rows, totals.T.reshape(count, self.slot_count * self.limb_count)])
+
+    def limbs(self) -> np.ndarray:
+        """Rows by `limb_count`: each of `_fractions` as a fixed-point number in two halves."""
+        halves = np.empty((len(self), self.limb_count), np.int64)
+        for at, fraction in enumerate(self._fractions()):
+            halves[:, 2 * at], halves[:, 2 * at + 1] = limbs(fraction, 0.0, _TALLY_UNITS, 1.0, False)
+        return halves
+
+    def _fractions(self) -> list[np.ndarray]:
+        """What a tally adds up beside the rows, each scaled to at most 1. No weight may round to 0."""
+        return [] if self.weights is None else [np.maximum(self.weights / power_above(self.extent.heaviest), 2.0**-50)]
+
+    def tallied_rows(self, tallies: np.ndarray) -> np.ndarray:
+        """Tallies by slots."""
+        return tallies[:, : self.slot_count]
+
+    def tallied_weights(self, tallies: np.ndarray) -> np.ndarray:
+        """Tallies by slots."""
+        return self.tallied_rows(tallies) if self.weights is None else self._tallied_fractions(tallies)[..., 0]
+
+    def _tallied_fractions(self, tallies: np.ndarray) -> np.ndarray:
+        """Tallies by slots by fractions, with the weights at their own scale again."""
+        halves = tallies[:, self.slot_count :].reshape(len(tallies), self.slot_count, self.limb_count)
+        unit = (1 if self.weights is None else power_above(self.extent.heaviest)) / _TALLY_UNITS
+        return (halves[..., ::2] + halves[..., 1::2] * 2.0**-LIMB_BITS) * unit
+
+    @property
+    @abstractmethod
+    def slots(self) -> np.ndarray:
+        """For each row, as int32, where its statistic is added: under its class, or all in one place."""
+
+    @property
+    @abstractmethod
+    def slot_count(self) -> int: ...
 
     @abstractmethod
     def decoded(self, values: np.ndarray) -> np.ndarray:
@@ -121,13 +248,9 @@ class Target(ABC):
     def sums(self, groups: np.ndarray, count: int, factors: np.ndarray | None = None) -> np.ndarray:
         """For each of `count` groups, its rows' statistics times their `factors`, added in order as floats."""
 
-    @property
     @abstractmethod
-    def tally_width(self) -> int: ...
-
-    @abstractmethod
-    def tallies_of(self, groups: np.ndarray, count: int, counted: np.ndarray | None = None) -> np.ndarray:
-        """The same over the `counted` rows, exactly: as the integers in which a search counts ties."""
+    def sums_in(self, tallies: np.ndarray) -> np.ndarray:
+        """The `sums` of the rows behind each tally."""
 
     @abstractmethod
     def estimate(self, sums: np.ndarray, detailed: bool) -> Prediction:
@@ -145,10 +268,6 @@ class Target(ABC):
     def scores(self, losses: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The figure that a user reads, from summed losses and the weight of their rows."""
 
-    @abstractmethod
-    def importance(self, class_weights: np.ndarray | None) -> np.ndarray:
-        """What each row counts for in a score."""
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Labels(Target):
@@ -156,8 +275,22 @@ class Labels(Target):
 
     classes: np.ndarray  # in the order that settles a tied vote: declared, else sorted
 
+    score_name = "accuracy"
+
     def __repr__(self) -> str:
         return f"<Labels of {len(self):,} rows: {listed(self.classes.tolist())}>"
+
+    @property
+    def slots(self) -> np.ndarray:
+        return self.values
+
+    @property
+    def slot_count(self) -> int:
+        return len(self.classes)
+
+    @property
+    def _is_labelled(self) -> np.ndarray:
+        return self.values != MISSING
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.values, minlength=len(self.classes))
@@ -175,27 +308,24 @@ class Labels(Target):
         """Classes that the model never met follow its own."""
         known = classes_of(trained)
         if known is self.classes:
-            return self
+            return replace(self, extent=trained.extent)
         positions = class_positions(self.classes.tolist(), known)
         if (is_new := (positions == UNSEEN) & (self.counts() > 0)).any():
             positions[is_new] = len(known) + np.arange(is_new.sum())
             known = np.array([*known.tolist(), *self.classes[is_new].tolist()], object)
-        return replace(self, values=positions[self.values], classes=known)
+        return replace(self, values=positions[self.values], classes=known, extent=trained.extent)
 
     def strata(self) -> np.ndarray:
         return self.values
 
     def sums(self, groups: np.ndarray, count: int, factors: np.ndarray | None = None) -> np.ndarray:
         cells, width = groups * len(self.classes) + self.values, len(self.classes)
+        factors = self._times_weights(factors)
         totals = np.bincount(cells.ravel(), None if factors is None else factors.ravel(), count * width)
         return totals.reshape(count, width).astype(np.float64, copy=False)
 
-    @property
-    def tally_width(self) -> int:
-        return len(self.classes)
-
-    def tallies_of(self, groups: np.ndarray, count: int, counted: np.ndarray | None = None) -> np.ndarray:
-        return self.sums(groups, count, counted).astype(np.int64)
+    def sums_in(self, tallies: np.ndarray) -> np.ndarray:
+        return self.tallied_weights(tallies)
 
     def estimate(self, sums: np.ndarray, detailed: bool) -> Prediction:
         """The heaviest class; the first, among equals."""
@@ -211,18 +341,16 @@ class Labels(Target):
         """The accuracy."""
         return (weights - losses) / weights
 
-    def importance(self, class_weights: np.ndarray | None) -> np.ndarray:
-        """A class that training lacked counts 1."""
-        weights = np.ones(len(self.classes))
-        if class_weights is not None:
-            weights[: len(class_weights)] = class_weights
-        return weights[self.values]
-
 
 def classes_of(target: Target) -> np.ndarray:
     if not isinstance(target, Labels):
-        raise InputError("this needs a target of classes")
+        raise InputError("this needs a target of classes, and the target here is numbers")
     return target.classes
+
+
+def power_above(magnitude: float) -> float:
+    """A power of two, by which a division is exact."""
+    return math.ldexp(1.0, math.frexp(magnitude)[1])
 
 
 def weights_of_classes(class_weight: ClassWeight, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -245,6 +373,16 @@ def weights_by_class(class_weight: dict[Any, float], classes: np.ndarray) -> lis
     return [float(named.get(as_level(label), 1)) for label in classes.tolist()]
 
 
+def checked_weights(sample_weight: Any, target: Target) -> np.ndarray:
+    """One for each row, times the target's own."""
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.shape not in ((), target.shape):
+        raise InputError(f"sample_weight has shape {weights.shape}, but there are {len(target):,} rows")
+    if not are_weights(weights := weights * target.importance(None)):
+        raise InputError(f"sample weights must be finite, not negative, and at most {HEAVIEST:g}")
+    return weights
+
+
 def are_weights(amounts: np.ndarray) -> bool:
     return bool(((amounts >= 0) & (amounts <= HEAVIEST)).all())
 
@@ -259,7 +397,7 @@ def looks_continuous(counts: np.ndarray, are_whole: bool) -> bool:
     """Whether numbers that occur this often are amounts rather than classes."""
     is_scattered = 2 * len(counts) > counts.sum()
     if not are_whole:
-        return bool(len(counts) > 20 or (is_scattered and len(counts) > 3))
+        return bool(len(counts) > MOST_FRACTIONAL_CLASSES or (is_scattered and len(counts) > 3))
     has_rare_values = len(counts) > 30 and 10 * np.count_nonzero(counts <= 2) >= len(counts)
     return bool(has_rare_values or (is_scattered and len(counts) > 10))
 

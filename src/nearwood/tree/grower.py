@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from nearwood.kernels.tree import arrays
+from nearwood.kernels.tree.amounts import descend, round_amounts
 from nearwood.kernels.tree.arrays import Branches, Growth, Packing, SplitRules, SplitWorkspace
 from nearwood.kernels.tree.children import make_children, merge_candidates
 from nearwood.kernels.tree.entries import follow_splits, make_sort_keys, pack_entries
@@ -14,9 +15,9 @@ from nearwood.registry import CRITERIA
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import run_all, spans
+from nearwood.table.amounts import Amounts
 from nearwood.table.categories import MISSING
 from nearwood.table.holdout import Examples
-from nearwood.table.target import classes_of
 from nearwood.tree.nodes import Tree
 from nearwood.tree.settings import TreeSettings
 
@@ -38,14 +39,16 @@ def grow(examples: Examples, weights: np.ndarray | None, settings: TreeSettings,
 class _Grower:
     def __init__(self, examples: Examples, weights: np.ndarray | None, settings: TreeSettings, threads: int):
         table, (rows, width) = examples.table, examples.table.shape
-        self.table, self.target, self.classes = table, examples.blank_target, len(classes_of(examples.target))
+        self.table, self.target, self.classes = table, examples.blank_target.unweighted, examples.target.slot_count
+        self.values = np.array(examples.target.values) if isinstance(self.target, Amounts) else None
         self.threads = threads if rows * width >= _CELLS_WORTH_THREADS else 1
         self.packing = _packing(rows, self.classes)
+        self.classes += self.values is not None  # the sum of a node's amounts follows its weight
         self.rules, self.weight_unit = _rules(rows, weights, settings)
         self.is_categorical = np.array([column.is_categorical for column in table.schema.columns])
         self.most_levels = min(rows, 1 + max(len(column.levels) for column in table.schema.columns))
         self.entries = np.empty((width, rows), np.int64)
-        label_codes = np.array(examples.target.values, np.int32)
+        label_codes = np.array(examples.target.slots, np.int32)
         run_all(lambda column: self._sort(column, label_codes), range(width), self.threads)
 
         # Each task is a range of columns, those of them that split in order, and those that split into sets.
@@ -60,6 +63,27 @@ class _Grower:
         self.growth.class_weights[0], self.growth.ends[0], self.growth.splittable[0] = totals, rows, True
         self.parents, self.frontier = (0, 0), (0, 1)
         self.depth, self.open_rows = 0, rows if np.count_nonzero(totals) > 1 else 0
+        self.moments: list[np.ndarray] = []
+        if self.values is not None:
+            self.nodes = np.zeros(rows, np.int64)
+            self._measure(self.values)
+
+    def _measure(self, values: np.ndarray) -> None:
+        """Put the numbers of each new node on its own grid, and note their mean and deviation."""
+        growth, (first, end) = self.growth, self.frontier
+        ends, totals = np.tile([np.inf, -np.inf], (end - first, 1)), np.zeros((end - first, 2), np.int64)
+        descend(values, growth.lefts, self.goes_left, self.nodes, first, ends)
+        (low, high), weights = ends.T, growth.class_weights[first:end, 0]
+        centres, reaches = low + (high - low) / 2, np.ldexp(1.0, np.frexp((high - low) / 2)[1])
+        units = np.ldexp(arrays.AMOUNT_UNITS, -np.frexp(weights)[1])
+        round_amounts(self.rules, values, self.nodes, first, np.column_stack([centres, reaches, units]), totals)
+        offsets, squares = totals.T / (units * weights)
+        deviations = np.sqrt(np.maximum(squares - offsets**2, 0)) * reaches
+        self.moments.append(np.column_stack([np.clip(centres + offsets * reaches, low, high), deviations]))
+        sizes = growth.ends[first:end] - growth.starts[first:end]
+        growth.class_weights[first:end, 1] = totals[:, 0]
+        growth.splittable[first:end] = is_open = (low < high) & (sizes >= 2 * self.rules.least_rows)
+        self.open_rows = int(sizes[is_open].sum())
 
     def _sort(self, at: int, labels: np.ndarray) -> None:
         column, entries = self.table.schema.columns[at], self.entries[at]
@@ -76,9 +100,8 @@ class _Grower:
         left, right = np.empty((2, self.classes + 16), np.int64)[:, : self.classes]  # padded away from other threads
         starts, order = np.empty((2, self.most_levels + 1), np.int64)
         weights = np.empty((arrays.MOST_LEVELS_TRIED_EXHAUSTIVELY, self.classes), np.int64)
-        return SplitWorkspace(
-            left, right, np.empty(len(self.table), np.int64), starts, order, np.empty(len(order)), weights
-        )
+        spare, amounts = np.empty(len(self.table), np.int64), np.empty(len(weights), np.int64)
+        return SplitWorkspace(left, right, spare, starts, order, np.empty(len(order)), weights, amounts)
 
     def deepen(self) -> None:
         first, end = self.frontier
@@ -105,6 +128,8 @@ class _Grower:
         )
         self.level_rows.append(level_rows[:listed].copy())
         self.parents, self.frontier, self.depth = self.frontier, (end, count), self.depth + 1
+        if self.values is not None:
+            self._measure(self.values)
 
     def _search(self, task: tuple[slice, np.ndarray, np.ndarray, SplitWorkspace]) -> np.ndarray:
         share, in_order, by_subset, workspace = task
@@ -135,6 +160,11 @@ class _Grower:
             levels[np.lexsort((levels, owners))],
         )
         sizes, totals = growth.ends - growth.starts, growth.class_weights
+        if isinstance(self.target, Amounts):
+            moments = np.concatenate(self.moments)
+            return Tree.of_numbers(
+                branches, sizes, totals[:, 0] * self.weight_unit, moments, self.target, self.rules.equality
+            )
         if len(self.rules.weights):
             totals = _with_ties_restored(totals, sizes)
         return Tree(branches, sizes, totals * self.weight_unit, self.target, self.rules.equality)
@@ -175,7 +205,8 @@ def _rules(rows: int, weights: np.ndarray | None, settings: TreeSettings) -> tup
     least_weight = max(1, math.ceil(settings.min_weight_fraction_leaf * total * (1 - 1e-15)))
     least_rows = int(min(settings.min_samples_leaf, rows))
     criterion, equality = CRITERIA.index(settings.criterion), settings.splits == "equality"
-    return SplitRules(criterion, equality, least_rows, least_weight, whole_weights, terms), unit
+    amounts = np.empty(rows if criterion == arrays.SQUARED_ERROR else 0, np.int64)
+    return SplitRules(criterion, equality, least_rows, least_weight, whole_weights, terms, amounts), unit
 
 
 def _empty_growth(nodes: int, classes: int) -> Growth:

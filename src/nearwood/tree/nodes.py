@@ -8,11 +8,13 @@ import numpy as np
 from nearwood.kernels.arguments import for_kernel
 from nearwood.kernels.tree.arrays import Branches
 from nearwood.runtime.threads import run_all, spans
+from nearwood.table.amounts import Amounts
 from nearwood.table.holdout import Examples
 from nearwood.table.table import Table
 from nearwood.table.target import Prediction, Target
 
 _ROWS_PER_TASK = 1 << 15
+_ROWS_THAT_SHOW_A_SPREAD = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,19 @@ class Tree:
     sums: np.ndarray  # of those rows' statistics: by class, their counts or their weights
     target: Target  # without rows
     equality: bool
+    moments: np.ndarray | None = None  # for numbers, each node's mean and deviation, more exactly than `sums` give them
+
+    @classmethod
+    def of_numbers(
+        cls,
+        branches: Branches,
+        sizes: np.ndarray,
+        weights: np.ndarray,
+        moments: np.ndarray,
+        target: Amounts,
+        equality: bool,
+    ) -> "Tree":
+        return cls(branches, sizes, target.sums_from(weights, *moments.T), target, equality, moments)
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -34,12 +49,25 @@ class Tree:
 
     @cached_property
     def predictions(self) -> np.ndarray:
-        return self.target.estimate(self.sums, False).values
+        return self.target.estimate(self.sums, False).values if self.moments is None else self.moments[:, 0].copy()
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Of each node's training rows."""
+        return self.sums[:, : self.target.slot_count].sum(axis=1)
 
     @cached_property
     def estimates(self) -> Prediction:
-        """Each node's prediction, in detail."""
-        return self.target.estimate(self.sums, True)
+        """Each node's prediction, in detail. A few rows say little of their spread, so they take their parent's."""
+        if self.moments is None:
+            return self.target.estimate(self.sums, True)
+        doubts = np.column_stack([self.moments[:, 1], np.zeros(len(self))])
+        for layer in self.layers:
+            parents = np.repeat(self.splits_in(layer), 2)
+            children = layer.stop + np.arange(len(parents))
+            is_small = self.sizes[children] < _ROWS_THAT_SHOW_A_SPREAD
+            doubts[children[is_small]] = doubts[parents[is_small]]
+        return Prediction(self.predictions, None, doubts)
 
     @property
     def shares(self) -> np.ndarray:
@@ -89,8 +117,8 @@ class Tree:
         )
 
     def sums_of(self, rows: Examples, weights: np.ndarray | None, threads: int) -> np.ndarray:
-        """Like `sums`, for other rows."""
-        sums = rows.target.sums(self.leaves_of(rows.table, threads).astype(np.int64), len(self), weights)
+        """Like `sums`, for other rows with these `weights`."""
+        sums = rows.target.unweighted.sums(self.leaves_of(rows.table, threads).astype(np.int64), len(self), weights)
         for layer in reversed(self.layers):
             nodes = self.splits_in(layer)
             lefts = self.branches.lefts[nodes]
@@ -98,13 +126,14 @@ class Tree:
         return sums
 
     def impurities(self, criterion: str) -> np.ndarray:
-        """Each node's impurity (entropy in bits) times its share of all the weight."""
-        totals, shares = self.sums.sum(axis=1), self.shares
-        if criterion == "entropy":
-            impurity = -(shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=1)
+        """Each node's impurity (entropy in bits, or variance) times its share of all the weight."""
+        if self.moments is not None:
+            impurity = self.moments[:, 1] ** 2
+        elif criterion == "entropy":
+            impurity = -(self.shares * np.log2(np.where(self.shares > 0, self.shares, 1))).sum(axis=1)
         else:
-            impurity = 1 - ((shares**2).sum(axis=1) if criterion == "gini" else shares.max(axis=1))
-        return impurity * totals / totals[0]
+            impurity = 1 - ((self.shares**2).sum(axis=1) if criterion == "gini" else self.shares.max(axis=1))
+        return impurity * self.weights / self.weights[0]
 
     def collapsed(self, into_leaves: np.ndarray) -> "Tree":
         """The tree with each marked node made a leaf."""
@@ -123,13 +152,14 @@ class Tree:
             np.cumsum((level_counts * splits)[kept]),
             branches.levels[np.repeat(splits, level_counts)],
         )
-        return Tree(branches, self.sizes[kept], self.sums[kept], self.target, self.equality)
+        moments = None if self.moments is None else self.moments[kept]
+        return Tree(branches, self.sizes[kept], self.sums[kept], self.target, self.equality, moments)
 
     def cut_at(self, depth: int) -> "Tree":
         return self if depth >= self.depth else self.collapsed(np.arange(len(self)) >= self.layers[depth].start)
 
     def simplified(self) -> "Tree":
-        """The tree without the splits below which every leaf predicts the same class. Predictions stay the same."""
+        """The tree without the splits below which every leaf predicts the same. Predictions stay the same."""
         agreed = self.is_leaf.copy()
         for layer in reversed(self.layers):
             nodes = self.splits_in(layer)

@@ -114,6 +114,7 @@ class Step:
     condition: str | None  # what the row met to get here
     rows: int  # training rows that got here
     counts: list[float]  # those rows, or their weights, by class
+    mean: float | None = None  # of their numbers
 
 
 def steps_to_leaf(tree: Tree, query: Table) -> list[Step]:
@@ -128,6 +129,11 @@ def steps_to_leaf(tree: Tree, query: Table) -> list[Step]:
         # Rounding must not make it read as if 43.35 were above 43.35.
         looks_equal = value_text(value) == value_text(condition.threshold)
         words = condition.words(EXACT_DIGITS if looks_equal else None, gaps=is_gap)
-        steps.append(Step(question.column.name, words, int(tree.sizes[node]), tree.sums[node].tolist()))
+        steps.append(_step(tree, node, question.column.name, words))
         node = parent
-    return [Step(None, None, int(tree.sizes[0]), tree.sums[0].tolist()), *reversed(steps)]
+    return [_step(tree, 0, None, None), *reversed(steps)]
+
+
+def _step(tree: Tree, node: int, column: str | None, condition: str | None) -> Step:
+    mean = None if tree.moments is None else float(tree.predictions[node])
+    return Step(column, condition, int(tree.sizes[node]), tree.sums[node, : tree.target.slot_count].tolist(), mean)

@@ -9,11 +9,13 @@ import numpy as np
 
 from nearwood.kernels.tree.arrays import Branches
 from nearwood.model import LossPath, Model, State, checked_array, pooled_path
-from nearwood.registry import TREE
-from nearwood.runtime.errors import InputError, counted
+from nearwood.ranges import Ranges
+from nearwood.registry import CRITERIA, TREE
+from nearwood.runtime.errors import InputError, counted, require_choice
 from nearwood.runtime.threads import thread_count
+from nearwood.table.amounts import LARGEST_AMOUNT, Amounts
 from nearwood.table.categories import MISSING
-from nearwood.table.holdout import Examples, Split
+from nearwood.table.holdout import FOLDS, Examples, Split, out_of_fold
 from nearwood.table.schema import Schema
 from nearwood.table.table import Table
 from nearwood.table.target import ClassWeight, Prediction, Target, classes_of
@@ -22,6 +24,7 @@ from nearwood.tree.pruning import pruned
 from nearwood.tree.questions import steps_to_leaf
 from nearwood.tree.settings import TreeSettings
 
+_ROWS_TIMES_FOLDS = 100_000
 _BRANCH_TYPES = Branches(np.int32, np.int32, np.float64, np.bool_, np.int64, np.int32)  # type: ignore[arg-type]
 
 
@@ -40,7 +43,6 @@ class TreeModel(Model):
         examples: Examples,
         *,
         max_depth: int | str | None = None,
-        sample_weight: Any = None,
         class_weight: ClassWeight = None,
         n_jobs: int | None = None,
         **rules: Any,
@@ -49,13 +51,47 @@ class TreeModel(Model):
         from nearwood.tree.grower import grow
 
         depth_limit: Any = None if max_depth == "auto" else max_depth
+        criteria = criteria_for(examples.require_rows().target)
+        rules.setdefault("criterion", criteria[0])
         settings, threads = TreeSettings(depth_limit, **rules), thread_count(n_jobs)
-        examples, weights = weighted_rows(examples, sample_weight, class_weight)
+        require_choice("criterion", settings.criterion, criteria)
+        examples, weights = weighted_rows(examples, class_weight)
         if max_depth == "auto" and (splits := examples.splits()):
             path = cls.path(examples, splits, None, False, class_weight=class_weight, n_jobs=threads, **rules)
             settings = replace(settings, max_depth=path.best_position)
         tree = pruned(grow(examples, weights, settings, threads), settings.criterion, settings.ccp_alpha)
-        return cls(examples.schema, tree.target, tree, settings)
+        return cls(examples.schema, tree.target, tree, settings)._holding(examples)
+
+    def _holding(self, examples: Examples) -> Self:
+        """Ranges need the training rows again. A model of numbers holds them until then, and never hands them on."""
+        if isinstance(self.target, Amounts):
+            vars(self)["_examples"] = Examples(examples.table.owned(), examples.target.mapped(np.array))
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        if "_examples" in vars(self):
+            self.ranges()
+        return vars(self)
+
+    def keep_ranges(self, ranges: Ranges) -> None:
+        super().keep_ranges(ranges)
+        vars(self).pop("_examples", None)
+
+    def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:
+        examples = vars(self)["_examples"]
+        # A tree of four fifths of a small table errs more than the whole one's, so that gets more folds.
+        if not (splits := examples.enough_splits(int(np.clip(_ROWS_TIMES_FOLDS // len(examples), FOLDS, 4 * FOLDS)))):
+            return examples.blank_target, self.target.empty_prediction(0, True)
+
+        def predict(training: Examples, held_out: Table) -> Prediction:
+            return self.fit(training, n_jobs=threads, **asdict(self.settings)).predict(held_out, threads, True)
+
+        rows, prediction = out_of_fold(splits, predict)
+        return examples.target[rows], prediction
+
+    @property
+    def training_mean(self) -> float:
+        return float(self.tree.predictions[0])
 
     @classmethod
     def path(
@@ -112,7 +148,8 @@ class TreeModel(Model):
 
     @property
     def description(self) -> str:
-        return f"tree of depth {self.tree.depth} with {counted(*self.size)}, by {self.settings.criterion}"
+        criterion = self.settings.criterion.replace("_", " ")
+        return f"tree of depth {self.tree.depth} with {counted(*self.size)}, by {criterion}"
 
     def importances(self) -> np.ndarray:
         """Each column's share of the fall in impurity; all 0 where nothing fell."""
@@ -123,7 +160,12 @@ class TreeModel(Model):
         return totals / (totals.sum() or 1)
 
     def state(self) -> State:
-        arrays = self.tree.branches._asdict() | {"sizes": self.tree.sizes, "class_weights": self.tree.sums}
+        tree = self.tree
+        arrays = tree.branches._asdict() | {
+            "sizes": tree.sizes,
+            "class_weights": tree.sums[:, : self.target.slot_count],
+        }
+        arrays |= {} if tree.moments is None else {"moments": tree.moments}
         return State({name: np.asarray(value).item() for name, value in asdict(self.settings).items()}, arrays)
 
     @classmethod
@@ -137,27 +179,31 @@ class TreeModel(Model):
                 for name, dtype in _BRANCH_TYPES._asdict().items()
             )
         )
-        weights = checked_array(state, "class_weights", np.float64, (len(sizes), len(classes_of(target))))
+        weights = checked_array(state, "class_weights", np.float64, (len(sizes), target.slot_count))
         if not (_is_sound(branches, schema) and (sizes > 0).all() and (weights >= 0).all()):
             raise InputError("its nodes do not form a tree over its columns")
         if not (np.isfinite(totals := weights.sum(axis=1)) & (totals > 0)).all():
             raise InputError("its nodes' weights are out of range")
-        return cls(schema, target, Tree(branches, sizes, weights, target, settings.splits == "equality"), settings)
+        require_choice("criterion", settings.criterion, criteria_for(target))
+        equality = settings.splits == "equality"
+        if not isinstance(target, Amounts):
+            return cls(schema, target, Tree(branches, sizes, weights, target, equality), settings)
+        means, deviations = (moments := checked_array(state, "moments", np.float64, (len(sizes), 2))).T
+        if not (target.admits(means) and ((deviations >= 0) & (deviations <= 2 * LARGEST_AMOUNT)).all()):
+            raise InputError("its nodes' numbers are out of range")
+        return cls(schema, target, Tree.of_numbers(branches, sizes, totals, moments, target, equality), settings)
 
 
-def weighted_rows(
-    examples: Examples, sample_weight: Any, class_weight: ClassWeight
-) -> tuple[Examples, np.ndarray | None]:
+def criteria_for(target: Target) -> tuple[str, ...]:
+    """The first is the default."""
+    return CRITERIA[-1:] if isinstance(target, Amounts) else CRITERIA[:-1]
+
+
+def weighted_rows(examples: Examples, class_weight: ClassWeight) -> tuple[Examples, np.ndarray | None]:
     """The rows that have weight, and their weights unless all are 1."""
-    examples.require_rows()
-    if sample_weight is None and class_weight is None:
+    if examples.target.weights is None and class_weight is None:
         return examples, None
-    weights = np.asarray(1.0 if sample_weight is None else sample_weight, np.float64)
-    if weights.shape not in ((), (len(examples),)):
-        raise InputError(f"sample_weight has shape {weights.shape}, but there are {len(examples):,} rows")
-    weights = weights * examples.target.importance(examples.class_weights(class_weight))
-    if not (np.isfinite(weights.sum()) and (weights >= 0).all()):
-        raise InputError("sample weights must be finite and not negative")
+    weights = examples.target.importance(examples.class_weights(class_weight))
     if not weights.any():
         raise InputError("every row's weight is zero; at least one must be positive")
     if not weights.all():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearwood.kernels.jit import kernel, step
-from nearwood.kernels.neighbors.layout import Metric, Ranking, Rows
+from nearwood.kernels.neighbors.layout import Metric, Ranking, Rows, Statistics
 from nearwood.kernels.neighbors.ranking import exact_distance, offer
 
 
@@ -28,15 +28,21 @@ def _winner(ranking: Ranking, labels: np.ndarray, query: int, votes: np.ndarray)
 
 @kernel
 def keep_misclassified(
-    metric: Metric, rows: Rows, labels: np.ndarray, first: int, ranking: Ranking, votes: np.ndarray, kept: np.ndarray
+    metric: Metric,
+    rows: Rows,
+    statistics: Statistics,
+    first: int,
+    ranking: Ranking,
+    votes: np.ndarray,
+    kept: np.ndarray,
 ) -> int:
     """Visit the rows from `first` on, whose `ranking` already covers the rows kept before it. Returns how many stay."""
-    count = 0
+    count, labels = 0, statistics.slots
     for query in range(len(ranking.rows)):
         for row in kept[:count]:
             distance = exact_distance(metric, rows, row, rows, first + query)
             if distance <= ranking.distances[query, 0]:
-                offer(ranking, labels, query, distance, row, 1)
+                offer(ranking, statistics, query, distance, row, 1)
         if _winner(ranking, labels, query, votes) != labels[first + query]:
             kept[count] = first + query
             count += 1

@@ -35,10 +35,18 @@ class Estimator(NamedTuple):
 
 
 class Repeats(NamedTuple):
-    """Equal rows with equal labels are indexed once and chained in row order. Empty where that is not worth it."""
+    """Equal rows with equal slots are indexed once and chained in row order. Empty where that is not worth it."""
 
     following: np.ndarray  # the next row of the chain, or -1
     remaining: np.ndarray  # how long the chain is from this row on
+
+
+class Statistics(NamedTuple):
+    """What each row adds to a tally of ties: see `Target.tallies_of`."""
+
+    slots: np.ndarray
+    limbs: np.ndarray  # int64, rows by limbs
+    limbs_onward: np.ndarray  # the same, summed over the row's chain of `Repeats` from that row on
 
 
 class Splits(NamedTuple):
@@ -71,7 +79,7 @@ LOW, HIGH, CENTRE = range(3)
 
 class Index(NamedTuple):
     rows: Rows
-    labels: np.ndarray
+    statistics: Statistics
     repeats: Repeats
     metric: Metric
     estimator: Estimator

@@ -108,7 +108,7 @@ def _measure(
         row = signed(survivors[at]) if distances[at] <= ranking.distances[query, 0] else -1
         while row >= 0:
             remaining = repeats.remaining[row] if len(repeats.remaining) else 1
-            listed = offer(ranking, index.labels, query, distances[at], row, remaining)
+            listed = offer(ranking, index.statistics, query, distances[at], row, remaining)
             row = repeats.following[row] if listed and remaining > 1 else -1
     return reach_of(index.metric.euclidean, ranking.distances[query, 0])
 
@@ -133,7 +133,7 @@ def measure_survivors(
         while within:
             row = unsigned(index.order[unsigned(start + block * BLOCK_ROWS + lowest_bit(within))])
             prefetch(index.rows.numbers[row])
-            prefetch(index.labels[row:])
+            prefetch(index.statistics.slots[row:])
             workspace.survivors[count] = row
             within, count = within & (within - 1), count + unsigned(1)
         hit += 1

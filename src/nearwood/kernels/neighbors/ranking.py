@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from nearwood.kernels.jit import step, unsigned
-from nearwood.kernels.neighbors.layout import Metric, Ranking, Rows
+from nearwood.kernels.neighbors.layout import Metric, Ranking, Rows, Statistics
 
 # A longer list is kept as a heap. Either way the worst row comes first.
 _LONGEST_SORTED = 64
@@ -47,7 +47,7 @@ def _sift(distances: np.ndarray, rows: np.ndarray, size: int, distance: float, r
 
 
 @step
-def offer(ranking: Ranking, labels: np.ndarray, query: int, distance: float, row: int, repeats: int) -> bool:
+def offer(ranking: Ranking, statistics: Statistics, query: int, distance: float, row: int, repeats: int) -> bool:
     """List the row if it ranks high enough. If not, its `repeats` (itself included) fare the same."""
     distances, rows = ranking.distances[query], ranking.rows[query]
     listed = _after(distances[0], rows[0], distance, row)
@@ -60,19 +60,23 @@ def offer(ranking: Ranking, labels: np.ndarray, query: int, distance: float, row
             distances[at - 1], rows[at - 1] = distances[at], rows[at]
             at += 1
         distances[at - 1], rows[at - 1] = distance, row
-    if loser_distance == distances[0] and loser < len(labels):
+    if loser_distance == distances[0] and loser < len(statistics.slots):
         if ranking.unlisted_distances[query] != loser_distance:
             _forget_ties(ranking, query)
             ranking.unlisted_distances[query] = loser_distance
-        ranking.unlisted[query, labels[loser]] += losers
+        tally, slot, count = ranking.unlisted[query], statistics.slots[loser], statistics.limbs.shape[1]
+        tally[slot] += losers
+        for at in range(count):
+            limb = statistics.limbs[loser, at] if listed else statistics.limbs_onward[loser, at]
+            tally[len(tally) // (1 + count) + slot * count + at] += limb
     return listed
 
 
 @step
 def _forget_ties(ranking: Ranking, query: int) -> None:
     if ranking.unlisted_distances[query] >= 0:
-        for label in range(ranking.unlisted.shape[1]):
-            ranking.unlisted[query, label] = 0
+        for at in range(ranking.unlisted.shape[1]):
+            ranking.unlisted[query, at] = 0
 
 
 @step

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-ENTROPY, GINI, ERROR = range(3)
+ENTROPY, GINI, ERROR, SQUARED_ERROR = range(4)
+# A node's amounts add up to at most this.
+AMOUNT_UNITS = 2.0**61
 MOST_LEVELS_TRIED_EXHAUSTIVELY = 12
 
 
@@ -25,6 +27,7 @@ class SplitRules(NamedTuple):
     least_weight: int
     weights: np.ndarray  # per row; empty where every row weighs 1
     terms: np.ndarray  # the criterion's term for each count of rows, where every row weighs 1
+    amounts: np.ndarray  # per row, for squared error: its weight times its number, in fixed point on its node's grid
 
 
 class Growth(NamedTuple):
@@ -38,7 +41,7 @@ class Growth(NamedTuple):
     edge_rows: np.ndarray  # nodes by 2: the rows on either side of a threshold
     default_left: np.ndarray
     level_counts: np.ndarray  # how many levels a categorical split lists
-    class_weights: np.ndarray  # nodes by classes
+    class_weights: np.ndarray  # nodes by classes; for numbers, the node's weight and the sum of its amounts
 
 
 # A node's best split so far: entries[column, first:last] go left, perhaps with the gaps. A lower score is better.
@@ -55,6 +58,7 @@ class SplitWorkspace(NamedTuple):
     run_order: np.ndarray
     run_keys: np.ndarray
     run_weights: np.ndarray  # levels by classes, for the exhaustive search
+    run_amounts: np.ndarray
 
 
 class Branches(NamedTuple):

@@ -1,7 +1,8 @@
 """Scoring a split as weight moves between its sides.
 
 Entropy and Gini need only the sum of one term per class. Terms are fixed-point integers, so a running sum of them
-never drifts, and a split's score does not depend on the order in which its rows arrived.
+never drifts, and a split's score does not depend on the order in which its rows arrived. For squared error all rows
+are in one class, and a side's terms are its rows' amounts.
 """
 
 import math
@@ -10,7 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from nearwood.kernels.jit import step, unsigned
-from nearwood.kernels.tree.arrays import ENTROPY, ERROR, GINI, Packing, SplitRules, SplitWorkspace
+from nearwood.kernels.tree.arrays import (
+    AMOUNT_UNITS,
+    ENTROPY,
+    ERROR,
+    GINI,
+    SQUARED_ERROR,
+    Packing,
+    SplitRules,
+    SplitWorkspace,
+)
 from nearwood.kernels.tree.entries import label_of, row_of
 
 _WEIGHTED_UNITS = 2.0**57
@@ -33,6 +43,11 @@ def weight_of(rules: SplitRules, packing: Packing, entry: int) -> int:
 
 
 @step
+def amount_of(rules: SplitRules, packing: Packing, entry: int) -> int:
+    return rules.amounts[row_of(packing, entry)] if rules.criterion == SQUARED_ERROR else 0
+
+
+@step
 def _term(rules: SplitRules, weight: int, whole: int) -> int:
     """Weighted terms are relative to the `whole` node, so that small nodes keep their precision."""
     if not len(rules.weights):
@@ -46,6 +61,8 @@ def tolerance(rules: SplitRules, rows: int, classes: int) -> float:
     """Scores closer than this differ only by rounding: their splits are equal."""
     if rules.criterion == ERROR:
         return 0.5
+    if rules.criterion == SQUARED_ERROR:
+        return (2e-15 * AMOUNT_UNITS + 4 * rows) * AMOUNT_UNITS
     if len(rules.weights):
         return _WEIGHTED_UNITS * 1e-13
     return 1e-14 * rules.terms[rows] + 2 * min(rows, classes) + 2 if rules.criterion == ENTROPY else 2e-15 * rows
@@ -57,7 +74,9 @@ def all_on_the_right(
 ) -> Sides:
     """Start a node, whose `totals` are its weights per class. A small one touches only the classes that it has."""
     whole = terms = 0
-    if len(entries) * 4 < len(totals) and rules.criterion != ERROR:
+    if rules.criterion == SQUARED_ERROR:
+        whole, terms = totals[0], totals[1]
+    elif len(entries) * 4 < len(totals) and rules.criterion != ERROR:
         for entry in entries:
             whole += weight_of(rules, packing, entry)
             workspace.left[label_of(packing, entry)] = -1
@@ -76,18 +95,33 @@ def all_on_the_right(
 
 
 @step
-def moved_left(rules: SplitRules, sides: Sides, workspace: SplitWorkspace, label: int, rows: int, weight: int) -> Sides:
-    """Negative amounts move to the right."""
-    left, right, whole = workspace.left[label], workspace.right[label], sides.left_weight + sides.right_weight
-    workspace.left[label], workspace.right[label] = left + weight, right - weight
+def moved_left(
+    rules: SplitRules, sides: Sides, workspace: SplitWorkspace, label: int, rows: int, weight: int, amount: int
+) -> Sides:
+    """Negative rows move to the right."""
+    left_gain, right_gain = amount, -amount
+    if rules.criterion != SQUARED_ERROR:
+        left, right, whole = workspace.left[label], workspace.right[label], sides.left_weight + sides.right_weight
+        workspace.left[label], workspace.right[label] = left + weight, right - weight
+        left_gain = _term(rules, left + weight, whole) - _term(rules, left, whole)
+        right_gain = _term(rules, right - weight, whole) - _term(rules, right, whole)
     return Sides(
         sides.left_rows + rows,
         sides.right_rows - rows,
         sides.left_weight + weight,
         sides.right_weight - weight,
-        sides.left_terms + _term(rules, left + weight, whole) - _term(rules, left, whole),
-        sides.right_terms + _term(rules, right - weight, whole) - _term(rules, right, whole),
+        sides.left_terms + left_gain,
+        sides.right_terms + right_gain,
     )
+
+
+@step
+def with_entry(
+    rules: SplitRules, packing: Packing, sides: Sides, workspace: SplitWorkspace, entry: int, sign: int
+) -> Sides:
+    """With one row moved to the left, or with a `sign` of -1 to the right."""
+    weight, amount = weight_of(rules, packing, entry), amount_of(rules, packing, entry)
+    return moved_left(rules, sides, workspace, label_of(packing, entry), sign, sign * weight, sign * amount)
 
 
 @step
@@ -99,6 +133,9 @@ def score(rules: SplitRules, sides: Sides, workspace: SplitWorkspace) -> float:
     if rules.criterion == ENTROPY:
         whole = left + right
         return float(_term(rules, left, whole) + _term(rules, right, whole) - sides.left_terms - sides.right_terms)
+    if rules.criterion == SQUARED_ERROR:
+        contrast = float(sides.left_terms) * right - float(sides.right_terms) * left
+        return -contrast * contrast / (float(left) * right)
     if rules.criterion == GINI:
         return -(sides.left_terms / left + sides.right_terms / right) * (left + right if len(rules.weights) else 1)
     left_most = right_most = most = 0

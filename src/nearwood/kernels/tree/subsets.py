@@ -3,9 +3,16 @@
 import numpy as np
 
 from nearwood.kernels.jit import kernel, signed, step, unsigned
-from nearwood.kernels.tree.arrays import MOST_LEVELS_TRIED_EXHAUSTIVELY, Growth, Packing, SplitRules, SplitWorkspace
+from nearwood.kernels.tree.arrays import (
+    MOST_LEVELS_TRIED_EXHAUSTIVELY,
+    SQUARED_ERROR,
+    Growth,
+    Packing,
+    SplitRules,
+    SplitWorkspace,
+)
 from nearwood.kernels.tree.entries import label_of, rank_of
-from nearwood.kernels.tree.impurity import all_on_the_right, moved_left, score, tolerance, weight_of
+from nearwood.kernels.tree.impurity import all_on_the_right, amount_of, moved_left, score, tolerance, weight_of
 from nearwood.kernels.tree.thresholds import best_cut, propose
 
 MOST_CLASSES_TO_ORDER_BY = 8
@@ -56,7 +63,9 @@ def _key_by_share(
         part = whole = 0
         for entry in entries[workspace.run_starts[run] : workspace.run_starts[run + 1]]:
             weight = weight_of(rules, packing, entry)
-            part, whole = part + weight * (signed(label_of(packing, entry)) == label), whole + weight
+            own = weight * (signed(label_of(packing, entry)) == label)
+            part += -amount_of(rules, packing, entry) if rules.criterion == SQUARED_ERROR else own
+            whole += weight
         workspace.run_keys[run] = -part / whole
 
 
@@ -67,10 +76,12 @@ def _key_by_best_subset(
     """Key 0 for the runs of the best subset and 1 for the rest. A Gray code moves one run at each trial."""
     weights, starts = workspace.run_weights, workspace.run_starts
     for run in range(runs):
+        workspace.run_amounts[run] = 0
         for label in range(len(totals)):
             weights[run, label] = 0
         for entry in entries[starts[run] : starts[run + 1]]:
             weights[run, label_of(packing, entry)] += weight_of(rules, packing, entry)
+            workspace.run_amounts[run] += amount_of(rules, packing, entry)
     sides = all_on_the_right(rules, packing, entries, totals, workspace)
     best, best_subset, subset, margin = np.inf, 0, 0, tolerance(rules, len(entries), len(totals))
     for trial in range(1, 1 << (runs - 1)):
@@ -79,10 +90,12 @@ def _key_by_best_subset(
             run += 1
         subset ^= 1 << run
         sign = 1 if subset >> run & 1 else -1
-        rows = starts[run + 1] - starts[run]
+        rows, amount = starts[run + 1] - starts[run], sign * workspace.run_amounts[run]
         for label in range(len(totals)):
             if weights[run, label]:
-                sides = moved_left(rules, sides, workspace, unsigned(label), sign * rows, sign * weights[run, label])
+                sides = moved_left(
+                    rules, sides, workspace, unsigned(label), sign * rows, sign * weights[run, label], amount
+                )
                 rows = 0
         found = score(rules, sides, workspace)
         if found < best - margin:
@@ -114,8 +127,9 @@ def search_subsets(
     workspace: SplitWorkspace,
 ) -> None:
     """With two classes the best subset is a prefix of the levels ordered by one class's share (Breiman, 1984).
+    So it is with numbers, ordered by their mean.
 
-    With more, or with a least leaf size, few levels are tried exhaustively; many are ordered by each heavy class.
+    With more classes or a least leaf size, few levels are tried exhaustively; many are ordered by each heavy class.
     """
     for column in columns:
         for slot in range(len(best)):
@@ -126,6 +140,7 @@ def search_subsets(
             classes = 0
             for weight in totals:
                 classes += weight > 0
+            classes = 2 if rules.criterion == SQUARED_ERROR else classes
             runs, margin = (
                 _find_runs(packing, entries, workspace.run_starts),
                 tolerance(rules, len(entries), len(totals)),

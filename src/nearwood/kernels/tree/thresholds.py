@@ -3,9 +3,9 @@
 import numpy as np
 
 from nearwood.kernels.jit import kernel, signed, step, unsigned
-from nearwood.kernels.tree.arrays import ENTROPY, Growth, Packing, SplitRules, SplitWorkspace
-from nearwood.kernels.tree.entries import label_of, rank_of
-from nearwood.kernels.tree.impurity import all_on_the_right, moved_left, score, tolerance, weight_of
+from nearwood.kernels.tree.arrays import ENTROPY, SQUARED_ERROR, Growth, Packing, SplitRules, SplitWorkspace
+from nearwood.kernels.tree.entries import rank_of
+from nearwood.kernels.tree.impurity import all_on_the_right, score, tolerance, with_entry
 
 
 @step
@@ -22,13 +22,13 @@ def best_cut(
 ) -> tuple[float, int, int]:
     """The first best (score, first, last) for entries[first:last] going left along with the final `gaps` entries."""
     sides = all_on_the_right(rules, packing, entries, totals, workspace)
-    margin, end = tolerance(rules, len(entries), len(totals)), len(entries) - gaps
+    margin, end, sign = tolerance(rules, len(entries), len(totals)), len(entries) - gaps, signed(1)
     for entry in entries[end:]:
-        sides = moved_left(rules, sides, workspace, label_of(packing, entry), 1, weight_of(rules, packing, entry))
+        sides = with_entry(rules, packing, sides, workspace, entry, sign)
     best, best_first, best_last, first = np.inf, 0, 0, 0
     for at in range(end if rules.equality else end - 1):
         entry = entries[unsigned(at)]
-        sides = moved_left(rules, sides, workspace, label_of(packing, entry), 1, weight_of(rules, packing, entry))
+        sides = with_entry(rules, packing, sides, workspace, entry, sign)
         if at + 1 < end and rank_of(packing, entries[unsigned(at + 1)] ^ entry) == 0:
             continue
         found = score(rules, sides, workspace)
@@ -36,9 +36,7 @@ def best_cut(
             best, best_first, best_last = found, first, at + 1
         if rules.equality:
             for entry in entries[first : at + 1]:
-                sides = moved_left(
-                    rules, sides, workspace, label_of(packing, entry), -1, -weight_of(rules, packing, entry)
-                )
+                sides = with_entry(rules, packing, sides, workspace, entry, -sign)
             first = at + 1
     return best, best_first, best_last
 
@@ -66,9 +64,13 @@ def search_in_order(
     best: np.ndarray,
     workspace: SplitWorkspace,
 ) -> None:
-    # The same rules as constants, so that the compiler strips every other case from a second copy of the loop.
-    is_usual = rules.criterion == ENTROPY and not rules.equality and not len(rules.weights)
-    usual = SplitRules(signed(ENTROPY), bool(0), rules.least_rows, rules.least_weight, rules.weights[:0], rules.terms)
+    # The same rules as constants, so that the compiler strips every other case from two more copies of the loop.
+    is_usual = not rules.equality and not len(rules.weights)
+    rest = rules.least_rows, rules.least_weight, rules.weights[:0], rules.terms, rules.amounts
+    by_entropy, by_squares = (
+        SplitRules(signed(ENTROPY), bool(0), *rest),
+        SplitRules(signed(SQUARED_ERROR), bool(0), *rest),
+    )
     for column in columns:
         for slot in range(len(best)):
             node = first_node + slot
@@ -77,8 +79,10 @@ def search_in_order(
                 continue
             margin, gaps = tolerance(rules, len(entries), len(totals)), len(entries) - count_present(packing, entries)
             for gaps_left in range(2 if gaps else 1):
-                if is_usual:
-                    cut = best_cut(usual, packing, entries, totals, gaps * gaps_left, workspace)
+                if is_usual and rules.criterion == ENTROPY:
+                    cut = best_cut(by_entropy, packing, entries, totals, gaps * gaps_left, workspace)
+                elif is_usual and rules.criterion == SQUARED_ERROR:
+                    cut = best_cut(by_squares, packing, entries, totals, gaps * gaps_left, workspace)
                 else:
                     cut = best_cut(rules, packing, entries, totals, gaps * gaps_left, workspace)
                 propose(best, slot, margin, column, cut, gaps_left == 1)

@@ -57,7 +57,7 @@ def learn(
     """
     fixed_k = _fixed_k(n_neighbors, len(examples))
     rows = examples.sample(np.clip(_MOST_CELLS // len(examples.schema.columns), MOST_ROWS // 10, MOST_ROWS))
-    sample, labels = examples.rows(rows), examples.target[rows]
+    sample, labels = examples.rows(rows), examples.target.unweighted[rows]
     # In a file that was pasted in twice, it takes twice the k to reach the same rows.
     pastes = int(np.gcd.reduce(np.bincount(examples.copies)))
     ladder = K_LADDER if fixed_k is None else (int(np.clip(fixed_k // pastes, 1, K_LADDER[-1])),)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from nearwood.render.charts import Chart
 from nearwood.render.palette import INK, MUTED, colour, dashes, marker
-from nearwood.render.plots.style import add_legend, count_along, dress, literal, new_axes
+from nearwood.render.plots.style import add_legend, amounts_along, count_along, dress, literal, new_axes
 
 _MOST_MARKED_POINTS = 30
 
@@ -36,7 +36,10 @@ def draw_chart(chart: Chart, ax: Axes | None = None) -> Axes:
         ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     else:
         count_along(ax.xaxis)
-        _show_percentages(ax)
+        if chart.y_scale == "rate":
+            _show_percentages(ax)
+        else:
+            amounts_along(ax.yaxis)
     add_legend(ax, handles, names, "lower right" if is_roc else "best")
     return dress(ax, chart.x_label, chart.y_label, chart.title, chart.note)
 

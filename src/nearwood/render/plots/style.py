@@ -80,6 +80,12 @@ def count_along(axis: Axis) -> None:
     axis.set_major_formatter(FuncFormatter(_count_text))
 
 
+def amounts_along(axis: Axis) -> None:
+    """Numbers in full, with no offset to add."""
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.12g}"))
+
+
 def _count_text(count: float, _position: int) -> str:
     if abs(count) >= 1e5 and count % 1000 == 0:
         return f"{count / 1e6:g}M" if abs(count) >= 1e6 else f"{count / 1e3:g}k"

@@ -1,19 +1,32 @@
 """A decision surface, with the rows over it."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from nearwood.analysis.histograms import spread_rows
+from nearwood.analysis.histograms import spread_rows, widened
 from nearwood.analysis.surface import Span, Surface
 from nearwood.render.palette import COLOURS, INK, PAPER, colour, marker, tint
-from nearwood.render.plots.style import add_legend, dress, name_ticks, new_axes, noted
+from nearwood.render.plots.style import (
+    SMALL,
+    add_legend,
+    amounts_along,
+    dress,
+    font,
+    literal,
+    name_ticks,
+    new_axes,
+    noted,
+    shades,
+)
 from nearwood.runtime.errors import counted
+from nearwood.table.amounts import Amounts
 from nearwood.table.holdout import Examples
 from nearwood.table.schema import date_text
 from nearwood.table.table import Table
@@ -36,13 +49,29 @@ def draw_surface(
     ax = ax or new_axes((7, 4.8))
     x, y = surface.x, surface.y
     table, labels = examples.table, examples.target.like(trained)
-    names = classes_of(labels).tolist()
-
-    fills = to_rgba_array([tint(colour(at), (0.22, 0.42, 0.1)[at // len(COLOURS) % 3]) for at in range(len(names))])
     extent = (x.low, x.high, y.low, y.high)
-    ax.imshow(fills[surface.winners], origin="lower", extent=extent, aspect="auto", interpolation="nearest")
+    show = partial(ax.imshow, origin="lower", extent=extent, aspect="auto", interpolation="nearest")
     size = float(np.clip(9000 / len(table), 4, 22))
-    dots = {"s": size, "edgecolors": PAPER, "linewidths": 0.3 * (size > 8), "alpha": 1 if kept is None else 0.5}
+    dots: dict[str, Any] = {
+        "s": size,
+        "edgecolors": PAPER,
+        "linewidths": 0.3 * (size > 8),
+        "alpha": 1 if kept is None else 0.5,
+    }
+    names = [] if isinstance(labels, Amounts) else classes_of(labels).tolist()
+    if names:
+        fills = [tint(colour(at), (0.22, 0.42, 0.1)[at // len(COLOURS) % 3]) for at in range(len(names))]
+        show(to_rgba_array(fills)[surface.winners])
+    else:
+        dots |= {
+            "cmap": shades(0.05),
+            "norm": Normalize(*widened(*np.quantile(labels.values, [0.01, 0.99]))),
+            "linewidths": 0.3,
+        }
+        bar = ax.figure.colorbar(show(surface.winners, cmap=dots["cmap"], norm=dots["norm"]), ax=ax, extend="both")
+        bar.set_label(literal(trained.name or "Prediction", 36), **font())
+        bar.ax.tick_params(labelsize=SMALL)
+        amounts_along(bar.ax.yaxis)
     shown = _scatter(ax, surface, table, labels.values, _MOST_DOTS, dots)
     handles = [_key(marker(at), colour(at), colour(at)) for at in range(len(names))]
     remarks = [f"{counted(surface.held, 'other column')} at typical values" if surface.held else ""]
@@ -55,7 +84,8 @@ def draw_surface(
     ax.set(xlim=extent[:2], ylim=extent[2:])
     _mark(ax.xaxis, x)
     _mark(ax.yaxis, y)
-    add_legend(ax, handles, names)
+    if names:
+        add_legend(ax, handles, names)
     return dress(ax, x.column.name, y.column.name, title, noted(*remarks), grid=False)
 
 
@@ -68,6 +98,9 @@ def _scatter(ax: Axes, surface: Surface, table: Table, codes: np.ndarray, most: 
         places[rows] + _jitter(len(rows), seed) * span.column.is_categorical
         for seed, (places, span) in enumerate([(x, surface.x), (y, surface.y)])
     )
+    if "cmap" in style:
+        ax.scatter(x, y, c=codes[rows], **style)
+        return len(rows)
     present, counts = np.unique(codes[rows], return_counts=True)
     for code in present[np.argsort(-counts, kind="stable")].tolist():  # rare classes on top
         own = codes[rows] == code

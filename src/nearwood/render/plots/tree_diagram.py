@@ -14,7 +14,7 @@ from matplotlib.textpath import text_to_path
 from nearwood.render.palette import MUTED, PAPER, colour, tint
 from nearwood.render.plots.style import font, font_families, literal, new_axes, set_heading
 from nearwood.render.terminal import distinct_labels, shortened
-from nearwood.runtime.errors import InputError, counted, require_whole_number
+from nearwood.runtime.errors import InputError, counted, figure, require_whole_number
 from nearwood.table.target import classes_of
 from nearwood.tree.nodes import Tree
 from nearwood.tree.questions import question_at, value_text
@@ -33,7 +33,7 @@ _DIGITS = 7
 
 
 def draw_tree(model: TreeModel, depth: int | None = None, ax: Axes | None = None) -> Axes:
-    """The first `depth` questions of every path. Under each box, a bar shows its rows' classes."""
+    """The first `depth` questions of every path. Under each box, a bar shows its rows' classes or their mean."""
     whole = model.tree
     shown = whole.cut_at(_checked_depth(whole, depth))  # its nodes keep their numbers, being in breadth-first order
     x, y = _places(shown)
@@ -46,9 +46,9 @@ def draw_tree(model: TreeModel, depth: int | None = None, ax: Axes | None = None
         room = ax.get_window_extent()
         points *= min(min(room.width / width, room.height / height) / ax.figure.dpi, 1.5)
 
-    names = distinct_labels(classes_of(model.target).tolist(), _LINE_LETTERS - 3)
+    names = distinct_labels(classes_of(model.target).tolist(), _LINE_LETTERS - 3) if whole.moments is None else []
     for node in range(len(shown)):
-        _draw_box(ax, whole, node, x[node], y[node])
+        _draw_box(ax, whole, node, x[node], y[node], len(shown))
         words, details = _words(model, node, names, shown.is_leaf[node])
         inside: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
         weight = "bold" if shown.is_leaf[node] else "normal"
@@ -95,12 +95,16 @@ def _places(tree: Tree) -> tuple[np.ndarray, np.ndarray]:
 def _words(model: TreeModel, node: int, names: list[str], is_end: bool) -> tuple[str, str]:
     tree = model.tree
     rows = counted(int(tree.sizes[node]), "row")
+    further = "" if tree.is_leaf[node] else ", split further"
+    if tree.moments is not None:
+        mean = figure(tree.predictions[node], 5)
+        return (mean, rows + further) if is_end else (_question(model, node), f"mean {mean}, {rows}")
     if not is_end:
         return _question(model, node), rows
     winner = tree.predictions[node]
     share = tree.shares[node, winner]
     percent = f"{share if share == 1 else min(share, 0.99):.0%}"
-    return literal(names[winner]), f"{percent} of {rows}" + ("" if tree.is_leaf[node] else ", split further")
+    return literal(names[winner]), f"{percent} of {rows}{further}"
 
 
 def _question(model: TreeModel, node: int) -> str:
@@ -122,12 +126,19 @@ def _shrinkage(words: str, weight: str) -> float:
     return min(1, 0.92 * _BOX_WIDTH * 72 / max([1, *widths]))
 
 
-def _draw_box(ax: Axes, tree: Tree, node: int, x: float, y: float) -> None:
-    fill = tint(colour(tree.predictions[node]), 0.2) if tree.is_leaf[node] else PAPER
+def _draw_box(ax: Axes, tree: Tree, node: int, x: float, y: float, shown: int) -> None:
+    """A mean's bar runs from the least of the `shown` nodes' means to the greatest."""
+    if tree.moments is None:
+        shares, fill = tree.shares[node], tint(colour(tree.predictions[node]), 0.2)
+    else:
+        means = tree.predictions[:shown]
+        shares = np.array([(means[node] - means.min()) / (np.ptp(means) or 1)])
+        fill = tint(colour(0), 0.06 + 0.3 * shares[0])
+    fill = fill if tree.is_leaf[node] else PAPER
     ax.add_artist(Rectangle((x, y), _BOX_WIDTH, _BOX_HEIGHT, facecolor=fill, edgecolor=tint(MUTED, 0.6), linewidth=0.7))
-    widths, top = tree.shares[node] * _BOX_WIDTH, y + _BOX_HEIGHT - _BAR_HEIGHT
+    widths, top = shares * _BOX_WIDTH, y + _BOX_HEIGHT - _BAR_HEIGHT
     starts = x + np.cumsum(widths) - widths
-    for code in np.flatnonzero(tree.shares[node] >= 0.002).tolist():
+    for code in np.flatnonzero(shares >= 0.002).tolist():
         ax.add_artist(Rectangle((starts[code], top), widths[code], _BAR_HEIGHT, facecolor=colour(code), linewidth=0))
 
 

@@ -1,1 +1,1 @@
-"""A fitted tree as Python, SQL or text. Sibling branches that predict the same class are merged."""
+"""A fitted tree as Python, SQL or text. Sibling branches that predict the same are merged."""

@@ -52,7 +52,8 @@ def to_python(model: TreeModel) -> str:
     used = {condition.column.name for condition in rules.conditions()}
     columns = [column for column in model.schema.columns if column.name in used]
     variables, kinds = _variables(columns), {column.kind for column in columns}
-    body = ['"""The class of `row`, which maps column names to values. None or NaN is a gap."""']
+    outcome = "class of" if model.tree.moments is None else "number for"
+    body = [f'"""The {outcome} `row`, which maps column names to values. None or NaN is a gap."""']
     body += [f"{variables[column.name]} = {_reading(column)}" for column in columns]
     body += _statements(rules, variables)
     parts = ["from datetime import datetime, timezone"] if "date" in kinds else []

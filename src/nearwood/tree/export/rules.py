@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwood.runtime.errors import InputError
+from nearwood.runtime.errors import InputError, counted, figure
 from nearwood.table.categories import MISSING, Level
 from nearwood.table.schema import EPOCH, Schema
-from nearwood.table.target import classes_of, plain_values
+from nearwood.table.target import plain_values
 from nearwood.tree.questions import Condition, question_at, value_text
 from nearwood.tree.tree_model import TreeModel
 
@@ -25,7 +25,7 @@ INDENT = "    "
 class Leaf(NamedTuple):
     label: Level
     rows: int
-    share: float  # of the leaf's training weight, for `label`
+    share: float | None  # of the leaf's training weight, for `label`; None for a number
 
 
 class Rules(NamedTuple):
@@ -43,7 +43,7 @@ class Rules(NamedTuple):
 def rules_of(model: TreeModel, every_spelling: bool = False) -> Rules:
     """Code needs `every_spelling` that training met of a category or a gap. A reader needs one."""
     tree = model.tree.simplified()
-    lefts, labels = tree.branches.lefts.tolist(), plain_values(classes_of(model.target))
+    lefts, labels = tree.branches.lefts.tolist(), plain_values(model.target.decoded(tree.predictions))
     nesting = [0] * len(tree)
     for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():
         less, more = sorted(nesting[lefts[node] : lefts[node] + 2])
@@ -64,8 +64,8 @@ def rules_of(model: TreeModel, every_spelling: bool = False) -> Rules:
             )
             cases.append((condition, rules_from(left + 1 - takes_left)))
             node = left + takes_left
-        winner = tree.predictions[node]
-        return Rules(cases, Leaf(labels[winner], int(tree.sizes[node]), float(tree.shares[node, winner])))
+        share = float(tree.shares[node, tree.predictions[node]]) if tree.moments is None else None
+        return Rules(cases, Leaf(labels[node], int(tree.sizes[node]), share))
 
     return rules_from(0)
 
@@ -116,4 +116,6 @@ def _lines(rules: Rules, indent: str) -> Iterator[str]:
 
 
 def _outcome(leaf: Leaf) -> str:
-    return f"{value_text(leaf.label)} ({leaf.share:.1%} of {leaf.rows:,} row{'' if leaf.rows == 1 else 's'})"
+    if leaf.share is None:
+        return f"{figure(float(leaf.label), 6)} (mean of {counted(leaf.rows, 'row')})"
+    return f"{value_text(leaf.label)} ({leaf.share:.1%} of {counted(leaf.rows, 'row')})"

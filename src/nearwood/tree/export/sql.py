@@ -11,7 +11,7 @@ import numpy as np
 from nearwood.runtime.errors import InputError
 from nearwood.table.categories import Level
 from nearwood.table.schema import Column
-from nearwood.table.target import classes_of, plain_values
+from nearwood.table.target import Labels, plain_values
 from nearwood.tree.export.rules import INDENT, Rules, moments_at, rules_of
 from nearwood.tree.questions import Condition
 from nearwood.tree.tree_model import TreeModel
@@ -31,7 +31,7 @@ def to_sql(model: TreeModel) -> str:
         if not name or spellings[name.lower()] > 1:
             problem = "differs from another only in letter case" if name else "is empty"
             raise InputError(f"SQL cannot name the column {name!r}: its name {problem}; rename it and fit again")
-    as_text = _are_mixed(plain_values(classes_of(model.target)))
+    as_text = isinstance(model.target, Labels) and _are_mixed(plain_values(model.target.classes))
     if not rules.cases:
         return f"CASE WHEN 1 = 1 THEN {_literal(rules.otherwise.label, as_text)} END"
     return "\n".join(_Writer(model, as_text).case(rules, 0))
