@@ -84,7 +84,7 @@ def table_lines(results: Iterator[Result], seen: list[Result]) -> Iterator[str]:
             duration(result.seconds),
             result.peer,
             duration(result.peer_seconds),
-            f"{result.ratio:.{1 + (result.ratio < 1)}f}x",
+            f"{result.ratio:.{1 + (result.ratio < 1) + (result.ratio < 0.1)}f}x",
         ]
         print(line := f"| {' | '.join(cells)} | {goal} |", flush=True)
         yield line

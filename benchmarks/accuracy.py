@@ -1,120 +1,92 @@
-"""The held-out error of the learned distance, beside tuned plain kNN and gradient boosting."""
+"""The learned model's held-out loss beside CatBoost's, its ranges, and its mistakes beside plain kNN's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.model_selection import StratifiedKFold
-from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy_tables import RealTable, real_tables
-from nearwood.api.neighbor_estimators import AutoKNNClassifier, KNNClassifier
-from nearwood.api.results import tune
+from benchmarks.catboost_peer import catboost_answers, for_catboost
+from nearwood import AutoKNNClassifier, AutoKNNRegressor, KNNClassifier
 
-FOLDS = 3
 NOISE_COLUMNS = 50
-
-# From training rows, their labels and test rows to the predicted labels.
-Method = Callable[[pd.DataFrame, np.ndarray, pd.DataFrame], np.ndarray]
+COVERAGE = 0.9
 
 
-def tuned_plain(train: pd.DataFrame, labels: np.ndarray, test: pd.DataFrame) -> np.ndarray:
-    models = [KNNClassifier(weights=weights, n_jobs=1) for weights in ("uniform", "distance", "inverse_square")]
-    tuning, model = max(
-        ((tune(model, train, labels), model) for model in models), key=lambda pair: pair[0].best_accuracy
-    )
-    return model.set_params(n_neighbors=tuning.best).fit(train, labels).predict(test)
-
-
-def auto(train: pd.DataFrame, labels: np.ndarray, test: pd.DataFrame) -> np.ndarray:
-    return AutoKNNClassifier(n_jobs=1).fit(train, labels).predict(test)
-
-
-def boosting(train: pd.DataFrame, labels: np.ndarray, test: pd.DataFrame) -> np.ndarray:
-    with threadpool_limits(1):
-        return HistGradientBoostingClassifier(random_state=0).fit(train, labels).predict(test)
-
-
-def mistakes(method: Method, table: RealTable) -> np.ndarray:
-    """Whether each row is misclassified while its fold is held out."""
-    wrong = np.empty(len(table.labels), bool)
-    for train, test in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(table.features, table.labels):
-        predicted = method(table.features.iloc[train], table.labels[train], table.features.iloc[test])
-        wrong[test] = predicted != table.labels[test]
-    return wrong
-
-
-def with_noise(table: RealTable) -> RealTable:
-    noise = np.random.default_rng(0).normal(size=(len(table.labels), NOISE_COLUMNS))
-    return table._replace(features=table.features.join(pd.DataFrame(noise).add_prefix("noise")))
-
-
-class Errors(NamedTuple):
-    """In percent. The last two are with the noise columns added."""
-
-    plain: float
-    auto: float
-    boosting: float
-    noisy_plain: float
-    noisy_auto: float
+def auto_answers(train: pd.DataFrame, target: np.ndarray, test: pd.DataFrame) -> np.ndarray:
+    if target.dtype.kind == "f":
+        return AutoKNNRegressor().fit(train, target).predict(test)
+    return AutoKNNClassifier().fit(train, target).predict_proba(test)
 
 
 class Outcome(NamedTuple):
     table: RealTable
-    errors: Errors
-    standard_error: float  # of auto's error minus plain's, from the rows on which they differ
+    ratio: float  # of auto's log loss or RMSE to CatBoost's
+    figures: np.ndarray  # the mistakes of auto, auto with noise, plain kNN and CatBoost; or coverage and width
 
 
-def outcome_on(table: RealTable) -> Outcome:
-    wrong = [mistakes(method, table) for method in (tuned_plain, auto, boosting)]
-    wrong += [mistakes(method, with_noise(table)) for method in (tuned_plain, auto)]
-    differences = 100.0 * wrong[1] - 100.0 * wrong[0]
-    return Outcome(table, Errors(*100 * np.mean(wrong, axis=1)), differences.std() / np.sqrt(len(differences)))
+def on_classes(table: RealTable) -> Outcome:
+    X, y, losses, mistakes = table.features, table.target, [], []
+    noise = np.random.default_rng(0).normal(size=(len(y), NOISE_COLUMNS))
+    noisy, declared = X.join(pd.DataFrame(noise).add_prefix("noise")), for_catboost(X)
+    for train, test in table.splits():
+        plain = KNNClassifier("auto").fit(X.iloc[train], y[train]).predict_proba(X.iloc[test])
+        shares = [auto_answers(each.iloc[train], y[train], each.iloc[test]) for each in (X, noisy)]
+        shares = np.array([*shares, plain, catboost_answers(declared.iloc[train], y[train], declared.iloc[test])])
+        is_true = np.unique(y[train]) == y[test, None]
+        losses.append(-np.log(np.maximum((shares * is_true).sum(axis=2), 1e-6)))
+        mistakes.append(np.unique(y[train])[shares.argmax(axis=2)] != y[test])
+    loss = np.hstack(losses).mean(axis=1)
+    return Outcome(table, loss[0] / loss[-1], 100 * np.hstack(mistakes).mean(axis=1))
+
+
+def on_numbers(table: RealTable) -> Outcome:
+    """The peer's ranges are split conformal, on a fifth of the rows. Widths are compared once both cover 90%."""
+    X, y, declared, parts = table.features, table.target, for_catboost(table.features), []
+    for train, test in table.splits():
+        model = AutoKNNRegressor().fit(X.iloc[train], y[train])
+        predicted, (low, high) = model.predict(X.iloc[test]), model.predict_interval(X.iloc[test], COVERAGE)
+        most = np.random.default_rng(0).permutation(train)[len(train) // 5 :]
+        peers = [catboost_answers(declared.iloc[rows], y[rows], declared.iloc[test]) for rows in (train, most)]
+        parts.append([*np.abs([predicted, *peers] - y[test]), high - predicted, (low <= y[test]) & (y[test] <= high)])
+    own, peer, conformal, reaches, covered = np.hstack(parts)
+    width = np.quantile(own / reaches, COVERAGE) * reaches.mean() / np.quantile(conformal, COVERAGE)
+    return Outcome(table, np.sqrt(np.mean(own**2) / np.mean(peer**2)), np.array([100 * covered.mean(), width]))
 
 
 def markdown() -> str:
-    outcomes = [outcome_on(table) for table in real_tables()]
-    groups = {
-        "Set aside": [each for each in outcomes if each.table.set_aside],
-        "Used in design": [each for each in outcomes if not each.table.set_aside],
+    outcomes = [(on_classes if table.task == "classes" else on_numbers)(table) for table in real_tables()]
+    by_task = {
+        task: [each for each in outcomes if each.table.task == task] for task in ("classes", "numbers", "series")
     }
-    parts = [_summary(groups | {"All": outcomes}), _losses(outcomes)]
-    return "\n\n".join(parts + [f"### {title}\n\n{_details(group)}" for title, group in groups.items()])
-
-
-def _summary(groups: dict[str, list[Outcome]]) -> str:
     rows = []
-    for title, group in groups.items():
-        mean = Errors(*np.mean([each.errors for each in group], axis=0))
-        closed = (mean.plain - mean.auto) / (mean.plain - mean.boosting)
-        rises = (mean.noisy_plain - mean.plain, mean.noisy_auto - mean.auto)
-        errors = (f"{error:.1f}%" for error in mean[:3])
-        rows.append([title, len(group), *errors, f"{closed:.0%}", *(f"{rise:+z.1f}" for rise in rises)])
-    header = ["tables", "count", "plain", "auto", "boosting", "gap closed", "noise: plain", "noise: auto"]
-    return _table(header, rows)
+    for task, group in by_task.items():
+        for title, own in ((task, group), ("of those, set aside", [each for each in group if each.table.set_aside])):
+            if ratios := [each.ratio for each in own]:
+                figures = (_geometric_mean(ratios), np.median(ratios), max(ratios))
+                rows.append([title, len(own), *(f"{each:.2f}" for each in figures), sum(r > 1 for r in ratios)])
+    mistakes = np.mean([each.figures for each in by_task["classes"]], axis=0)
+    notes = ["Mean mistakes: auto {:.1f}%, with 50 noise columns {:.1f}%, plain kNN {:.1f}%, CatBoost {:.1f}%."]
+    notes = [notes[0].format(*mistakes)]
+    for task in ("numbers", "series"):
+        coverages, widths = np.transpose([each.figures for each in by_task[task]])
+        notes.append(
+            f"On {task}, 90% ranges cover {coverages.mean():.1f}% (from {coverages.min():.1f}%), and are "
+            f"{_geometric_mean(widths):.2f} times as wide as the peer's."
+        )
+    lists = [
+        f"**{task.capitalize()}**: "
+        + ", ".join(f"{each.table.name} {each.ratio:.2f}" for each in sorted(group, key=lambda each: each.ratio))
+        + "."
+        for task, group in by_task.items()
+    ]
+    header = ["tables", "count", "geometric mean", "median", "worst", "behind CatBoost"]
+    return "\n\n".join([_table(header, rows), "\n".join(notes), *lists])
 
 
-def _losses(outcomes: Sequence[Outcome]) -> str:
-    worse = [each for each in outcomes if each.errors.auto > each.errors.plain]
-    clearly = sum(each.errors.auto - each.errors.plain > 2 * each.standard_error for each in worse)
-    behind = sum(each.errors.auto > each.errors.boosting for each in outcomes)
-    return (
-        f"Of {len(outcomes)} tables, auto makes more mistakes than plain kNN on {len(worse)} (in bold below), "
-        f"{clearly} of them by over two standard errors, and more than boosting on {behind}."
-    )
-
-
-def _details(outcomes: Sequence[Outcome]) -> str:
-    rows = []
-    for table, errors, standard_error in outcomes:
-        change = f"{errors.auto - errors.plain:+z.1f} ± {standard_error:.1f}"
-        cells = [f"{error:.1f}" for error in errors]
-        cells.insert(3, f"**{change}**" if errors.auto > errors.plain else change)
-        rows.append([table.name, f"{len(table.labels):,}", table.features.shape[1], *cells])
-    header = ["table", "rows", "columns", "plain", "auto", "boosting", "auto - plain", "noisy plain", "noisy auto"]
-    return _table(header, rows)
+def _geometric_mean(values: Sequence[float] | np.ndarray) -> float:
+    return float(np.exp(np.log(values).mean()))
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

@@ -4,6 +4,7 @@ import json
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
+import nearwood
 from nearwood import CondensedKNNClassifier, InputError, KNNClassifier, TreeClassifier, read_table
 from nearwood.analysis.explanation import explain_row
 from nearwood.api.neighbor_estimators import AutoKNNClassifier
@@ -25,7 +27,6 @@ from nearwood.render.explanation_text import explanation_text
 from nearwood.table.frames import as_labels, as_table
 from nearwood.table.holdout import Examples
 from nearwood.table.table import Table
-from nearwood.table.target import Labels
 from nearwood.tree.export.python import to_python
 from nearwood.tree.export.rules import to_text
 from nearwood.tree.export.sql import to_sql
@@ -222,18 +223,24 @@ def use(saved, random):
     cells = [random.integers(-2, len(c.levels), 9) if c.is_categorical else random.normal(size=9) for c in columns]
     table = Table.from_columns(model.schema, cells)
     winners, probabilities, _ = model.predict(table, 1, detailed=True)
-    assert ((winners >= 0) & (winners < len(model.target.classes))).all()
-    assert probabilities.shape == (9, len(model.target.classes))
-    assert as_frame({"prediction": Labels(winners, model.target.classes)}).height == 9
-    assert explanation_text(explain_row(model, table[0], 1, str, saved.row_numbers, 1))
+    if probabilities is not None:
+        assert ((winners >= 0) & (winners < len(model.target.classes))).all()
+        assert probabilities.shape == (9, len(model.target.classes))
+    assert as_frame({"prediction": replace(model.target, values=winners)}).height == 9
+    assert explanation_text(explain_row(model, table[0], 1, str, saved.row_numbers, saved.row_names, 1))
     if model.kind is TREE:
         assert all(export(model) for export in (to_python, to_sql, to_text))
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")  # scales and weights at the ends of float64 overflow
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, "AutoKNNClassifier", "AutoKNNRegressor", "KNNRegressor", "TreeRegressor"])
 def test_a_file_with_a_valid_checksum_is_refused_or_works(kind, tmp_path, rounds=500):
-    (header, data), random, used = taken_apart(SAVED / f"{kind}.model"), np.random.default_rng(0), 0
+    path, random, used = SAVED / f"{kind}.model", np.random.default_rng(0), 0
+    if kind not in KINDS:
+        size, wood = random.normal(size=80), random.choice(["oak", "elm", "fir"], 80)
+        X, y = pd.DataFrame({"id": [f"R{at}" for at in range(80)], "size": size, "wood": wood}), size + (wood == "oak")
+        nearwood.save(getattr(nearwood, kind)().fit(X, y if "Regressor" in kind else y > 0), path := tmp_path / "new")
+    header, data = taken_apart(path)
     for turn in range(rounds):
         if turn % 2:
             path = put_together(tmp_path / "model", with_a_strange_value(header, random), data)

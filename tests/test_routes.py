@@ -71,6 +71,7 @@ MODELS = {
     "--model auto": nearwood.AutoKNNClassifier(),
     "--model condensed": nearwood.CondensedKNNClassifier(),
     "-k 4 --weights smooth": nearwood.KNNRegressor(4, weights="smooth"),
+    "--model=auto": nearwood.AutoKNNRegressor(),
     "--max-depth 3": nearwood.TreeRegressor(3),
 }
 

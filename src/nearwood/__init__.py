@@ -18,7 +18,13 @@ _MODULES = {
         "plot_most_correlated",
         "plot_row_boxes",
     ],
-    "api.neighbor_estimators": ["AutoKNNClassifier", "CondensedKNNClassifier", "KNNClassifier", "KNNRegressor"],
+    "api.neighbor_estimators": [
+        "AutoKNNClassifier",
+        "AutoKNNRegressor",
+        "CondensedKNNClassifier",
+        "KNNClassifier",
+        "KNNRegressor",
+    ],
     "api.plotting": [
         "plot_curves",
         "plot_learning",
@@ -30,7 +36,7 @@ _MODULES = {
         "plot_tune",
     ],
     "api.reporting": ["report"],
-    "api.results": ["evaluate", "explain", "tune"],
+    "api.results": ["evaluate", "explain", "reasons", "tune"],
     "api.saving": ["load", "save"],
     "api.tree_estimators": ["TreeClassifier", "TreeRegressor"],
     "io.reading": ["read_table"],

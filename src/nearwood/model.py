@@ -13,6 +13,7 @@ from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
 from nearwood.table.amounts import amounts_in
 from nearwood.table.holdout import Examples, Split, hold_out
+from nearwood.table.outline import Outline
 from nearwood.table.schema import Schema
 from nearwood.table.table import Table
 from nearwood.table.target import Prediction, Target
@@ -73,10 +74,12 @@ class Model(ABC):
         """For each set of `scored` rows and their weights, the summed loss at the parameter's ascending `values`."""
 
     @abstractmethod
-    def explain(
-        self, query: Table, row_numbers: Callable[[np.ndarray], np.ndarray], n_jobs: int | None
-    ) -> dict[str, Any]:
-        """The fields of an `Explanation` that are its own. `row_numbers` numbers training rows for the user."""
+    def explain(self, query: Table, prediction: Prediction, n_jobs: int | None) -> dict[str, Any]:
+        """The fields of an `Explanation` that are its own, for one row and its detailed prediction."""
+
+    @abstractmethod
+    def likely_reasons(self, table: Table, usual: Table) -> np.ndarray:
+        """Rows by columns: a quick guess at how much it matters that a cell is not the `usual` row's. 0 is sure."""
 
     @property
     @abstractmethod
@@ -112,6 +115,14 @@ class Model(ABC):
 
     def renumbered(self, rows: np.ndarray) -> Self:
         """The model of a table among whose rows its own had these numbers."""
+        return self
+
+    def outline(self, n_jobs: int | None = None) -> Outline | None:
+        """Of its training columns. A tree saved in format 1 has none."""
+        return vars(self).get("_outline")
+
+    def with_outline(self, outline: Outline) -> Self:
+        vars(self)["_outline"] = outline
         return self
 
     def ranges(self, n_jobs: int | None = None) -> Ranges:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearwood.model import Model, State, checked_array
+from nearwood.model import Model, State, checked_array, stored_array
 from nearwood.ranges import Ranges
 from nearwood.registry import KINDS
 from nearwood.runtime.atomic import StrPath, atomic_write
@@ -26,6 +26,8 @@ from nearwood.runtime.threads import spans
 from nearwood.table.amounts import LARGEST_AMOUNT, Amounts
 from nearwood.table.categories import Level
 from nearwood.table.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
+from nearwood.table.outline import Outline
+from nearwood.table.row_names import RowNames
 from nearwood.table.schema import COLUMN_KINDS, Column, Schema
 from nearwood.table.target import ClassWeight, Extent, Labels, Target, classes_of, weights_by_class
 
@@ -41,6 +43,7 @@ class SavedModel(NamedTuple):
     file_rows: np.ndarray | None  # each training row's number in its file, from 1; None where they are 1, 2, 3, ...
     class_weight: ClassWeight  # as it was given to `fit`
     settings: dict[str, Any]  # those of `Model.state`
+    row_names: RowNames | None = None
 
     def row_numbers(self, rows: np.ndarray) -> np.ndarray:
         """Training rows as their file counts them."""
@@ -54,6 +57,7 @@ def save_model(
     file_rows: np.ndarray | None = None,
     class_weight: ClassWeight = None,
     n_jobs: int | None = None,
+    row_names: RowNames | None = None,
 ) -> None:
     """The same model always makes the same bytes."""
     settings, arrays = model.state()
@@ -73,6 +77,10 @@ def save_model(
         "class_weight": weights,
         "settings": settings,
     }
+    if (outline := model.outline(n_jobs)) is not None:
+        arrays = arrays | {"outline_quantiles": outline.quantiles, "outline_counts": outline.counts}
+    if model.rows_spanned and row_names is not None:
+        header["row_names"], arrays["row_names"] = row_names.title, np.frombuffer(row_names.lines, np.uint8)
     if isinstance(model.target, Amounts):
         header["amounts"] = {"column": asdict(model.target.column), "ends": model.target.extent[:2]}
         arrays = arrays | {f"range_{name}": array for name, array in model.ranges(n_jobs)._asdict().items()}
@@ -117,8 +125,20 @@ def _saved_model(header: Any, arrays: dict[str, np.ndarray]) -> SavedModel:
         if not (ranges.is_sound and KINDS[kind].takes_numbers):
             raise InputError("its ranges are out of order")
         model.keep_ranges(ranges)
+    if "outline_counts" in arrays:
+        quantiles = checked_array(state, "outline_quantiles", np.float64, (None, None))
+        if not (outline := Outline(quantiles, checked_array(state, "outline_counts", np.int64, (None,)))).is_sound(
+            schema
+        ):
+            raise InputError("its outline of the training columns does not match them")
+        model.with_outline(outline)
+    names = None
+    if "row_names" in header:
+        names = RowNames(field(header, "row_names", str), stored_array(state, "row_names", np.uint8, (None,)).tobytes())
+        if names.rows < model.rows_spanned:
+            raise InputError("its rows' names do not match its training rows")
     class_weight = _class_weight(field(header, "class_weight", list, str, NoneType), target)
-    return SavedModel(model, _file_rows(model, state), class_weight, state.settings)
+    return SavedModel(model, _file_rows(model, state), class_weight, state.settings, names)
 
 
 def _target(header: Any) -> Target:
@@ -207,7 +227,7 @@ def _file_rows(model: Model, state: State) -> np.ndarray | None:
 VERSION = 2
 _MAGIC = b"nearwood model "
 _FIRST_LINE = re.compile(_MAGIC + rb"(\d{1,9})\r?\n")
-_ARRAY_TYPES = ("|b1", "|u1", "<i4", "<i8", "<f8")
+_ARRAY_TYPES = ("|b1", "|u1", "<i4", "<i8", "<f4", "<f8")
 _DIGEST_BYTES = 32
 
 

@@ -31,8 +31,8 @@ class Kind(NamedTuple):
     title: str  # in the report
     parameter: Parameter
     settings: tuple[str, ...]  # the others that the command line offers
-    # When the report chooses the parameter: a model that chooses its own cannot know of groups or times.
-    is_tuned: Literal["always", "if rows are related", "never"]
+    # Whether the report chooses the parameter.
+    is_tuned: Literal["always", "by itself", "never"]
     complexity: int  # of equally good models, the report prefers the least complex
     colour: int
     runs_on_cluster: bool = False
@@ -52,10 +52,9 @@ AUTO = Kind(
     title="Learned-distance kNN",
     parameter=K,
     settings=("class_weight",),
-    is_tuned="if rows are related",
+    is_tuned="by itself",
     complexity=2,
     colour=0,
-    takes_numbers=False,
     runs_on_cluster=True,
 )
 KNN = Kind(

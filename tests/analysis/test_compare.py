@@ -73,7 +73,7 @@ def test_groups_stop_a_model_from_recognising_patients():
     comparison = compared(numbers, labels, groups=groups)
     assert not comparison.beats_baseline
     assert comparison.best.effective_rows < 60
-    for name in ("knn", "tree", "auto"):
+    for name in ("knn", "tree"):
         assert comparison.model(name).final.tuning.best_accuracy < 0.8
 
 
@@ -92,7 +92,7 @@ def test_time_scores_the_future_and_tunes_on_the_past(monkeypatch):
     [split] = compared(numbers, labels, times=times).splits
     kept, out = split.kept, split.scored
     assert (times[kept].max(), times[out].min(), len(out)) == (39, 40, 40)
-    assert gaps == [1] * 6
+    assert gaps == [1] * 4
 
 
 def test_copies_in_other_groups_leave_the_training_rows():

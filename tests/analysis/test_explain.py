@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from nearwood import CondensedKNNClassifier, InputError, KNNClassifier, TreeClassifier
+from nearwood import AutoKNNRegressor, CondensedKNNClassifier, InputError, KNNClassifier, TreeClassifier, load, save
 from nearwood.analysis.explanation import explain_row
 from nearwood.api.neighbor_estimators import AutoKNNClassifier
 from nearwood.api.results import explain
@@ -27,7 +27,6 @@ def tied_rows(seed, rows):
         KNNClassifier(9, weights="distance", class_weight={"a": 3, "b": 0, "c": 1}),
         KNNClassifier(9, weights="inverse_square", vote_ties="nearest"),
         CondensedKNNClassifier(3),
-        AutoKNNClassifier(),
     ],
     ids=repr,
 )
@@ -126,3 +125,40 @@ def test_mistakes_name_the_row(row, message):
 def test_an_infinite_category_is_still_json():
     model = KNNClassifier(1, categorical_features=[0]).fit([[np.inf], [1.0]], ["A", "B"])
     assert explain(model, [[np.inf]]).to_dict()["values"] == {"x0": "Infinity"}
+
+
+@pytest.mark.parametrize("kind", ["classes", "weighted classes", "numbers"])
+@pytest.mark.parametrize(("rows", "grain"), [(12, 1), (40, 0.01), (400, 0.01), (400, 0.5), (1500, 3)])
+def test_an_appraisal_adds_up_to_the_prediction(kind, rows, grain):
+    random = np.random.default_rng(rows)
+    X = (random.normal(size=(rows + 6, 2)) / grain).round() * grain
+    y = X[:, 0] * 3 + np.sin(X[:, 1]) + random.normal(size=rows + 6)
+    if kind == "numbers":
+        model = AutoKNNRegressor().fit(X[6:], y[6:])
+    else:
+        weights = {0: 1, 1: 4, 2: 1} if "weighted" in kind else None
+        model = AutoKNNClassifier(class_weight=weights).fit(X[6:], np.digitize(y[6:], [-1, 1]))
+    expected = model.predict(X[:6]) if kind == "numbers" else model.predict_proba(X[:6]).max(axis=1)
+    for at in range(6):
+        result = explain(model, X, at)
+        balance, voters = result.balance, result.neighbors + result.ties
+        values = [v.label if kind == "numbers" else v.label == result.prediction for v in voters]
+        added = sum(v.weight * (value + getattr(v, "adjustment", 0)) for v, value in zip(voters, values, strict=True))
+        assert added + balance.weight * balance.trend + balance.calibration == pytest.approx(expected[at], abs=1e-6)
+        assert sum(v.weight for v in voters) + balance.weight == pytest.approx(1)
+        assert balance.total == expected[at]
+        assert [n.row for n in result.neighbors] == model.kneighbors(X[at : at + 1])[1][0].tolist()
+        assert "total" in repr(result)
+
+
+def test_an_identifier_names_the_comparables_and_is_saved_with_them(tmp_path):
+    size = np.random.default_rng(0).normal(size=60)
+    X = pl.DataFrame({"order_id": [f"A-{at * 7}" for at in range(60)], "size": size})
+    model = AutoKNNRegressor().fit(X, size * 2, sample_weight=np.arange(60) % 3 > 0)
+    save(model, tmp_path / "model")
+    for each in (model, load(tmp_path / "model")):
+        result = explain(each, X, 4)
+        assert all(neighbor.name == f"A-{neighbor.row * 7}" for neighbor in result.neighbors)
+        assert "order_id (row)" in repr(result)
+    save(TreeClassifier().fit(X, size > 0), tmp_path / "tree")
+    assert b"A-14" not in (tmp_path / "tree").read_bytes()

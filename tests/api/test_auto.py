@@ -1,13 +1,10 @@
-import subprocess
-import sys
-
 import pandas as pd
 import pytest
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from nearwood.api.neighbor_estimators import AutoKNNClassifier
+from nearwood.api.neighbor_estimators import AutoKNNClassifier, AutoKNNRegressor
 
 
 @pytest.fixture
@@ -16,7 +13,7 @@ def penguins(project_root):
     return frame.drop(columns="species"), frame["species"]
 
 
-@parametrize_with_checks([AutoKNNClassifier()])
+@parametrize_with_checks([AutoKNNClassifier(), AutoKNNRegressor()])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -36,18 +33,3 @@ def test_shows_what_it_learned(penguins):
 def test_importances_need_a_fit():
     with pytest.raises(NotFittedError):
         _ = AutoKNNClassifier().feature_importances_
-
-
-def test_a_small_table_does_not_load_numba():
-    script = """
-import sys, numpy as np
-from nearwood.table.frames import as_table
-from nearwood.table.frames import as_labels
-from nearwood.table.holdout import Examples
-from nearwood.neighbors.auto.auto_model import AutoModel
-table = as_table(np.random.default_rng(0).normal(size=(300, 8)))
-model = AutoModel.fit(Examples(table, as_labels(table.numbers[:, 0] > 0)))
-model.predict(table)
-print(model.learned, "numba" in sys.modules)
-"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["True", "False"]

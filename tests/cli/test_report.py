@@ -54,9 +54,7 @@ def test_every_printed_command_fits_the_model_that_was_described(nearwood):
         saved = load_model("model.nw").model
         assert (saved.kind.name, saved.schema.names) == (model["name"], ("x",))
         assert saved.size[0] == model["size"]
-        assert getattr(saved, "k", None) == model["settings"].get(
-            "n_neighbors", 1 if saved.kind.name != "tree" else None
-        )
+        assert saved.setting == model["settings"].get("n_neighbors", saved.setting)
 
 
 def test_the_printed_command_runs_when_the_target_s_name_has_a_line_break(nearwood):

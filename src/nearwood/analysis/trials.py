@@ -38,8 +38,8 @@ class Trial(NamedTuple):
 def fit_tuned(kind: Kind, examples: Examples, threads: int, with_curve: bool = False) -> Fitted:
     """With k or the depth chosen from these rows alone. The score of every value, `with_curve`, costs a little more."""
     alone, name = examples.subset(slice(None)), kind.parameter.name
-    if kind.is_tuned == "never" or (kind.is_tuned == "if rows are related" and examples.are_independent):
-        return Fitted(kind.model.fit(alone, n_jobs=threads), {})
+    if kind.is_tuned != "always":
+        return Fitted(kind.model.fit(examples if kind.is_tuned == "by itself" else alone, n_jobs=threads), {})
     if examples.are_independent and not with_curve:
         model = kind.model.fit(alone, n_jobs=threads, **{name: "auto"})
         return Fitted(model, {name: model.setting})

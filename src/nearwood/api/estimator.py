@@ -17,8 +17,9 @@ from nearwood.registry import Kind
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
 from nearwood.table.categories import as_level
-from nearwood.table.frames import Features, as_queries, as_table, for_each_batch, row_count
+from nearwood.table.frames import Features, as_queries, as_table, for_each_batch, row_count, source_of
 from nearwood.table.holdout import Examples
+from nearwood.table.row_names import RowNames, naming_columns
 from nearwood.table.schema import Schema
 from nearwood.table.table import Table
 from nearwood.table.target import Labels, Prediction, Target, classes_of
@@ -34,6 +35,7 @@ class TableEstimator(BaseEstimator, Generic[FittedModel]):
     numeric_features: Features
     n_jobs: int | None
     model_: FittedModel
+    _row_names: RowNames | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from the rows `X` and their targets `y`. A neighbour model keeps a copy of them.
@@ -44,7 +46,10 @@ class TableEstimator(BaseEstimator, Generic[FittedModel]):
         examples = self._examples(X, y, sample_weight, with_weightless=True)
         usable, rows = examples.usable()
         model = self.kind.model.fit(usable, **self._model_settings())
-        return self._adopt(model if rows is None else model.renumbered(rows), y)
+        model = model if rows is None else model.renumbered(rows)
+        columns = naming_columns(model.schema) if model.rows_spanned and not isinstance(X, Table) else ()
+        self._row_names = RowNames.of([source_of(X)], columns) if columns else None
+        return self._adopt(model, y)
 
     def _prediction(self, X: Any, detailed: bool) -> Prediction:
         model = self._fitted_model()

@@ -136,16 +136,16 @@ class KNNRegressor(TableRegressor[KNNModel], NeighborsEstimator[KNNModel]):
 
 
 class AutoKNNClassifier(TableClassifier[AutoModel], NeighborsEstimator[AutoModel]):
-    """Exact k-nearest-neighbour classification that learns its distance, k and vote weights from the training rows.
+    """A class from the exact nearest rows by a learned distance, each adjusted for how it differs from the query.
 
     Parameters
     ----------
     n_neighbors : int or "auto"
-        A number fixes k. The distance and the vote weights are learned either way. See `n_neighbors_`.
+        How many comparable rows, up to 1,000. All else is learned either way. See `n_neighbors_`.
     n_jobs : int or None
         Threads. None uses every core that the process may use. The model is the same with any number.
     class_weight : dict, "balanced" or None
-        Multiplies each class's votes.
+        Multiplies each class's probability.
     categorical_features, numeric_features : names, positions, a mask or None
         Columns to keep as categories, or as numbers or dates, whatever they look like. See `set_aside_`.
 
@@ -176,7 +176,44 @@ class AutoKNNClassifier(TableClassifier[AutoModel], NeighborsEstimator[AutoModel
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """Each column's share of the distance between two training rows, on average. They add up to 1."""
+        """How far predictions move when each column is shuffled, as shares that add up to 1."""
+        return self._importances()
+
+
+class AutoKNNRegressor(TableRegressor[AutoModel], NeighborsEstimator[AutoModel]):
+    """A number from the exact nearest rows by a learned distance, each adjusted for how it differs from the query.
+
+    Parameters
+    ----------
+    n_neighbors, n_jobs, categorical_features, numeric_features
+        As in `AutoKNNClassifier`.
+
+    Examples
+    --------
+    >>> rows = [[area, "Ely" if area % 2 else "Ayr"] for area in range(40, 240, 3)]
+    >>> model = AutoKNNRegressor().fit(rows, [1000 * area + 30_000 * (town == "Ely") for area, town in rows])
+    >>> model.predict([[101, "Ayr"], [101, "Ely"]]).round(-3).tolist()
+    [101000.0, 131000.0]
+    """
+
+    kind = AUTO
+
+    def __init__(
+        self,
+        n_neighbors: int | str = "auto",
+        *,
+        n_jobs: int | None = None,
+        categorical_features: Features = None,
+        numeric_features: Features = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.n_jobs = n_jobs
+        self.categorical_features = categorical_features
+        self.numeric_features = numeric_features
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """As in `AutoKNNClassifier`."""
         return self._importances()
 
 

@@ -3,18 +3,22 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from nearwood.analysis.amount_metrics import AmountEvaluation
 from nearwood.analysis.explanation import Explanation, explain_row
 from nearwood.analysis.metrics import Evaluation, evaluate_model
+from nearwood.analysis.reasons import column_effects
 from nearwood.analysis.tuning import Tuning, tune_model
 from nearwood.api.estimator import TableEstimator, require_estimator
 from nearwood.render.explanation_text import explanation_text
 from nearwood.render.scores_text import evaluation_text, tuning_text
 from nearwood.runtime.errors import InputError, RowError, require_whole_number
 from nearwood.table.conversion import written_value
-from nearwood.table.frames import as_queries, row_count, source_of
+from nearwood.table.frames import as_queries, for_each_batch, row_count, source_of
 from nearwood.table.holdout import Examples
 from nearwood.table.schema import Schema
+from nearwood.table.table import Table
 
 
 class PrintedExplanation(Explanation):
@@ -25,8 +29,9 @@ class PrintedExplanation(Explanation):
 def explain(estimator: TableEstimator, X: Any, row: int = 0) -> PrintedExplanation:
     """Why a fitted estimator gives the row of `X` at position `row` its prediction.
 
-    The result has `prediction`, `probabilities` or `range`, and `to_dict()`; for a tree, its `path`; for the other
-    models, `neighbors`, `ties` and `votes`. Neighbours are numbered from 0, as in `kneighbors`.
+    The result has `prediction`, `probabilities` or `range`, `reasons` and `to_dict()`; for a tree, its `path`; for the
+    other models, `neighbors`, `ties` and `votes`, and for the learned one its `balance`. Neighbours are numbered from
+    0, as in `kneighbors`.
 
     Examples
     --------
@@ -44,11 +49,38 @@ def explain(estimator: TableEstimator, X: Any, row: int = 0) -> PrintedExplanati
     try:
         query = as_queries(X, model.schema, type(estimator).__name__, slice(row, row + 1))
         written = partial(written_value, source_of(X, slice(row, row + 1)), model.schema, 0)
-        found = explain_row(model, query, int(row), written, n_jobs=estimator.n_jobs)
+        found = explain_row(model, query, int(row), written, row_names=estimator._row_names, n_jobs=estimator.n_jobs)
         return PrintedExplanation(**vars(found))
     except RowError as error:
         error.row += row
         raise
+
+
+def reasons(estimator: TableEstimator, X: Any) -> np.ndarray:
+    """Rows by the columns that `fit` was given: what each cell adds to its row's prediction.
+
+    That is the predicted number, or the predicted class's probability, less what it would be with the column's usual
+    value in that cell. Of each row, the 15 cells that look likeliest to matter are tried, and the others get 0.
+
+    Examples
+    --------
+    >>> from nearwood import TreeRegressor
+    >>> model = TreeRegressor().fit([[1, 7], [1, 8], [1, 9], [5, 8]], [10, 10, 10, 40])
+    >>> reasons(model, [[5, 9], [1, 7]]).tolist()
+    [[30.0, 0.0], [0.0, 0.0]]
+    """
+    require_estimator(estimator)
+    model = estimator._fitted_model()
+    effects = np.zeros((row_count(X), len(model.schema.input_names)))
+    positions = {name: at for at, name in enumerate(model.schema.input_names)}
+    places = [positions[name] for name in model.schema.names]
+
+    def fill(rows: slice, queries: Table) -> None:
+        prediction = model.predict(queries, estimator.n_jobs, True)
+        effects[rows, places] = column_effects(model, queries, prediction, estimator.n_jobs)
+
+    for_each_batch(X, model.schema, type(estimator).__name__, fill)
+    return effects
 
 
 class PrintedEvaluation(Evaluation):

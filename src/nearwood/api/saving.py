@@ -19,7 +19,7 @@ def save(estimator: TableEstimator, path: StrPath, *, target: str | None = None)
     loaded_model, file_rows = getattr(estimator, "_loaded", (None, None))
     class_weight = estimator.get_params().get("class_weight")
     name, rows = None if target is None else str(target), file_rows if loaded_model is model else None
-    save_model(model, path, name, rows, class_weight, estimator.n_jobs)
+    save_model(model, path, name, rows, class_weight, estimator.n_jobs, estimator._row_names)
 
 
 def load(path: StrPath) -> Any:
@@ -37,4 +37,5 @@ def load(path: StrPath) -> Any:
     known |= {"categorical_features": coded or None, "numeric_features": lenient or None}
     estimator.set_params(**{name: known[name] for name in estimator.get_params() if name in known})
     estimator._loaded = model, saved.file_rows
+    estimator._row_names = saved.row_names
     return estimator._adopt(model)

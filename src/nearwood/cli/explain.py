@@ -1,4 +1,4 @@
-"""Show why a row gets its prediction: its neighbours and what each column added, or its path through the tree."""
+"""Show why a row gets its prediction: its reasons, and its comparable rows or its path through the tree."""
 
 import argparse
 from dataclasses import replace
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
             query = batch.table[position]
             with naming_rows(replace(batch, row_numbers=batch.row_numbers[position:])):
                 explanation = explain_row(
-                    saved.model, query, arguments.row, written, saved.row_numbers, arguments.threads
+                    saved.model, query, arguments.row, written, saved.row_numbers, saved.row_names, arguments.threads
                 )
             show(arguments, explanation, explanation_text)
             return

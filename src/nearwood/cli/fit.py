@@ -24,6 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("train", metavar="TRAIN", help=f"labelled rows: {options.TABLE_HELP}")
     options.add_training_options(parser)
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+    text = "name the rows that `explain` cites by these columns (default: an identifier, if there is one)"
+    parser.add_argument("--keep", action="append", default=[], metavar="COLS", help=text)
     options.add_threads_option(parser)
     add_model_options(parser)
     options.add_reading_options(parser)
@@ -41,11 +43,14 @@ def run(arguments: argparse.Namespace) -> None:
             "or get predictions from `nearwood classify` or `regress`"
         )
     from nearwood.model_file import save_model
+    from nearwood.table.row_names import RowNames, naming_columns
 
     # Polars otherwise holds on to a parsed file's memory for seconds, which is just when the model needs it.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
-    training = read_training(arguments, arguments.train)
+    training = read_training(arguments, arguments.train, tuple(arguments.keep))
+    columns = training.named(arguments.keep, "--keep") or naming_columns(training.table.schema)
     model = fit_to_file(arguments, training)
     class_weight = chosen_model(arguments, model.target)[1].get("class_weight")
-    save_model(model, arguments.output, training.target, training.row_numbers, class_weight, arguments.threads)
-    note(f"Saved {arguments.output}.")
+    names = RowNames.of(training.parts, columns) if model.rows_spanned else None
+    save_model(model, arguments.output, training.target, training.row_numbers, class_weight, arguments.threads, names)
+    note(f"Saved {arguments.output}{'' if names is None else f', with its rows named by {names.title}'}.")

@@ -22,14 +22,13 @@ if TYPE_CHECKING:
     from nearwood.tree.tree_model import TreeModel
 
 
-def read_training(arguments: argparse.Namespace, path: str) -> "Dataset":
+def read_training(arguments: argparse.Namespace, path: str, kept: tuple[str, ...] = ()) -> "Dataset":
     """The labelled rows of a file, whose columns are typed by their contents. It prints how they were read."""
     from nearwood.io.reading import read_dataset
     from nearwood.table.profiles import DECLARED
 
-    dataset = read_dataset(
-        path, DECLARED if arguments.target is None else arguments.target, replace(read_options(arguments), rename=())
-    )
+    target = DECLARED if arguments.target is None else arguments.target
+    dataset = read_dataset(path, target, replace(read_options(arguments), rename=()), kept)
     note(dataset.training_note)
     state_task(arguments, dataset.examples.target)
     return dataset

@@ -15,7 +15,7 @@ from nearwood.cli.shared_options import read_options
 from nearwood.cluster.connection import connected
 from nearwood.cluster.file_parts import FileQueries, file_training
 from nearwood.cluster.remote_examples import ClusterExamples, require_cluster_kind
-from nearwood.runtime.errors import RowError
+from nearwood.runtime.errors import InputError, RowError
 from nearwood.table.profiles import DECLARED
 
 
@@ -31,6 +31,8 @@ def training_on_cluster(arguments: argparse.Namespace) -> Iterator[ClusterExampl
 
 
 def predict_on_cluster(arguments: argparse.Namespace) -> None:
+    if arguments.reasons:
+        raise InputError("--reasons runs on one machine; drop --cluster")
     with training_on_cluster(arguments) as examples:
         keep = partial(kept_columns, argparse.Namespace(keep=arguments.keep))
         test = FileQueries(

@@ -10,7 +10,7 @@ from nearwood.cli.predictions import check_predictions_output, predicted_batches
 EXAMPLES = """
 nearwood predict penguins.nw new.csv
 nearwood predict churn.nw customers.xlsx --proba --keep id,name -o scored.xlsx
-nearwood predict prices.nw for_sale.csv --interval 0.9
+nearwood predict prices.nw for_sale.csv --interval 0.9 --reasons 3
 cat new.csv | nearwood predict penguins.nw -
 """
 

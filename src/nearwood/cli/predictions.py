@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from nearwood.cli.inputs import naming_rows
 from nearwood.cli.outputs import STANDARD_STREAM, check_output
 from nearwood.render.terminal import printable
-from nearwood.runtime.errors import InputError, naming
+from nearwood.runtime.errors import InputError
 from nearwood.runtime.progress import Progress
 
 if TYPE_CHECKING:
@@ -43,12 +43,13 @@ def predicted_batches(arguments: argparse.Namespace, model: "Model", batches: It
 
 
 class PredictedColumns:
-    """The kept columns, then the prediction, then the probabilities or the range."""
+    """The kept columns, then the prediction, then the probabilities or the range, then the reasons."""
 
     def __init__(self, arguments: argparse.Namespace, model: "Model") -> None:
         from nearwood.table.amounts import Amounts
 
-        self._arguments, self._model, self.detailed = arguments, model, bool(arguments.proba or arguments.interval)
+        self._arguments, self._model = arguments, model
+        self.detailed = bool(arguments.proba or arguments.interval or arguments.reasons)
         if arguments.proba and isinstance(model.target, Amounts):
             raise InputError("--proba is for classes, and this model predicts numbers; --interval 0.9 adds ranges")
         if arguments.interval and not isinstance(model.target, Amounts):
@@ -59,18 +60,26 @@ class PredictedColumns:
     def of_batch(self, batch: "Dataset") -> Columns:
         kept = kept_columns(self._arguments, batch)
         with naming_rows(batch):
-            return self.of(kept, self._model.predict(batch.table, self._arguments.threads, self.detailed))
+            prediction = self._model.predict(batch.table, self._arguments.threads, self.detailed)
+            return self.of(kept, prediction, self._reasons(batch, prediction) if self._arguments.reasons else None)
 
-    def of(self, kept: Columns, prediction: "Prediction") -> Columns:
+    def _reasons(self, batch: "Dataset", prediction: "Prediction") -> Columns:
+        from nearwood.analysis.reasons import column_effects
+        from nearwood.render.reason_columns import reason_columns
+
+        effects = column_effects(self._model, batch.table, prediction, self._arguments.threads)
+        return reason_columns(batch, effects, self._arguments.reasons)
+
+    def of(self, kept: Columns, prediction: "Prediction", reasons: Columns | None = None) -> Columns:
         from nearwood.table.target import classes_of
 
         target = self._model.target
         added: Columns = {"prediction": replace(target, values=prediction.values)}
-        if (shares := prediction.probabilities) is not None:
+        if self._arguments.proba and (shares := prediction.probabilities) is not None:
             added |= {f"probability_{label}": shares[:, at] for at, label in enumerate(classes_of(target).tolist())}
         if self._arguments.interval:
             added["low"], added["high"] = self._model.ranges().around(prediction, self._arguments.interval, target)
-        columns = {}
+        added, columns = added | (reasons or {}), {}
         for name, cells in kept.items():
             free_name = name
             while free_name in added or (free_name != name and free_name in kept):
@@ -81,12 +90,7 @@ class PredictedColumns:
 
 def kept_columns(arguments: argparse.Namespace, batch: "Dataset") -> Columns:
     """The input's columns that --keep names, as they were written and in the file's order."""
-    from nearwood.table.source import named_columns
-
-    names = batch.parts[0].names
-    with naming(batch.file):
-        kept = named_columns(arguments.keep, names, "--keep")
-    return {name: batch.as_written(name) for name in names if name in kept}
+    return {name: batch.as_written(name) for name in batch.named(arguments.keep, "--keep")}
 
 
 def write_predictions(batches: Iterable[Columns], path: str | None) -> None:

@@ -64,6 +64,8 @@ def add_prediction_options(parser: argparse.ArgumentParser, tasks: tuple[str, ..
     if "regress" in tasks:
         text = "add the low and high ends of ranges that hold this share of numbers: 0.9"
         parser.add_argument("--interval", type=_share, metavar="SHARE", help=text)
+    text = "add each row's N strongest reasons, and what each adds to its prediction"
+    parser.add_argument("--reasons", type=whole_number(1), metavar="N", help=text)
     parser.add_argument(
         "--keep", action="append", default=[], metavar="COLS", help="carry input columns along: id,name"
     )

@@ -106,12 +106,18 @@ class ShardedTable:
         lengths = [length * most // len(self) for length in self.lengths]
         return self._narrowed([partial(_sampled, seed, size) for seed, size in enumerate(lengths)], lengths)
 
-    def _narrowed(self, filters: Sequence[Callable[[Part], Examples]], lengths: list[int]) -> "ShardedTable":
+    def with_columns(self, names: Sequence[str]) -> "ShardedTable":
+        schema = Table.empty(self.schema, 0).select(names).schema
+        return self._narrowed([partial(_selected, names)] * len(self.parts), self.lengths, schema)
+
+    def _narrowed(
+        self, filters: Sequence[Callable[[Part], Examples]], lengths: list[int], schema: Schema | None = None
+    ) -> "ShardedTable":
         parts: list[Part | Future] = [
             self.workers.submit(_filtered, keep, part) if isinstance(part, Future) else partial(keep, part)
             for keep, part in zip(filters, self.parts, strict=True)
         ]
-        return ShardedTable(self.workers, self.schema, self.target, parts, lengths)
+        return ShardedTable(self.workers, schema or self.schema, self.target, parts, lengths)
 
     def _joined(self, description: str, task: Callable[..., list[Any]], argument: Any) -> list[Any]:
         results = self.workers.results(description, self.submit(self.shards, task, argument))
@@ -160,6 +166,10 @@ def _over_numbers(shard: Shard, request: tuple[Callable[..., Any], bool]) -> lis
 
 def _filtered(keep: Callable[[Part], Examples], part: Part) -> Examples:
     return keep(part)
+
+
+def _selected(names: Sequence[str], part: Part) -> Examples:
+    return block_of(part).with_columns(names)
 
 
 def _masked(bits: np.ndarray, part: Part) -> Examples:

@@ -1,6 +1,6 @@
 """Training rows on a cluster, as the neighbour models take them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from uuid import uuid4
 
@@ -8,23 +8,26 @@ import numpy as np
 from distributed import Future
 
 from nearwood.cluster.placement import ShardedTable
-from nearwood.cluster.scatter import Answer, Queries, search
-from nearwood.cluster.shard import NamedSpace
+from nearwood.cluster.scatter import BATCH_ROWS, Answer, Queries, search
+from nearwood.cluster.shard import NamedSpace, Shard
 from nearwood.cluster.workers import unchanged
-from nearwood.neighbors.distance import Space
+from nearwood.neighbors.distance import Points, Space
 from nearwood.neighbors.neighbor_model import NeighborModel
 from nearwood.neighbors.neighborhood import Receiver
 from nearwood.neighbors.searcher import RemoteExamples, Searcher
 from nearwood.registry import KINDS, Kind
 from nearwood.runtime.errors import InputError
+from nearwood.runtime.threads import spans
 from nearwood.table.copies import copy_groups, row_hashes
 from nearwood.table.holdout import Examples, renumbered
 from nearwood.table.moments import OverParts
+from nearwood.table.outline import Outline
 from nearwood.table.table import Table
 from nearwood.table.target import Target
 
 # The client shuffles a label and a hash of every row. Of a longer table it takes a sample of this many.
 MOST_ROWS = 25_000_000
+_OUTLINED_ROWS = 50_000
 
 
 def require_cluster_kind(kind: Kind) -> None:
@@ -71,8 +74,17 @@ class ClusterExamples(RemoteExamples):
         kept[rows] = True
         return self if kept.all() else ClusterExamples(self.sharded.masked(kept))
 
+    def column_keys(self) -> np.ndarray:
+        return np.sum(self.sharded.over_blocks("Ordering the columns", Examples.column_keys), axis=0)
+
+    def with_columns(self, names: Sequence[str]) -> "ClusterExamples":
+        return ClusterExamples(self.sharded.with_columns(names))
+
     def to_hold_out(self) -> "ClusterExamples":
         return self if len(self) <= MOST_ROWS else ClusterExamples(self.sharded.thinned(MOST_ROWS))
+
+    def outline(self, threads: int) -> Outline:
+        return Outline.of(self.rows(np.arange(0, len(self), 1 + len(self) // _OUTLINED_ROWS)), threads)
 
     def over_parts(self, threads: int) -> OverParts:
         return self.sharded.over_parts
@@ -87,7 +99,13 @@ class ClusterExamples(RemoteExamples):
         return self._searcher
 
     def predictions(self, model: NeighborModel, queries: Queries, detailed: bool) -> Iterator[Future]:
-        """Each batch's `Prediction` by a model of these rows, in order. The workers do the voting."""
+        """Each batch's `Prediction` by a model of these rows, in order. The workers do any voting."""
+        if not model.is_plain_vote:
+            workers = self.sharded.workers
+            batches = (
+                table[span] for table in map(workers.result, queries.tables) for span in spans(len(table), BATCH_ROWS)
+            )
+            return (workers.send(model.predict(batch, None, detailed)) for batch in batches)
         vote = partial(model.voting.predict, detailed=detailed)
         return self.searcher(model.searcher.space).answers(queries, model.checked_k(None), vote)
 
@@ -107,6 +125,12 @@ class ClusterSearcher(Searcher):
     def to_hold_out(self, threads: int) -> tuple[Examples, Searcher]:
         rows = self._examples.to_hold_out()
         return rows, self if rows is self._examples else rows.searcher(self.space)
+
+    def points_of(self, rows: np.ndarray, threads: int) -> tuple[Points, np.ndarray]:
+        distinct, positions = np.unique(rows, return_inverse=True)
+        sharded, named = self._examples.sharded, NamedSpace(self._name, self.space, self.target)
+        parts = list(map(sharded.workers.result, sharded.submit(sharded.shards, Shard.points, named, distinct)))
+        return Points(*map(np.concatenate, zip(*parts, strict=True))), positions.reshape(rows.shape)
 
     def search(self, queries: Table, k: int, threads: int, receive: Receiver) -> None:
         workers, done = self._examples.sharded.workers, 0

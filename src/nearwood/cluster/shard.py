@@ -101,16 +101,28 @@ class Shard:
     def neighbors(self, named: NamedSpace, queries: Table, k: int) -> Neighbors:
         """Each query's k nearest rows here, or all of them, by their numbers in the whole table."""
         with _turn:
-            _shards.add(self)
-            if self.allowance.takes_turns:
-                for other in set(_shards) - {self}:
-                    other._release()
-            if self._searcher is None or self._searcher[0] != named.name:
-                self._searcher = None
-                self._searcher = named.name, self._gathered(named.space, named.target)
-            found = self._searcher[1].neighbors(queries, min(k, len(self)), self.allowance.threads)
+            found = self._searcher_in(named).neighbors(queries, min(k, len(self)), self.allowance.threads)
         found.rows[:] += self.start
         return found
+
+    def points(self, named: NamedSpace, rows: np.ndarray) -> Points:
+        """Of those of the whole table's `rows` that are here."""
+        with _turn:
+            return (
+                self._searcher_in(named)
+                .points(1)
+                .take(rows[(rows >= self.start) & (rows < self.start + len(self))] - self.start)
+            )
+
+    def _searcher_in(self, named: NamedSpace) -> LocalSearcher:
+        _shards.add(self)
+        if self.allowance.takes_turns:
+            for other in set(_shards) - {self}:
+                other._release()
+        if self._searcher is None or self._searcher[0] != named.name:
+            self._searcher = None
+            self._searcher = named.name, self._gathered(named.space, named.target)
+        return self._searcher[1]
 
     def _release(self) -> None:
         self._kept, self._searcher = {}, None

@@ -24,6 +24,7 @@ from nearwood.table.inference import lone_target, plan_for_parts
 from nearwood.table.notation import looks_like_number
 from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import Profile, profile_of, target_column
+from nearwood.table.row_names import naming_columns
 from nearwood.table.schema import Schema
 from nearwood.table.source import Source
 from nearwood.table.table import Table
@@ -87,7 +88,7 @@ def read_dataset(
 ) -> Dataset:
     """Training rows, whose column types are decided over all the parts together. The source "-" is standard input.
 
-    Of the cells as they were written, the dataset holds on to the `kept` columns alone.
+    Of the cells as they were written, the dataset holds on to the `kept` columns and an identifier alone.
     """
     paths, threads, lengths, name = part_paths(source), thread_count(None), list[int](), source_name(source)
 
@@ -111,7 +112,8 @@ def read_dataset(
     whole = Dataset.joined(name, run_all(lambda part: Dataset.planned(part, plan, options, within), parts, threads))
     if not len(whole.table):
         raise InputError(f"{name}: no row has both a label and a weight above 0")
-    return replace(whole, table=whole.table.frozen(), parts=tuple(part.holding_only(kept) for part in whole.parts))
+    held = (*kept, *naming_columns(plan.schema))
+    return replace(whole, table=whole.table.frozen(), parts=tuple(part.holding_only(held) for part in whole.parts))
 
 
 def read_queries(

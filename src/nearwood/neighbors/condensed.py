@@ -60,7 +60,7 @@ class CondensedModel(NeighborModel):
             Voting(),
             scale,
         )
-        return replace(model, kept=kept, method=method)
+        return replace(model, kept=kept, method=method).with_outline(examples.outline(threads))
 
     @classmethod
     def losses_by_setting(

@@ -6,11 +6,15 @@ from functools import partial
 import numpy as np
 
 from nearwood.model import LossPath
+from nearwood.neighbors.distance import Distance, Points
 from nearwood.neighbors.neighborhood import Neighbors, merged
-from nearwood.neighbors.searcher import Searcher
+from nearwood.neighbors.searcher import LocalSearcher, Searcher
 from nearwood.neighbors.vote import Voting
 from nearwood.runtime.errors import InputError
 from nearwood.table.holdout import Examples
+from nearwood.table.schema import Column, Schema
+from nearwood.table.table import Table
+from nearwood.table.target import Labels
 
 LARGEST_AUTO_K = 50
 
@@ -60,3 +64,42 @@ def leave_one_out_path(
         search_leaving_out(searcher, examples, rows, examples.copies, largest, threads, score)
     weights = truth.importance(voting.class_weights)
     return LossPath((losses * weights).sum(axis=2), np.full(2, weights.sum()), len(rows))
+
+
+def most_neighbors(sample: Examples, folds: np.ndarray) -> int:
+    """That `neighbors_apart` can find for every row."""
+    return max(0, len(sample) - 1 - (0 if sample.are_independent else int(np.bincount(folds).max())))
+
+
+def neighbors_apart(
+    sample: Examples,
+    folds: np.ndarray,
+    distance: Distance,
+    points: Points,
+    asked: Points,
+    rows: np.ndarray,
+    k: int,
+    threads: int,
+) -> Neighbors:
+    """Among the `points` of a sample without copies, the nearest to those `asked` for some of its `rows`.
+
+    A row is never its own neighbour. Where rows are related by group or time, nor is any other row of its fold. Ties
+    are left to the sample's order, and every row weighs 1.
+    """
+    target, every = sample.target.unweighted, np.arange(len(sample))
+    found = Neighbors.none_yet(len(rows), k, target)
+    numeric = (Column(f"number {at}") for at in range(points.numbers.shape[1]))
+    schema = Schema((*numeric, *(Column(f"code {at}", "category") for at in range(points.codes.shape[1]))))
+    for fold in [None] if sample.are_independent else np.unique(folds[rows]).tolist():
+        others, at = every[folds != fold], np.flatnonzero((folds[rows] == fold) | (fold is None))
+        own = Points(points.numbers[others].astype(np.float64, copy=False), points.codes[others])
+        searcher = LocalSearcher(
+            distance, Table(schema, *own), Labels(np.zeros(len(others), np.int32), np.zeros(1)), points=own
+        )
+        distances, listed, _, _ = searcher.neighbors(Table(schema, *asked.take(at)), k + 1, threads)
+        kept = np.argsort(others[listed] == rows[at, None], axis=1, kind="stable")[:, :k]
+        found.distances[at], found.rows[at] = (
+            np.take_along_axis(distances, kept, 1),
+            others[np.take_along_axis(listed, kept, 1)],
+        )
+    return found._replace(target=target[found.rows])

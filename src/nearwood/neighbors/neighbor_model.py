@@ -1,6 +1,6 @@
 """What the neighbour models share: training rows to search, and how the nearest k vote."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -11,13 +11,14 @@ from nearwood.model import LossPath, Model, State, checked_array, optional_array
 from nearwood.neighbors.distance import METRICS, SCALES, Distance, Space
 from nearwood.neighbors.leave_out import LARGEST_AUTO_K, leave_one_out_path, search_leaving_out
 from nearwood.neighbors.neighborhood import Neighbors
-from nearwood.neighbors.reasons import neighborhood_of
 from nearwood.neighbors.searcher import LocalSearcher, Searcher, searcher_for
 from nearwood.neighbors.vote import Voting
+from nearwood.neighbors.voters import voters_of
 from nearwood.runtime.errors import InputError, counted, require_choice, require_whole_number
 from nearwood.runtime.threads import spans, thread_count
 from nearwood.table.categories import MISSING
 from nearwood.table.holdout import Examples, Split
+from nearwood.table.outline import Outline
 from nearwood.table.schema import Schema
 from nearwood.table.table import Table
 from nearwood.table.target import Prediction, Target, are_weights
@@ -71,7 +72,8 @@ class NeighborModel(Model):
         return rows if self.kept is None else self.kept[rows]
 
     def renumbered(self, rows: np.ndarray) -> Self:
-        return replace(self, kept=rows if self.kept is None else rows[self.kept])
+        model, outline = replace(self, kept=rows if self.kept is None else rows[self.kept]), super().outline()
+        return model if outline is None else model.with_outline(outline)
 
     @property
     def rows_spanned(self) -> int:
@@ -116,11 +118,16 @@ class NeighborModel(Model):
         self.searcher.search(table, self.checked_k(None), thread_count(n_jobs), vote)
         return whole
 
-    def explain(
-        self, query: Table, row_numbers: Callable[[np.ndarray], np.ndarray], n_jobs: int | None
-    ) -> dict[str, Any]:
-        found = self.neighbors(query, None, n_jobs)
-        return neighborhood_of(query, found, self.searcher, self.voting, row_numbers(self.row_numbers(found.rows[0])))
+    def explain(self, query: Table, prediction: Prediction, n_jobs: int | None) -> dict[str, Any]:
+        return voters_of(query, self.neighbors(query, None, n_jobs), self.searcher, self.voting, self.row_numbers)
+
+    def likely_reasons(self, table: Table, usual: Table) -> np.ndarray:
+        return self.searcher.space.column_terms(table, usual)
+
+    def outline(self, n_jobs: int | None = None) -> Outline | None:
+        if super().outline() is None:
+            self.with_outline(self.searcher.to_hold_out(1)[0].outline(thread_count(n_jobs)))
+        return super().outline()
 
     def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:
         """Each row of a sample is left out in turn, with its copies."""
@@ -174,9 +181,18 @@ class NeighborModel(Model):
         losses = np.zeros((len(scored), len(values)))
         for total, (rows, weights) in zip(losses, scored, strict=True):
             for span in spans(len(rows), _BATCH_CELLS // (values[-1] + model.target.tally_width)):
-                found = model.neighbors(rows.table[span], values[-1], settings.get("n_jobs"))
-                total += (rows.target[span].losses(model.voting.for_each_k(found, values)) * weights[span]).sum(axis=1)
+                predicted = model.for_each_k(rows.table[span], values, settings.get("n_jobs"))
+                total += (rows.target[span].losses(predicted) * weights[span]).sum(axis=1)
         return losses
+
+    def for_each_k(self, table: Table, ks: Sequence[int], n_jobs: int | None) -> np.ndarray:
+        """The predicted values, as ks by rows."""
+        return self.voting.for_each_k(self.neighbors(table, ks[-1], n_jobs), ks)
+
+    @property
+    def is_plain_vote(self) -> bool:
+        """Whether `voting` alone makes a prediction of the neighbours."""
+        return True
 
     def state(self) -> State:
         return self.state_with(self.distance)

@@ -41,6 +41,10 @@ class Searcher(ABC):
     def examples(self, rows: slice | np.ndarray = slice(None)) -> Examples:
         """Training rows as they were given, gaps included."""
 
+    @abstractmethod
+    def points_of(self, rows: np.ndarray, threads: int) -> tuple[Points, np.ndarray]:
+        """Training rows as they are searched, at least these, and where each of these is among them."""
+
     def to_hold_out(self, threads: int) -> tuple[Examples, "Searcher"]:
         """The rows to leave out one at a time, and a searcher of just those."""
         return self.examples(), self
@@ -102,6 +106,9 @@ class LocalSearcher(Searcher):
                 self._rows = Table(table.schema, *points), filled if gaps is None else gaps
             self._points = points
         return self._points
+
+    def points_of(self, rows: np.ndarray, threads: int) -> tuple[Points, np.ndarray]:
+        return self.points(threads), rows
 
     def search(self, queries: Table, k: int, threads: int, receive: Receiver) -> None:
         distance, rows, index = self.space.distance, self.points(threads), None

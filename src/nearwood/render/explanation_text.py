@@ -1,13 +1,18 @@
 """An explanation as text. What is too wide or long to read is cut, and said to be."""
 
+import math
+from functools import partial
+
 from nearwood.analysis.explanation import RANGE_COVERAGE, Explanation
-from nearwood.neighbors.reasons import Neighbor
-from nearwood.render.terminal import percent, printable, screen_width, table, wrapped
+from nearwood.neighbors.voters import Balance, Neighbor
+from nearwood.render.terminal import percent, printable, screen_width, shortened, table, wrapped
 from nearwood.runtime.errors import counted, figure
 from nearwood.table.categories import Level
 from nearwood.tree.questions import EXACT_DIGITS, Step, value_text
 
 _MOST_NEIGHBORS = 15
+_MOST_COMPARABLES = 10
+_MOST_REASONS = 5
 _MOST_COLUMNS = 8
 _MOST_CLASSES = 8
 _MOST_STEPS = 60
@@ -22,18 +27,86 @@ def explanation_text(explanation: Explanation) -> str:
     elif explanation.range:
         low, high = (figure(end, _DIGITS) for end in explanation.range)
         headline += f" ({percent(RANGE_COVERAGE, 0)} range {low} to {high})"
+    parts, neighbors = [headline, *_reasons_text(explanation)], explanation.neighbors or []
     if path is not None:
-        return f"{headline}\n\n{_path_text(explanation, path)}"
+        return "\n\n".join([*parts, _path_text(explanation, path)])
+    if explanation.balance is not None:
+        return "\n\n".join([*parts, *_appraisal_text(explanation, neighbors, explanation.balance)])
     ending = (
         _votes_text(explanation, classes, shares)
         if classes and shares
         else "The prediction is the mean of the voters' values, weighted by their votes."
     )
-    return "\n\n".join([headline, *_neighbors_text(explanation, explanation.neighbors or []), ending])
+    return "\n\n".join([*parts, *_neighbors_text(explanation, neighbors), ending])
 
 
 def _label(explanation: Explanation, label: Level) -> str:
     return printable(label) if explanation.classes else figure(float(label), _DIGITS)
+
+
+def _amount(explanation: Explanation, value: float, sign: str = "") -> str:
+    """A part of a probability, or of a number with as many decimals as the prediction shows."""
+    if explanation.classes:
+        return f"{value:{sign}z.1%}"
+    size = max(abs(float(explanation.prediction)), *map(abs, explanation.range or [0]))
+    decimals = _DIGITS - 1 - math.floor(math.log10(size if 0 < size < math.inf else 1))
+    return f"{value:{sign}z,.{max(0, decimals)}f}" if -10 < decimals < 10 else f"{value:{sign}.4g}"
+
+
+def _reasons_text(explanation: Explanation) -> list[str]:
+    rows = [
+        [each.column, _own_cell(explanation, each.column), _cell(each.usual), _amount(explanation, each.effect, "+")]
+        for each in explanation.reasons[:_MOST_REASONS]
+    ]
+    return [table(["reason", "this row", "usual", "effect"], rows, screen_width())] if rows else []
+
+
+def _appraisal_text(explanation: Explanation, neighbors: list[Neighbor], balance: Balance) -> list[str]:
+    """The weightiest comparables, and lines for all else that adds up to the prediction."""
+    amount, ties = partial(_amount, explanation), explanation.ties or []
+
+    def value(label: Level) -> float:
+        return float(label == explanation.prediction if explanation.classes else label)
+
+    def adds(each: Neighbor) -> float:
+        return each.weight * (value(each.label) + each.adjustment)
+
+    ranked = sorted(neighbors, key=lambda each: -abs(each.weight))
+    listed, rest = ranked[:_MOST_COMPARABLES], ranked[_MOST_COMPARABLES:]
+    by_share = sorted(explanation.values, key=lambda name: -sum(each.shares[name] for each in listed))
+    columns = list(dict.fromkeys([*(each.column for each in explanation.reasons[:3]), *by_share]))[:_MOST_REASONS]
+    lines: list[tuple[str, str, str, float | None, float]] = [
+        (_cited(each), _label(explanation, each.label), amount(each.adjustment, "+"), each.weight, adds(each))
+        for each in listed
+    ]
+    if others := len(rest) + sum(tie.rows for tie in ties):
+        added = sum(map(adds, rest)) + sum(tie.weight * value(tie.label) for tie in ties)
+        weight = sum(each.weight for each in rest) + sum(tie.weight for tie in ties)
+        lines.append((counted(others, "more row"), "", "", weight, added))
+    if balance.weight:
+        lines.append(("trend", amount(balance.trend), "", balance.weight, balance.weight * balance.trend))
+    if balance.calibration:
+        lines.append(("calibration", "", "", None, balance.calibration))
+    lines.append(("total", "", "", 1.0, balance.total))
+    rows = [["this", "", "", "", "", *(_own_cell(explanation, name) for name in columns)]]
+    for at, (*first, share, added) in enumerate(lines):
+        cells = [_cell(listed[at].values[name], 6) if at < len(listed) else "" for name in columns]
+        rows.append([*first, "" if share is None else f"{share:z.1%}", amount(added), *cells])
+    subject = f"counts 100% if it is {printable(explanation.prediction)} and 0% if not" if explanation.classes else ""
+    note = (
+        f"Each comparable row {subject or 'starts from its value'}, is adjusted for how it differs from this one, and "
+        "adds that times its weight. The trend is what this row's own cells suggest."
+    )
+    header = [_row_heading(explanation), "class" if explanation.classes else "value", "adjustment", "weight", "adds"]
+    return [table([*header, *columns], rows, screen_width()), wrapped(note, screen_width())]
+
+
+def _row_heading(explanation: Explanation) -> str:
+    return "row" if explanation.named_by is None else f"{explanation.named_by} (row)"
+
+
+def _cited(neighbor: Neighbor) -> str:
+    return str(neighbor.row) if neighbor.name is None else f"{shortened(neighbor.name, 40)} ({neighbor.row})"
 
 
 def _path_text(explanation: Explanation, path: list[Step]) -> str:
@@ -70,7 +143,7 @@ def _neighbors_text(explanation: Explanation, neighbors: list[Neighbor]) -> list
         cells = [_cell(neighbor.values[name]) + _share(neighbor.shares[name]) for name in columns]
         rows.append(
             [
-                str(neighbor.row),
+                _cited(neighbor),
                 _label(explanation, neighbor.label),
                 f"{neighbor.distance:.4g}",
                 figure(neighbor.vote),
@@ -92,7 +165,11 @@ def _neighbors_text(explanation: Explanation, neighbors: list[Neighbor]) -> list
         notes.append(f"The last votes are shared with {others} at distance {neighbors[-1].distance:.4g}: {split}.")
     width = screen_width()
     return [
-        table(["row", "class" if explanation.classes else "value", "distance", "vote", *columns], rows, width),
+        table(
+            [_row_heading(explanation), "class" if explanation.classes else "value", "distance", "vote", *columns],
+            rows,
+            width,
+        ),
         wrapped("\n".join(notes), width),
     ]
 

@@ -17,7 +17,7 @@ from nearwood.table.notation import NOTATIONS
 from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import evidence_of, target_column
 from nearwood.table.schema import Column, Schema
-from nearwood.table.source import Source, matched_names, named_column
+from nearwood.table.source import Source, matched_names, named_column, named_columns
 from nearwood.table.table import Table
 from nearwood.table.target import Target
 
@@ -174,6 +174,12 @@ class Dataset:
         """A column's name as the source has it."""
         with naming(self.file):
             return named_column(name, self.parts[0].names, option)
+
+    def named(self, given: Iterable[str], option: str) -> tuple[str, ...]:
+        """The columns that an option lists, in the source's order."""
+        with naming(self.file):
+            chosen = named_columns(given, self.parts[0].names, option)
+        return tuple(name for name in self.parts[0].names if name in chosen)
 
     def as_written(self, name: str) -> Any:
         """A column of a file that was read with it `kept`, as a Polars series."""

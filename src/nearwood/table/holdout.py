@@ -12,8 +12,9 @@ import numpy as np
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import run_all
-from nearwood.table.copies import copy_groups, identical_rows, rank_within
+from nearwood.table.copies import copy_groups, identical_rows, rank_within, row_hashes
 from nearwood.table.moments import OverParts, over_rows
+from nearwood.table.outline import Outline
 from nearwood.table.table import Table
 from nearwood.table.target import ClassWeight, Prediction, Target, classes_of, weights_of_classes
 
@@ -98,9 +99,25 @@ class Examples:
         rows = np.flatnonzero(self.target.weights)
         return Examples(self.table[rows], self.target.among(rows)), rows
 
+    def canonical_columns(self) -> list[str]:
+        """The numeric columns and then the others, each in an order set by their values or else their names."""
+        keys = dict(zip(self.schema.names, self.column_keys().tolist(), strict=True))
+        return sorted(keys, key=lambda name: (self.schema[name].is_categorical, keys[name], name))
+
+    def column_keys(self) -> np.ndarray:
+        """A hash of each column's cells beside the target. Those of parts add up to that of the whole."""
+        values = self.target.values[:, None]
+        return np.array([row_hashes(self.table.column(name)[:, None], values).sum() for name in self.schema.names])
+
+    def with_columns(self, names: Sequence[str]) -> "Examples":
+        return Examples(self.table.select(names), self.target, self.groups, self.times)
+
     def to_hold_out(self) -> "Examples":
         """The rows that tuning draws from."""
         return self
+
+    def outline(self, threads: int) -> Outline:
+        return Outline.of(self.table, threads)
 
     def over_parts(self, threads: int) -> OverParts:
         return over_rows(self.table.numbers, self.target.weights if self.target.weights_are_counts else None, threads)

@@ -18,6 +18,7 @@ from nearwood.runtime.threads import run_all, spans
 from nearwood.table.amounts import Amounts
 from nearwood.table.categories import MISSING
 from nearwood.table.holdout import Examples
+from nearwood.table.outline import Outline, quantile_places
 from nearwood.tree.nodes import Tree
 from nearwood.tree.settings import TreeSettings
 
@@ -26,14 +27,14 @@ _WEIGHT_BITS = 52
 _NO_CANDIDATE = np.array((np.inf, -1, 0, 0, False), arrays.CANDIDATE)
 
 
-def grow(examples: Examples, weights: np.ndarray | None, settings: TreeSettings, threads: int) -> Tree:
+def grow(examples: Examples, weights: np.ndarray | None, settings: TreeSettings, threads: int) -> tuple[Tree, Outline]:
     """`weights` are positive, one for each row."""
     with Progress("Growing the tree", settings.max_depth) as progress:
         grower = _Grower(examples, weights, settings, threads)
         while grower.open_rows and grower.depth != settings.max_depth:
             grower.deepen()
             progress.advance()
-    return grower.tree()
+    return grower.tree(), grower.outline
 
 
 class _Grower:
@@ -50,6 +51,8 @@ class _Grower:
         self.entries = np.empty((width, rows), np.int64)
         label_codes = np.array(examples.target.slots, np.int32)
         run_all(lambda column: self._sort(column, label_codes), range(width), self.threads)
+        ranked = self.entries[:, quantile_places(rows)][~self.is_categorical] & self.packing.gap_rank
+        self.outline = Outline.of(table, quantiles=np.take_along_axis(table.numbers.T, ranked, 1))
 
         # Each task is a range of columns, those of them that split in order, and those that split into sets.
         by_subset, columns = self.is_categorical & (not self.rules.equality), np.arange(width)

@@ -48,6 +48,11 @@ class Tree:
         return self.branches.lefts == 0
 
     @cached_property
+    def parents(self) -> np.ndarray:
+        """The nth split has the nth pair of children. The root stands for its own parent."""
+        return np.append(0, np.repeat(np.flatnonzero(~self.is_leaf), 2))
+
+    @cached_property
     def predictions(self) -> np.ndarray:
         return self.target.estimate(self.sums, False).values if self.moments is None else self.moments[:, 0].copy()
 

@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from nearwood.table.categories import MISSING, UNSEEN, Level
 from nearwood.table.schema import Column, Schema, date_text
 from nearwood.table.table import Table
@@ -120,9 +118,9 @@ class Step:
 def steps_to_leaf(tree: Tree, query: Table) -> list[Step]:
     """Climbs from the leaf that the model itself finds, so the two cannot disagree."""
     steps = []
-    splits, node = np.flatnonzero(~tree.is_leaf), int(tree.leaves_of(query, 1)[0])
+    node = int(tree.leaves_of(query, 1)[0])
     while node:
-        parent = int(splits[(node - 1) // 2])  # breadth-first order: the nth split has the nth pair of children
+        parent = int(tree.parents[node])
         question = question_at(tree, query.schema, parent)
         condition, value = question.side(node == question.left), query.column(question.column.name)[0].item()
         is_gap = query.cell(0, question.column.name) is None and value != UNSEEN

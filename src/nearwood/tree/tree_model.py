@@ -1,6 +1,6 @@
 """The decision-tree model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -59,8 +59,9 @@ class TreeModel(Model):
         if max_depth == "auto" and (splits := examples.splits()):
             path = cls.path(examples, splits, None, False, class_weight=class_weight, n_jobs=threads, **rules)
             settings = replace(settings, max_depth=path.best_position)
-        tree = pruned(grow(examples, weights, settings, threads), settings.criterion, settings.ccp_alpha)
-        return cls(examples.schema, tree.target, tree, settings)._holding(examples)
+        tree, outline = grow(examples, weights, settings, threads)
+        tree = pruned(tree, settings.criterion, settings.ccp_alpha)
+        return cls(examples.schema, tree.target, tree, settings).with_outline(outline)._holding(examples)
 
     def _holding(self, examples: Examples) -> Self:
         """Ranges need the training rows again. A model of numbers holds them until then, and never hands them on."""
@@ -129,10 +130,17 @@ class TreeModel(Model):
         leaves = self.tree.leaves_of(table, thread_count(n_jobs))
         return self.tree.estimates.take(leaves) if detailed else Prediction(self.tree.predictions.take(leaves))
 
-    def explain(
-        self, query: Table, row_numbers: Callable[[np.ndarray], np.ndarray], n_jobs: int | None
-    ) -> dict[str, Any]:
+    def explain(self, query: Table, prediction: Prediction, n_jobs: int | None) -> dict[str, Any]:
         return {"path": steps_to_leaf(self.tree, query)}
+
+    def likely_reasons(self, table: Table, usual: Table) -> np.ndarray:
+        """Only the columns on a row's path matter, and those nearest the root most."""
+        nodes, guesses = self.tree.leaves_of(table, 1), np.zeros(table.shape, np.float32)
+        rows, height = np.arange(len(table)), 0
+        while len(rows := rows[nodes[rows] > 0]):
+            nodes[rows], height = self.tree.parents[nodes[rows]], height + 1
+            guesses[rows, self.tree.branches.columns[nodes[rows]]] = height
+        return guesses
 
     @property
     def setting(self) -> int:

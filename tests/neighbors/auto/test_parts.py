@@ -1,80 +1,91 @@
 """Each fast piece of the learning against its definition."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
-from nearwood.neighbors.auto import sample_distances as pairs_module
-from nearwood.neighbors.auto.additive import fit_additive
+from nearwood.kernels.boosting.oblivious import add_trees, choose_questions
+from nearwood.neighbors.auto.appraisal import Appraisal, Comparables
 from nearwood.neighbors.auto.encoding import Lookup
-from nearwood.neighbors.auto.sample_distances import Pairs
+from nearwood.neighbors.auto.metric import MetricLearner
+from nearwood.neighbors.auto.scoring import Scoring
 from nearwood.neighbors.auto.shapes import column_shapes
-from nearwood.neighbors.auto.weights import loss_gradient
+from nearwood.neighbors.auto.trend import fit_trend
 from nearwood.neighbors.distance import Distance
 from nearwood.neighbors.vote import Voting
-from nearwood.table.frames import as_labels, as_table
+from nearwood.table.frames import as_amounts, as_labels, as_table
 from nearwood.table.holdout import Examples
 
-ARE_CODES = np.array([False, True, False, False, True])
 
-
-@pytest.fixture(params=[0, 10**9], ids=["numba", "numpy"])
-def sample(request, monkeypatch):
-    monkeypatch.setattr(pairs_module, "_MOST_PLAIN_CELLS", request.param)
-    rng = np.random.default_rng(0)
-    rows = rng.integers(4, size=(70, 5)).astype(float)
-    queries = rows + ~ARE_CODES * rng.integers(-1, 2, size=rows.shape) / 4
-    return rows, queries, rng.integers(1, 9, size=5) / 2, rng.integers(3, size=70)
-
-
-def naive_distances(rows, queries, weights, query):
-    terms = np.where(ARE_CODES, rows != queries[query], np.abs(rows - queries[query]))
-    return {row: float(terms[row] @ weights) for row in range(len(rows)) if row != query}
-
-
-def test_neighbors_are_the_nearest_other_rows(sample):
-    rows, queries, weights, classes = sample
-    found = Pairs.of(rows, queries, ARE_CODES).neighbors(np.arange(45), weights, as_labels(classes), 9)
-    for query in range(45):
-        nearest = sorted((distance, row) for row, distance in naive_distances(rows, queries, weights, query).items())
-        assert list(zip(found.distances[query], found.rows[query], strict=True)) == nearest[:9]
-
-
-def test_the_gradient_is_the_slope_of_the_loss(sample):
-    rows, queries, weights, classes = sample
-    batch = np.arange(5, 37)
-
-    def loss(weights):
-        total = 0
-        for query in batch:
-            distances = naive_distances(rows, queries, weights, query)
-            votes = {row: np.exp(-np.sqrt(distance + 0.16)) for row, distance in distances.items()}
-            right = sum(vote for row, vote in votes.items() if classes[row] == classes[query])
-            total -= np.log(right / sum(votes.values()) + 0.03)
-        return total / len(batch)
-
-    slopes = [(loss(weights * np.exp(nudge)) - loss(weights / np.exp(nudge))) / 2e-5 for nudge in np.eye(5) * 1e-5]
-    found = loss_gradient(Pairs.of(rows, queries, ARE_CODES), classes, batch, weights)
-    np.testing.assert_allclose(found, slopes, atol=1e-6)
-
-
-def test_removing_a_rows_own_pull_equals_fitting_without_it():
-    rng = np.random.default_rng(0)
-    numbers = rng.normal(size=(80, 2))
-    table, labels = as_table(numbers), as_labels(numbers[:, 0] ** 2 + numbers[:, 1] + rng.normal(size=80) > 1)
-    fit = fit_additive(
-        table, labels, column_shapes(table, Distance.measure(Examples(table, labels), "manhattan", "standard", 1))
+@pytest.mark.parametrize(("queries", "k"), [(1, 1), (5, 7), (70, 20)])
+def test_weights_solve_the_kriging_equations(queries, k):
+    random = np.random.default_rng(k)
+    numbers, codes = random.integers(3, size=(queries, k + 1, 3)) / 2, random.integers(2, size=(queries, k + 1, 2))
+    costs, weights = np.array([0.3, 2.0]), random.integers(3, size=(queries, k)) * 1.0
+    rows, appraisal = (
+        Comparables(None, numbers, codes, costs, None, None, weights),
+        Appraisal(1.5, 0.2, 0.4, 0.9, 1, 1, 1),
     )
-    design, terms = fit.design, fit.spans[0]
-    targets = (labels.values == labels.counts().argmax()) / labels.values.var()
-    # The influence is the design times the inverse of (its Gram matrix plus the penalties), which gives them away.
-    remainder = design - fit.influence @ design.T @ design
-    penalties = np.diag((fit.influence * remainder).sum(axis=0) / (fit.influence**2).sum(axis=0))
-    with_intercept = np.column_stack([design, np.ones(80)])
-    for row in range(0, 80, 9):
-        rest, rest_targets = np.delete(with_intercept, row, axis=0), np.delete(targets, row)
-        coefficients = np.linalg.lstsq(rest.T @ rest + np.pad(penalties, (0, 1)), rest.T @ rest_targets)[0]
-        left_out = fit.effects(terms)[row, 0] - fit.own_pull(terms)[row, 0]
-        assert left_out == pytest.approx(design[row, terms] @ coefficients[terms], abs=1e-6)
+    found = appraisal.weights(rows, appraisal.solved(rows))
+    for at in range(queries):
+        squares = ((numbers[at, :, None] - numbers[at]) ** 2).sum(axis=2) + (codes[at, :, None] != codes[at]) @ costs
+        apart = np.sqrt(1.5**2 * squares + 1e-4)
+        alike = (1 + 0.4 * apart / (1 + apart / 3)) / (1 + apart / 3) ** 3
+        np.fill_diagonal(alike, 1)
+        heard, expected = np.flatnonzero(weights[at]), np.zeros(k)
+        noises = np.diag(0.2 / weights[at, heard] + 1e-3)
+        expected[heard] = 0.9 * np.linalg.solve(alike[np.ix_(heard, heard)] + noises, alike[-1, heard])
+        np.testing.assert_allclose(found[at], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_every_gradient_is_the_slope_of_the_loss(classes):
+    random = np.random.default_rng(classes)
+    numbers = random.normal(size=(200, 3)).round(1)
+    y = numbers[:, 0] * numbers[:, 1] + numbers[:, 2] + random.normal(size=200) / 2
+    cells = np.column_stack([np.where(numbers > 1.5, np.nan, numbers), random.integers(3, size=200)])
+    target = as_labels(np.digitize(y, [0, 1][: classes - 1])) if classes else as_amounts(y)
+    sample, folds = Examples(as_table(cells, [3]), target.weighted(random.integers(1, 4, 200) / 2)), np.arange(200) % 4
+    shapes, scoring = (
+        column_shapes(sample.table, Distance.measure(sample, "manhattan", "standard", 1)),
+        Scoring.of(target),
+    )
+    learner = MetricLearner(sample, shapes, scoring, fit_trend(sample, shapes, scoring, folds, 1), folds, 1)
+    rows = learner.nearest(np.arange(50), 9)
+    for parameters, gradient in learner.gradients(rows)[1]:
+        nudge, losses = random.normal(size=parameters.values.shape) * 2e-3, []
+        for step in (1, -2):
+            parameters.values += step * nudge
+            losses.append(learner.gradients(rows)[0])
+        parameters.values += nudge
+        assert (gradient * nudge).sum() == pytest.approx((losses[0] - losses[1]) / 2, rel=0.03, abs=3e-7)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_question_of_a_tree_gains_the_most(seed):
+    random = np.random.default_rng(seed)
+    bins, rows = random.integers(5, size=(4, 90), dtype=np.uint8), np.flatnonzero(random.random(90) < 0.7)
+    pulls = np.column_stack([random.normal(size=len(rows)), random.random(len(rows))]).astype(np.float32)
+    questions, leaves, columns = (
+        np.empty((1, 3, 2), np.int32),
+        np.empty(90, np.uint8),
+        np.array([[0, 5], [2, 5], [3, 5]]),
+    )
+    choose_questions(bins, columns, rows, pulls, np.float32(1), np.empty((5, 2, 8), np.float32), questions[0], leaves)
+
+    def gain(nodes):
+        return sum(pulls[nodes[rows] == n, 0].sum() ** 2 / (pulls[nodes[rows] == n, 1].sum() + 1) for n in set(nodes))
+
+    nodes = np.zeros(90, int)
+    for column, highest in questions[0]:
+        best = max(gain(2 * nodes + (bins[other] > edge)) for other, edge in product([0, 2, 3], range(4)))
+        nodes = 2 * nodes + (bins[column] > highest)
+        assert gain(nodes) == pytest.approx(best, rel=1e-4)
+    values, scores = random.normal(size=(1, 2, 8)).astype(np.float32), np.zeros((2, 90), np.float32)
+    add_trees(bins, questions, values, np.empty(90, np.uint8), scores)
+    np.testing.assert_array_equal(leaves, nodes)
+    np.testing.assert_array_equal(scores, values[0][:, nodes])
 
 
 def test_a_number_is_interpolated_and_a_gap_has_its_own_value():

@@ -1,27 +1,49 @@
-"""The neighbour model that learns its distance, its k and its vote weights."""
+"""The neighbour model that learns its distance, a trend, and how much each comparable row counts."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
-from nearwood.model import State
+from nearwood.model import State, checked_array, optional_array
+from nearwood.neighbors.auto.appraisal import Appraisal, comparables_in, queries_at_once
 from nearwood.neighbors.auto.encoding import Encoding
-from nearwood.neighbors.auto.learning import learn
+from nearwood.neighbors.auto.fitting import fitted
+from nearwood.neighbors.auto.plain_vote import hedged
+from nearwood.neighbors.auto.scoring import Scoring
 from nearwood.neighbors.distance import Distance
-from nearwood.neighbors.neighbor_model import NeighborModel
+from nearwood.neighbors.neighbor_model import NeighborModel, require_enough_rows
+from nearwood.neighbors.neighborhood import Neighbors
+from nearwood.neighbors.vote import Voting
+from nearwood.neighbors.voters import Balance, voters_of
 from nearwood.registry import AUTO
-from nearwood.runtime.threads import thread_count
+from nearwood.runtime.errors import InputError, RowError, counted, require_whole_number
+from nearwood.runtime.progress import Progress
+from nearwood.runtime.threads import run_all, spans, thread_count
 from nearwood.table.holdout import Examples
 from nearwood.table.schema import Schema
-from nearwood.table.target import ClassWeight
+from nearwood.table.table import Table
+from nearwood.table.target import ClassWeight, Labels, Prediction, Target, are_weights
 
-_COLUMNS_NAMED = 3
+# Weighing k rows takes time as the cube of k.
+LARGEST_K = 1000
+_QUERIES_PER_SEARCH = 1 << 13
+_SHUFFLED_CELLS, _FEWEST_SHUFFLED_ROWS = 6000, 40
 
 
 @dataclass(frozen=True, eq=False)
 class AutoModel(NeighborModel):
+    """Without an `appraisal` the neighbours vote, and `trust` is the share of each probability that they decide."""
+
     kind = AUTO
+
+    scoring: Scoring = field(default_factory=lambda: Scoring(np.empty(0), np.empty(0, np.int64)))
+    appraisal: Appraisal | None = None
+    trust: float = 1.0
+    held_out: tuple[Target, Prediction] | None = None
+    stated_importances: np.ndarray | None = None  # by a file of format 1
 
     @classmethod
     def fit(
@@ -32,10 +54,19 @@ class AutoModel(NeighborModel):
         class_weight: ClassWeight = None,
         n_jobs: int | None = None,
     ) -> Self:
-        """k is learned too, unless `n_neighbors` is a number."""
+        """k is chosen too, unless `n_neighbors` is a number."""
         threads, class_weights = thread_count(n_jobs), examples.require_rows().class_weights(class_weight)
-        encoding, k, voting = learn(examples.to_hold_out(), n_neighbors, class_weights)
-        return cls.over(examples, encoding, k, voting, "standard", threads)
+        searcher, k, scoring, weighing, held_out = fitted(examples, _fixed_k(n_neighbors, len(examples)), threads)
+        model = cls(
+            examples.schema, examples.blank_target, searcher, k, Voting(class_weights=class_weights), "standard"
+        )
+        if isinstance(weighing, Appraisal):
+            return replace(
+                model, scoring=scoring, appraisal=weighing, held_out=None if scoring.has_classes else held_out
+            )
+        return replace(
+            model, scoring=scoring, voting=replace(model.voting, weights=weighing.weights), trust=weighing.trust
+        )
 
     @property
     def encoding(self) -> Encoding:
@@ -44,30 +75,185 @@ class AutoModel(NeighborModel):
 
     @property
     def learned(self) -> bool:
-        """False where the plain distance did as well, and was kept."""
+        """False where the plain distance did better, and was kept."""
         return self.encoding.learned
 
+    @property
+    def is_plain_vote(self) -> bool:
+        return self.appraisal is None and self.trust == 1
+
+    def predict(self, table: Table, n_jobs: int | None = None, detailed: bool = False) -> Prediction:
+        if self.is_plain_vote:
+            return super().predict(table, n_jobs, detailed)
+        whole, k, threads = (
+            self.target.empty_prediction(len(table), detailed),
+            self.checked_k(None),
+            thread_count(n_jobs),
+        )
+        with Progress("Predicting", len(table)) as progress:
+            for span in spans(len(table), _QUERIES_PER_SEARCH):
+                try:
+                    whole.put(span, self._predicted(*self._searched(table[span], k, threads), threads))
+                except RowError as error:
+                    error.row += span.start
+                    raise
+                progress.advance(span.stop - span.start)
+        return whole
+
+    def _listed(self, k: int) -> int:
+        """An appraisal needs to know where the rows beyond the k-th begin."""
+        return min(k + (self.appraisal is not None), len(self.searcher))
+
+    def _searched(self, table: Table, k: int, threads: int) -> tuple[Table, Neighbors]:
+        queries = self.encoding.encoded(table, threads)
+        return queries, self.searcher.neighbors(queries, self._listed(k), threads)
+
+    def _predicted(self, queries: Table, found: Neighbors, threads: int) -> Prediction:
+        if (appraisal := self.appraisal) is None:
+            return hedged(self.voting.predict(found, True), self.trust, self._class_shares)
+        comparables = comparables_in(self.searcher, self.scoring, queries, found, threads)
+
+        def appraise(span: slice) -> Prediction:
+            return appraisal.predict(comparables(span), self.scoring, self.voting.class_weights)
+
+        return Prediction.joined(
+            run_all(appraise, spans(len(queries), queries_at_once(found.k, self.scoring)), threads)
+        )
+
+    @property
+    def _class_shares(self) -> np.ndarray:
+        shares = self.scoring.usual * (1 if self.voting.class_weights is None else self.voting.class_weights)
+        return shares / (shares.sum() or 1)
+
+    def explain(self, query: Table, prediction: Prediction, n_jobs: int | None) -> dict[str, Any]:
+        shares, slot = prediction.probabilities, 0 if prediction.probabilities is None else int(prediction.values[0])
+        total = float(prediction.values[0] if shares is None else shares[0, slot])
+        if self.appraisal is None:
+            fields = super().explain(query, prediction, n_jobs)
+            for part in ("neighbors", "ties"):
+                fields[part] = [replace(each, weight=each.weight * self.trust) for each in fields[part]]
+            trend = float(self._class_shares[slot]) if self.trust < 1 else total
+            return fields | {"balance": Balance(trend, 1 - self.trust, 0.0, total)}
+        encoded, found = self._searched(query, self.checked_k(None), threads := thread_count(n_jobs))
+        rows = comparables_in(self.searcher, self.scoring, encoded, found, threads)(slice(None))
+        weights = self.appraisal.weights(rows, self.appraisal.solved(rows))
+        appraised = self.appraisal.totals(rows, weights, self.appraisal.surprises(rows))[0, slot]
+        mean, unit = (0.0, 1.0) if self.scoring.has_classes else self.scoring.usual.tolist()
+        calibration, trend = 0.0 if shares is None else float(total - appraised), float(rows.expected[0, -1, slot])
+        balance = Balance(mean + unit * trend, float(1 - weights.sum()), calibration, total)
+        fields = voters_of(query, found.nearest(self.k), self.searcher, Voting(), self.row_numbers)
+        if found.k < len(self.searcher) and found.distances[0, 0] == found.distances[0, -1]:  # they count as one row
+            for part in ("neighbors", "ties"):
+                fields[part] = [_weighing(each, each.weight * weights.sum()) for each in fields[part]]
+        else:
+            adjustments, places = unit * self.appraisal.adjustments(rows)[0, :, slot], rows.rows[0].tolist()
+            own = zip(fields["neighbors"], map(places.index, found.rows[0].tolist()), strict=False)
+            fields["neighbors"] = [
+                _weighing(each, weights[0, at], adjustment=float(adjustments[at])) for each, at in own
+            ]
+            fields["ties"] = []
+        return fields | {"balance": balance, "votes": [total] if shares is None else shares[0].tolist()}
+
     def importances(self) -> np.ndarray:
-        """Each column's share of the distance between two training rows, on average. They add up to 1."""
-        return self.encoding.importances.copy()
+        return self._measured_importances if self.stated_importances is None else self.stated_importances
+
+    @cached_property
+    def _measured_importances(self) -> np.ndarray:
+        """How far a training row's prediction from the others moves when one of its cells comes from another row."""
+        (examples, searcher), names, threads = self.searcher.to_hold_out(1), self.schema.names, thread_count(None)
+        chosen = examples.sample(max(_FEWEST_SHUFFLED_ROWS, _SHUFFLED_CELLS // len(names)))
+        copies = int(np.bincount(examples.copies)[examples.copies[chosen]].max())
+        chosen, k = np.random.default_rng(0).permutation(chosen), min(self._listed(self.k), len(searcher) - copies)
+        rows, model = examples.rows(chosen), replace(self, searcher=searcher)
+
+        def answers(table: Table) -> np.ndarray:
+            found = searcher.neighbors(queries := self.encoding.encoded(table, threads), k + copies, threads)
+            is_own = examples.copies[found.rows] == examples.copies[chosen, None]
+            found = found._replace(distances=np.where(is_own, np.inf, found.distances))
+            others = found.reordered(np.argsort(is_own, axis=1, kind="stable")).nearest(k)
+            values, shares, _ = model._predicted(queries, others, threads)
+            return values[:, None] if shares is None else shares
+
+        moves = np.zeros(len(names))
+        if k:
+            before = answers(rows)
+            for at, name in enumerate(names):
+                changed = rows[np.arange(len(rows))]
+                changed.column(name)[:] = np.roll(rows.column(name), 1)
+                moves[at] = np.abs(answers(changed) - before).sum()
+        return moves / moves.sum() if moves.any() else np.full(len(names), 1 / len(names))
+
+    @property
+    def description(self) -> str:
+        if self.appraisal is None:
+            return super().description
+        return f"auto, a trend and {self.k} comparables by a learned distance, {counted(*self.size)}"
+
+    @property
+    def distance_description(self) -> str:
+        return f"{'learned' if self.learned else 'plain'} distance, {counted(*self.size)}"
+
+    def for_each_k(self, table: Table, ks: Sequence[int], n_jobs: int | None) -> np.ndarray:
+        queries, found = self._searched(table, self.checked_k(ks[-1]), threads := thread_count(n_jobs))
+        return np.array([self._predicted(queries, found.nearest(self._listed(k)), threads).values for k in ks])
+
+    def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:
+        return self.held_out or super().held_out_predictions(threads)
 
     @property
     def title(self) -> str:
         return f"Auto kNN, k = {self.k}"
 
-    @property
-    def distance_description(self) -> str:
-        if not self.learned:
-            return "the plain distance (a learned one did no better)"
-        shares = sorted(zip(self.schema.names, self.importances().tolist(), strict=True), key=lambda pair: -pair[1])
-        leaders = (f"{name} {share:.0%}" for name, share in shares[:_COLUMNS_NAMED] if share)
-        return f"a learned distance led by {', '.join(leaders)}"
-
     def state(self) -> State:
-        """That of a plain model over the same rows, and the encoding."""
+        """That of a plain model over the same rows, the encoding, and how the neighbours are weighed."""
         settings, arrays = self.state_with(self.encoding.plain)
-        return State(settings, arrays | self.encoding.arrays())
+        arrays |= self.encoding.arrays(self.schema) | {
+            "usual_outcomes": self.scoring.usual,
+            "groups": self.scoring.groups,
+        }
+        arrays |= {} if self.stated_importances is None else {"importances": self.stated_importances}
+        return State(settings, arrays | {"weighing": np.array(self.appraisal or [self.trust])})
+
+    @classmethod
+    def from_state(cls, schema: Schema, target: Target, state: State) -> Self:
+        importances = optional_array(state, "importances", np.float64, (len(schema.columns),))
+        if importances is not None and not are_weights(importances):
+            raise InputError("its importances are out of range")
+        model = replace(super().from_state(schema, target, state), stated_importances=importances)
+        if (forest := model.encoding.forest) is None and "weighing" not in state.arrays:
+            return model
+        classes, usual = (
+            target.slot_count * isinstance(target, Labels),
+            checked_array(state, "usual_outcomes", np.float64, (None,)),
+        )
+        scoring = Scoring(usual, checked_array(state, "groups", np.int64, (len(usual) * bool(classes),)))
+        weighing = checked_array(
+            state, "weighing", np.float64, (1 if forest is None else len(Appraisal._fields),)
+        ).tolist()
+        if forest is None:
+            model = replace(model, scoring=scoring, trust=weighing[0])
+            is_sound = model.trust == 1 or (0 < model.trust < 1 and scoring.is_sound(classes))
+        else:
+            model = replace(model, scoring=scoring, appraisal=(appraisal := Appraisal(*weighing)))
+            is_sound = appraisal.is_sound and scoring.is_sound(classes) and scoring.width == forest.values.shape[1]
+        if not is_sound or (forest is not None and model.k > LARGEST_K):
+            raise InputError("how it weighs its neighbours is out of range")
+        return model
 
     @classmethod
     def space_from_state(cls, schema: Schema, plain: Distance, state: State) -> Encoding:
         return Encoding.from_state(schema, plain, state)
+
+
+def _weighing(voter: Any, weight: float, **more: float) -> Any:
+    return replace(voter, vote=float(weight), weight=float(weight), **more)
+
+
+def _fixed_k(n_neighbors: int | str | None, rows: int) -> int | None:
+    if n_neighbors is None or n_neighbors == "auto":
+        return None
+    require_whole_number("k (n_neighbors)", n_neighbors, 1)
+    require_enough_rows(int(n_neighbors), rows)
+    if int(n_neighbors) > LARGEST_K:
+        raise InputError(f"k is {n_neighbors}, but the auto model takes at most {LARGEST_K:,}; use plain kNN for more")
+    return int(n_neighbors)

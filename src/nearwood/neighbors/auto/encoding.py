@@ -1,12 +1,13 @@
-"""A learned distance, as a mapping from the user's table to one that the engine searches by Manhattan distance."""
+"""A learned distance, as a mapping from the user's table to one that the engine searches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from nearwood.model import State, checked_array
+from nearwood.model import State, checked_array, optional_array
+from nearwood.neighbors.auto.forest import Forest
 from nearwood.neighbors.distance import Distance
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import run_all, spans
@@ -25,19 +26,23 @@ class Lookup(NamedTuple):
     knots: np.ndarray  # float64, ascending: numbers or category codes
     values: np.ndarray  # float64, knots + 1 by functions
 
-    def at(self, cells: np.ndarray) -> np.ndarray:
-        """Cells by functions. No cell's result depends on another's."""
-        knots, values = self.knots, self.values
-        if self.is_categorical:
+    def place(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's row of `values`, and how far it lies towards the next."""
+        knots = self.knots
+        if self.is_categorical or not len(knots):
             slots = np.searchsorted(knots, cells)
-            return values.take(np.where(np.append(knots, np.nan)[slots] == cells, slots, len(knots)), axis=0)
-        if not len(knots):
-            return np.repeat(values, len(cells), axis=0)
+            return np.where(np.append(knots, np.nan)[slots] == cells, slots, len(knots)), np.zeros(len(cells))
         cells = np.clip(cells, knots[0], knots[-1])
         # A gap sorts after the appended infinity, which sends it to the last row.
         slots = np.searchsorted(np.append(knots, np.inf), cells, "right") - 1
         starts, widths = np.append(knots, 0), np.append(np.diff(knots), [1, 1])
-        fractions = np.fmax((cells - starts[slots]) / widths[slots], 0)
+        return slots, np.fmax((cells - starts[slots]) / widths[slots], 0)
+
+    def at(self, cells: np.ndarray) -> np.ndarray:
+        """Cells by functions. No cell's result depends on another's."""
+        (slots, fractions), values = self.place(cells), self.values
+        if self.is_categorical:
+            return values.take(slots, axis=0)
         found = np.diff(values, axis=0, append=values[-1:]).take(slots, axis=0)
         found *= fractions[:, None]
         found += values.take(slots, axis=0)
@@ -47,22 +52,23 @@ class Lookup(NamedTuple):
         return Lookup(self.is_categorical, self.knots, values)
 
 
-# A column's first functions are coordinates of its own: its position, whether it is a gap, and its two main effects
-# on the classes. Each later one is its part of a class score, which is a coordinate that all columns add to.
+# A column's first functions are coordinates of its own, where they are not all 0: its position, whether it is a gap,
+# and two more. Each later one is its part of a coordinate that all columns add to. The trend's scores come last.
 OWN_COORDINATES = 4
 _ROWS_AT_ONCE = 1 << 13
-_LARGEST_VALUE = 1e100
+_LARGEST_VALUE = 1e15
 
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    """With no lookups, tables stay as they are and the distance is the plain one."""
+    """With no lookups the distance is the plain one. With no forest it is Manhattan, and otherwise Euclidean."""
 
-    user_schema: Schema
+    user_schema: Schema  # with the columns in the order that they are used in
     plain: Distance
     lookups: tuple[Lookup, ...]  # one for each user column, with the weights multiplied in
     mismatches: np.ndarray  # for each categorical user column
-    importances: np.ndarray  # for each user column
+    forest: Forest | None = None  # which adds to the scores
+    score_weight: float = 1.0  # by which those are multiplied
 
     @property
     def learned(self) -> bool:
@@ -74,7 +80,12 @@ class Encoding:
         if not self.learned:
             return self.plain
         count = len(self.schema.numeric)
-        return Distance("manhattan", np.zeros(count), np.ones(count), self.mismatches[self.mismatches > 0])
+        return Distance(
+            "manhattan" if self.forest is None else "euclidean",
+            np.zeros(count),
+            np.ones(count),
+            self.mismatches[self.mismatches > 0],
+        )
 
     @cached_property
     def schema(self) -> Schema:
@@ -82,7 +93,7 @@ class Encoding:
         if not self.learned:
             return self.user_schema
         count = sum(np.count_nonzero(own) for own in self._own_in_use) + self._score_count
-        numeric = [Column(f"coordinate {at}") for at in range(count)]
+        numeric = [Column(f"\0coordinate {at}") for at in range(count)]
         kept = [self.user_schema.categorical[at] for at in np.flatnonzero(self.mismatches).tolist()]
         return Schema((*numeric, *(Column(f"category {each.name}", "category", each.levels) for each in kept)))
 
@@ -97,6 +108,8 @@ class Encoding:
     def encoded(self, table: Table, threads: int = 1) -> Table:
         """The encoded rows. Each depends on its own cells alone."""
         if not self.learned:
+            return table if table.schema == self.user_schema else table.select(self.user_schema.names)
+        if table.schema == self.schema:
             return table
         numbers = np.zeros((len(table), len(self.schema.numeric)))
         first_score = numbers.shape[1] - self._score_count
@@ -109,31 +122,41 @@ class Encoding:
                 numbers[span, start : start + own.shape[1]] = own
                 numbers[span, first_score:] += values[:, OWN_COORDINATES:]
                 start += own.shape[1]
+            if self.forest is not None:
+                numbers[span, -self.forest.values.shape[1] :] += self.forest.scores(table[span], self.user_schema)
 
         run_all(fill, spans(len(table), _ROWS_AT_ONCE), threads)
-        return Table(self.schema, numbers, table.codes[:, self.mismatches > 0])
+        return Table(self.schema, numbers, table.codes[:, self._code_places(table)[self.mismatches > 0]])
+
+    def _code_places(self, table: Table) -> np.ndarray:
+        return np.array([table.schema.places[column.name] for column in self.user_schema.categorical], np.intp)
 
     def column_terms(self, a: Table, b: Table) -> np.ndarray:
         """Pairs by user columns: what each column adds to the distance. Either table may have just one row.
 
-        A gap between two class scores is shared among the columns that widen it, by how much they do.
+        A gap between two shared coordinates goes to the columns that widen it, by how much they do.
         """
-        schema = self.user_schema
-        if not self.learned:
-            return self.plain.column_terms(a, b)
+        names = self.user_schema.names
+        terms = self._terms if self.learned else self.plain.column_terms
+        return terms(a.select(names), b.select(names))[:, list(map(names.index, a.schema.names))]
+
+    def _terms(self, a: Table, b: Table) -> np.ndarray:
+        schema, power = self.user_schema, 1 if self.forest is None else 2
         pairs = zip(schema.names, self.lookups, strict=True)
         differences = np.stack([lookup.at(a.column(name)) - lookup.at(b.column(name)) for name, lookup in pairs], 1)
-        totals = np.abs(differences[..., :OWN_COORDINATES]).sum(axis=2)
-        totals[:, [column.is_categorical for column in schema.columns]] += (a.codes != b.codes) * self.mismatches
+        totals = (np.abs(differences[..., :OWN_COORDINATES]) ** power).sum(axis=2)
+        totals[:, [column.is_categorical for column in schema.columns]] += (a.codes != b.codes) * self.mismatches**power
         parts = differences[..., OWN_COORDINATES:]
         score_gaps = parts.sum(axis=1, keepdims=True)
         widening = np.maximum(parts * np.sign(score_gaps), 0)
         shares = widening / np.maximum(widening.sum(axis=1, keepdims=True), np.finfo(np.float64).tiny)
-        return totals + (shares * np.abs(score_gaps)).sum(axis=2)
+        return totals + (shares * np.abs(score_gaps) ** power).sum(axis=2)
 
-    def arrays(self) -> dict[str, np.ndarray]:
+    def arrays(self, schema: Schema) -> dict[str, np.ndarray]:
         """What a model file needs beside the plain distance."""
-        arrays = {"importances": self.importances}
+        arrays = {"column_order": np.array(list(map(schema.names.index, self.user_schema.names)), np.int64)}
+        if self.forest is not None:
+            arrays |= self.forest.arrays() | {"score_weight": np.array([self.score_weight])}
         if self.learned:
             arrays["learned_mismatches"] = self.mismatches
             arrays["knot_counts"] = np.array([len(lookup.knots) for lookup in self.lookups], np.int64)
@@ -143,10 +166,11 @@ class Encoding:
 
     @classmethod
     def from_state(cls, schema: Schema, plain: Distance, state: State) -> Self:
-        importances = checked_array(state, "importances", np.float64, (len(schema.columns),))
-        _require((importances >= 0).all() and (importances <= 1).all())
+        if (order := optional_array(state, "column_order", np.int64, (len(schema.columns),))) is not None:
+            _require((np.sort(order) == np.arange(len(order))).all())
+            schema = replace(schema, columns=tuple(schema.columns[at] for at in order))
         if "knots" not in state.arrays:
-            return cls(schema, plain, (), plain.mismatches, importances)
+            return cls(schema, plain, (), plain.mismatches)
         mismatches = checked_array(state, "learned_mismatches", np.float64, (len(schema.categorical),))
         counts = checked_array(state, "knot_counts", np.int64, (len(schema.columns),))
         knots = checked_array(state, "knots", np.float64, (sum(counts.tolist()),))
@@ -157,7 +181,11 @@ class Encoding:
         lookups = tuple(Lookup(each.is_categorical, *part) for each, part in zip(schema.columns, parts, strict=True))
         with np.errstate(over="ignore"):
             widths = np.concatenate([np.diff(lookup.knots) for lookup in lookups])
-        encoding = cls(schema, plain, lookups, mismatches, importances)
+        encoding = cls(schema, plain, lookups, mismatches)
+        if "questions" in state.arrays:
+            [weight], forest = checked_array(state, "score_weight", np.float64, (1,)), Forest.from_state(schema, state)
+            _require(1e-20 < weight < 1e20 and 0 < forest.values.shape[1] <= values.shape[1] - OWN_COORDINATES)
+            encoding = replace(encoding, forest=forest, score_weight=float(weight))
         _require(((widths > 0) & np.isfinite(widths)).all() and encoding.schema.columns)
         return encoding
 

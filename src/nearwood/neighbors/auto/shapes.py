@@ -29,7 +29,7 @@ class TermKind(IntEnum):
 class Shape(NamedTuple):
     terms: Lookup  # for the additive model
     kinds: np.ndarray  # of each term, with equal kinds together
-    placing: np.ndarray  # like `terms.values`, for two functions: a number's position, and 1 for a gap
+    positions: np.ndarray  # of a number's knots, standardised, and then 0 for a gap; all 0 for a category
 
 
 def column_shapes(table: Table, plain: Distance) -> list[Shape]:
@@ -52,7 +52,7 @@ def column_shapes(table: Table, plain: Distance) -> list[Shape]:
 
 def _category_shape(codes: np.ndarray) -> Shape:
     terms = Lookup(True, codes.astype(np.float64), np.eye(len(codes) + 1, len(codes)))
-    return Shape(terms, np.full(len(codes), TermKind.LEVEL), np.zeros((len(codes) + 1, 2)))
+    return Shape(terms, np.full(len(codes), TermKind.LEVEL), np.zeros(len(codes) + 1))
 
 
 def _number_shape(cells: np.ndarray, mean: float, deviation: float, pieces: int) -> Shape:
@@ -78,7 +78,7 @@ def _number_shape(cells: np.ndarray, mean: float, deviation: float, pieces: int)
         terms.append(gap)
         kinds.append(TermKind.GAP)
     values = np.reshape(terms, (len(terms), len(knots) + 1)).T.copy()
-    return Shape(Lookup(False, knots, values), np.array(kinds, int), np.column_stack([position, gap]))
+    return Shape(Lookup(False, knots, values), np.array(kinds, int), position)
 
 
 def _evenly(ordered: np.ndarray, steps: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The neighbours behind one prediction: each one's vote, and what each column added to its distance."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +22,9 @@ class Neighbor:
     vote: float
     values: dict[str, Level | None]  # as they were given; None is a gap
     shares: dict[str, float]  # of the distance, or of its square if Euclidean; all 0 for an exact match
+    weight: float  # its part in the prediction
+    adjustment: float = 0.0  # added to its value, for how it differs from the query
+    name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -30,38 +34,51 @@ class Tie:
     label: Level  # for numbers, the mean of all such rows
     rows: int
     vote: float  # of all of them together
+    weight: float
 
 
-def neighborhood_of(
-    query: Table, found: Neighbors, searcher: Searcher, voting: Voting, numbers: np.ndarray
+@dataclass(frozen=True)
+class Balance:
+    """The rest of a learned prediction, which is of the number or of the predicted class's probability.
+
+    The rows' weights times their adjusted values, the trend times its weight, and the calibration add up to the total.
+    A row's value is its number, or else 1 if it has that class and 0 if not.
+    """
+
+    trend: float
+    weight: float
+    calibration: float
+    total: float
+
+
+def voters_of(
+    query: Table, found: Neighbors, searcher: Searcher, voting: Voting, row_numbers: Callable[[np.ndarray], np.ndarray]
 ) -> dict[str, Any]:
-    training, totals = searcher.examples(found.rows[0]), voting.votes(found)[0, : found.target.slot_count]
-    votes, unlisted_votes = _each_vote(voting, found, totals)
-    target, terms = found.target, searcher.space.column_terms(query, training.table)
-    labels = plain_values(target.decoded(target.values[0]))
+    target, totals = found.target, voting.votes(found)[0, : found.target.slot_count]
+    (votes, unlisted_votes), whole = _each_vote(voting, found, totals), totals.sum()
+    training = searcher.examples(found.rows[0]).table
+    terms = searcher.space.column_terms(query, training)
     sums = terms.sum(axis=1, keepdims=True)
-    shares = np.divide(terms, sums, out=np.zeros_like(terms), where=sums > 0)
+    shares = np.divide(terms, sums, out=np.zeros_like(terms), where=sums > 0).tolist()
+    numbers, labels = row_numbers(found.rows[0]).tolist(), plain_values(target.decoded(target.values[0]))
     neighbors = [
         Neighbor(
-            int(numbers[at]),
+            numbers[at],
             labels[at],
             float(found.distances[0, at]),
             float(votes[at]),
-            training.table.row(at),
-            dict(zip(query.schema.names, shares[at].tolist(), strict=True)),
+            training.row(at),
+            dict(zip(query.schema.names, shares[at], strict=True)),
+            float(votes[at] / whole),
         )
         for at in range(found.k)
     ]
     ties, rows = [], target.tallied_rows(found.unlisted)[0]
-    for slot in np.flatnonzero(
-        unlisted_votes if target.weights_are_counts else rows * (voting.distance_ties == "share")
-    ).tolist():
-        own = (
-            np.array([slot])
-            if isinstance(target, Labels)
-            else target.estimate(target.sums_in(found.unlisted), False).values
-        )
-        ties.append(Tie(plain_values(target.decoded(own))[0], int(rows[slot]), float(unlisted_votes[slot])))
+    are_heard = unlisted_votes if target.weights_are_counts else rows * (voting.distance_ties == "share")
+    for slot in np.flatnonzero(are_heard).tolist():
+        own = [slot] if isinstance(target, Labels) else target.estimate(target.sums_in(found.unlisted), False).values
+        [label], vote = plain_values(target.decoded(np.array(own))), float(unlisted_votes[slot])
+        ties.append(Tie(label, int(rows[slot]), vote, float(vote / whole)))
     return {"metric": searcher.space.distance.metric, "neighbors": neighbors, "ties": ties, "votes": totals.tolist()}
 
 

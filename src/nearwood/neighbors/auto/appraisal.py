@@ -1,0 +1,169 @@
+"""From comparable rows to a prediction, as an appraiser works.
+
+Each row's outcome is adjusted for how the trend says that it differs from the query. The prediction is a weighted sum
+of those, and whatever weight is left goes to the trend itself. The weights come from kriging, so rows that are near
+copies of one another share one vote.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwood.kernels.learning.systems import LANES, Systems
+from nearwood.neighbors.auto.encoding import Encoding
+from nearwood.neighbors.auto.scoring import Scoring
+from nearwood.neighbors.distance import Points
+from nearwood.neighbors.neighborhood import Neighbors
+from nearwood.neighbors.searcher import Searcher
+from nearwood.table.copies import row_hashes
+from nearwood.table.table import Table
+from nearwood.table.target import Prediction
+
+LEAST_NOISE = 1e-3  # below which float32 could not solve the equations
+LEAST_SHARE = 1e-5
+_CELLS_AT_ONCE = 1 << 19
+_UNHEARD = 1e20  # a noise that leaves a row no weight
+
+
+class Comparables(NamedTuple):
+    """For each query, k rows and then, where there is one more, the query itself."""
+
+    rows: np.ndarray  # queries by k
+    numbers: np.ndarray  # queries by k + 1 by coordinates, as offsets from the query
+    codes: np.ndarray
+    costs: np.ndarray  # what a mismatch in each code adds to the squared distance
+    outcomes: np.ndarray  # queries by k by outcomes
+    expected: np.ndarray  # queries by k + 1 by outcomes, by the trend
+    weights: np.ndarray  # queries by k: the rows' own, or 0 for one that takes no part
+
+
+def comparables_in(
+    searcher: Searcher, scoring: Scoring, queries: Table, found: Neighbors, threads: int
+) -> Callable[[slice], Comparables]:
+    """For encoded queries and their neighbours, a function that makes the comparables of some of them."""
+    (points, places), encoding = searcher.points_of(found.rows, threads), searcher.space
+    assert isinstance(encoding, Encoding)
+
+    def some(span: slice) -> Comparables:
+        own = Points(*(array.take(places[span], axis=0) for array in points))
+        return _comparables(encoding, scoring, queries[span], found.take(span), own, found.k == len(searcher))
+
+    return some
+
+
+def _comparables(
+    encoding: Encoding, scoring: Scoring, queries: Table, found: Neighbors, points: Points, are_all: bool
+) -> Comparables:
+    """Unless the neighbours `are_all` the training rows, the last marks the edge.
+
+    Which rows at the edge are listed depends on their order, so none of them takes part. Where all are at the edge,
+    they and the unlisted ties count as one row.
+    """
+    target, distances, own = found.target, found.distances, Points(queries.numbers[:, None], queries.codes[:, None])
+    outcomes, weights, rows = scoring.outcomes(target), target.importance(None), found.rows.copy()
+    if len(tied := np.flatnonzero((distances[:, 1:] == distances[:, :-1]).any(axis=1))):
+        hashes = row_hashes(*(array[tied].reshape(len(tied) * found.k, array.shape[2]) for array in points))
+        order = np.lexsort((weights[tied], target.values[tied], hashes.reshape(len(tied), -1), distances[tied]))
+        for array in (*points, outcomes, weights, rows):
+            array[tied] = array[tied[:, None], order]
+    numbers, codes = (np.concatenate(pair, axis=1) for pair in zip(points, own, strict=True))
+    expected = scoring.expected(numbers[..., -scoring.width :] / encoding.score_weight)
+    numbers -= own.numbers
+    if not are_all:
+        weights *= distances < distances[:, -1:]
+        if len(pooled := np.flatnonzero(distances[:, 0] == distances[:, -1])):
+            sums = target.sums_in(target[pooled].tallies() + found.unlisted[pooled])
+            values, shares, _ = target.estimate(sums, True)
+            outcomes[pooled, 0] = scoring.outcomes(replace(target, values=values)) if shares is None else shares
+            weights[pooled, 0] = sums[:, : target.slot_count].sum(axis=1)
+            numbers[pooled], codes[pooled], expected[pooled] = 0, codes[pooled, -1:], expected[pooled, -1:]
+            numbers[pooled, 0, 0] = distances[pooled, 0]
+    return Comparables(rows, numbers, codes, encoding.distance.mismatch_costs, outcomes, expected, weights)
+
+
+def queries_at_once(k: int, scoring: Scoring) -> int:
+    return LANES * int(np.clip(_CELLS_AT_ONCE // (LANES * k * (k + len(scoring.usual))), 1, 4))
+
+
+class Appraisal(NamedTuple):
+    reach: float  # multiplies every distance
+    noise: float  # the variance of a row of weight 1 about its surroundings, beside theirs
+    smoothness: float  # from 0 to 1
+    trust: float  # multiplies the kriging weights
+    adjustment: float  # multiplies the trend's differences
+    floor: float  # for classes: how softly a sum near or below 0 becomes a probability
+    sharpness: float  # the power to which the probabilities are raised
+
+    @property
+    def is_sound(self) -> bool:
+        are_shares = 0 <= self.smoothness <= 1 and 0 <= self.trust <= 1
+        are_sizes = all(1e-10 < value < 1e10 for value in (self.reach, self.floor)) and 0 < self.noise < 1e300
+        return are_shares and are_sizes and abs(self.adjustment) < 100 and 0 < self.sharpness < 10
+
+    def solved(self, rows: Comparables) -> Systems:
+        from nearwood.kernels.learning.kriging import solve
+
+        count, width = rows.weights.shape[1], rows.numbers.shape[2]
+        systems = Systems.empty(len(rows.weights), count, width + len(rows.costs))
+        into_lanes(rows.numbers, systems.points[:, :, :width])
+        into_lanes(rows.codes, systems.points[:, :, width:])
+        systems.points[:, :, :width] *= np.float32(self.reach)
+        with np.errstate(divide="ignore", over="ignore"):
+            into_lanes(LEAST_NOISE + np.minimum(self.noise / rows.weights, _UNHEARD), systems.noises)
+        solve((rows.costs * self.reach**2).astype(np.float32), np.float32(self.smoothness), systems)
+        return systems
+
+    def weights(self, rows: Comparables, systems: Systems) -> np.ndarray:
+        return self.trust * out_of_lanes(systems.weights, len(rows.weights)) * (rows.weights > 0).astype(np.float64)
+
+    def adjustments(self, rows: Comparables) -> np.ndarray:
+        return self.adjustment * (rows.expected[:, -1:] - rows.expected[:, :-1])
+
+    def surprises(self, rows: Comparables) -> np.ndarray:
+        """How far each adjusted outcome lies from what the trend expects of the query."""
+        return rows.outcomes + self.adjustments(rows) - rows.expected[:, -1:]
+
+    def totals(self, rows: Comparables, weights: np.ndarray, surprises: np.ndarray) -> np.ndarray:
+        return rows.expected[:, -1] + (weights[..., None] * surprises).sum(axis=1)
+
+    def floors(self, scoring: Scoring) -> np.ndarray:
+        return self.floor * np.minimum(scoring.usual, 0.25)
+
+    def positive(self, totals: np.ndarray, scoring: Scoring) -> np.ndarray:
+        floors = self.floors(scoring)
+        return floors * np.logaddexp(0, totals / floors) + LEAST_SHARE
+
+    def probabilities(self, totals: np.ndarray, scoring: Scoring) -> np.ndarray:
+        odds = self.positive(totals, scoring) ** self.sharpness
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def predict(self, rows: Comparables, scoring: Scoring, class_weights: np.ndarray | None = None) -> Prediction:
+        systems = self.solved(rows)
+        weights, surprises = self.weights(rows, systems), self.surprises(rows)
+        totals = self.totals(rows, weights, surprises)
+        if scoring.has_classes:
+            shares = self.probabilities(totals, scoring)
+            if class_weights is not None:
+                shares = shares * class_weights / (shares * class_weights).sum(axis=1, keepdims=True)
+            return Prediction(shares.argmax(axis=1), shares)
+        (mean, deviation), heard = scoring.usual, rows.weights > 0
+        # Half by weight and half alike: a lone heavy row shows no spread.
+        says = np.abs(weights) + heard / heard.sum(axis=1, keepdims=True)
+        errors = np.abs(surprises[..., 0] + rows.expected[:, -1] - totals)
+        spreads = deviation * (says * errors).sum(axis=1) / says.sum(axis=1)
+        distances = (says * out_of_lanes(systems.distances[:, -1, :-1], len(totals))).sum(axis=1) / says.sum(axis=1)
+        return Prediction(mean + deviation * totals[:, 0], None, np.column_stack([spreads, distances]))
+
+
+def into_lanes(array: np.ndarray, lanes: np.ndarray) -> None:
+    """From queries first to blocks first and lanes last. Spare lanes repeat the last query."""
+    whole, by_query = len(array) // LANES, np.moveaxis(lanes, -1, 1)
+    by_query[:whole] = array[: whole * LANES].reshape(by_query[:whole].shape)
+    if whole < len(lanes):
+        by_query[whole] = array[np.minimum(np.arange(whole * LANES, (whole + 1) * LANES), len(array) - 1)]
+
+
+def out_of_lanes(lanes: np.ndarray, queries: int) -> np.ndarray:
+    return np.ascontiguousarray(np.moveaxis(lanes, -1, 1)).reshape(len(lanes) * LANES, *lanes.shape[1:-1])[:queries]

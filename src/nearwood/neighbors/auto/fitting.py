@@ -1,0 +1,163 @@
+"""Fitting the learned model: on a sample, then checked and retuned against all the rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwood.neighbors.auto.appraisal import Appraisal, Comparables, comparables_in, queries_at_once
+from nearwood.neighbors.auto.encoding import Encoding
+from nearwood.neighbors.auto.forest import FOLDS
+from nearwood.neighbors.auto.plain_vote import K_LADDER, PlainVote, best_plain_vote, squared_errors
+from nearwood.neighbors.auto.scoring import Scoring
+from nearwood.neighbors.auto.shapes import column_shapes
+from nearwood.neighbors.distance import Distance
+from nearwood.neighbors.leave_out import most_neighbors, neighbors_apart, search_leaving_out
+from nearwood.neighbors.neighborhood import Neighbors
+from nearwood.neighbors.searcher import Searcher, searcher_for
+from nearwood.runtime.threads import run_all, single_threaded_blas, spans
+from nearwood.table.holdout import Examples, renumbered, stratified_folds
+from nearwood.table.target import Prediction, Target
+
+USUAL_K = 48
+FEWEST_ROWS = 30
+MOST_ROWS = 40_000
+# A wide table gives fewer rows, down to a twentieth of the most.
+_MOST_CELLS = 1_500_000
+_CHECKED_ROWS, _ROWS_FOR_RANGES = 1500, 4000
+# On so few rows, half of what the comparables seem to add to the trend is chance.
+_ROWS_OF_HALF_TRUST = 400
+
+
+class Fitted(NamedTuple):
+    searcher: Searcher
+    k: int
+    scoring: Scoring
+    weighing: Appraisal | PlainVote
+    held_out: tuple[Target, Prediction] | None = None
+
+
+def fitted(examples: Examples, fixed_k: int | None, threads: int) -> Fitted:
+    fitting = _Fitting(examples, fixed_k, threads)
+    vote, learned = fitting.plain_vote(), fitting.learned()
+    if learned is not None and learned.held_out is not None:
+        (truth, prediction), own = learned.held_out, slice(len(vote.losses))
+        gains = (vote.losses - squared_errors(prediction.take(own), truth[own])) * truth.importance(None)[own]
+        if gains.mean() >= -gains.std() / np.sqrt(len(gains)):
+            return learned
+    return Fitted(
+        searcher_for(examples, fitting.plain, threads), fixed_k or vote.k, Scoring.of(fitting.unweighted.target), vote
+    )
+
+
+class _Fitting:
+    """It takes one row of each set of copies, with rows and columns in an order that depends on their values alone.
+
+    Of a large table, rows outside the sample check the model. Otherwise the sample's own do, each by its fold's trend.
+    """
+
+    def __init__(self, examples: Examples, fixed_k: int | None, threads: int) -> None:
+        self.examples, self.pool, self.fixed_k, self.threads = examples, examples.to_hold_out(), fixed_k, threads
+        ordered = self.pool.with_columns(self.pool.canonical_columns())
+        most = int(np.clip(_MOST_CELLS // len(ordered.schema.columns), MOST_ROWS // 20, MOST_ROWS))
+        distinct, self.copies = ordered.sample(most + _ROWS_FOR_RANGES), ordered.copies
+        self.is_large = len(distinct) == most + _ROWS_FOR_RANGES and examples.are_independent
+        self.sample = ordered[distinct[:most] if self.is_large else distinct]
+        self.unweighted = Examples(self.sample.table, self.sample.target.unweighted)
+        self.checked = distinct[most:] if self.is_large else np.arange(min(len(distinct), _ROWS_FOR_RANGES))
+        self.scoring, self.folds = Scoring.of(self.sample.target), _folds(self.sample)
+        # In a file that was pasted in twice, it takes twice the k to reach the same rows.
+        self.pastes = int(np.gcd.reduce(np.bincount(self.copies)))
+        distance = Distance.measure(self.unweighted, "manhattan", "standard", 1)
+        self.plain = Encoding(ordered.schema, distance, (), distance.mismatches)
+
+    def plain_vote(self) -> PlainVote:
+        rows, scoring = self.checked[:_CHECKED_ROWS], Scoring.of(self.unweighted.target)
+        if self.is_large:
+            ladder = (self.fixed_k,) if self.fixed_k else tuple(k * self.pastes for k in K_LADDER)
+            found = self._in_whole_table(searcher_for(self.pool, self.plain, self.threads), rows, ladder[-1])
+            return best_plain_vote(found, self.pool.target[rows], scoring, ladder)
+        if not (most := most_neighbors(self.sample, self.folds)):
+            return PlainVote(1, "uniform", 0.99, np.zeros(len(rows)))
+        ladder = (
+            (max(1, min(self.fixed_k // self.pastes, most)),)
+            if self.fixed_k
+            else tuple(k for k in K_LADDER if k <= most) or (1,)
+        )
+        points = self.plain.distance.points(self.sample.table)
+        found = neighbors_apart(
+            self.sample, self.folds, self.plain.distance, points, points.take(rows), rows, ladder[-1], self.threads
+        )
+        vote = best_plain_vote(found, self.unweighted.target[rows], scoring, ladder)
+        return vote._replace(k=vote.k * self.pastes)
+
+    def _in_whole_table(self, searcher: Searcher, rows: np.ndarray, k: int) -> Neighbors:
+        found = Neighbors.none_yet(len(rows), k, self.pool.blank_target)
+        search_leaving_out(
+            searcher, self.pool, rows, self.copies, k, self.threads, lambda at, own, _: found.put(at, own)
+        )
+        return found
+
+    def learned(self) -> Fitted | None:
+        sample, scoring, threads = self.sample, self.scoring, self.threads
+        if most_neighbors(sample, self.folds) < FEWEST_ROWS or not np.ptp(sample.target.values):
+            return None
+        from nearwood.neighbors.auto.descent import appraisal_at, retuned
+        from nearwood.neighbors.auto.metric import MetricLearner
+        from nearwood.neighbors.auto.trend import fit_trend
+
+        shapes, unit = column_shapes(sample.table, self.plain.plain), float(sample.target.importance(None).mean())
+        with single_threaded_blas():
+            learner = MetricLearner(
+                sample, shapes, scoring, fit_trend(sample, shapes, scoring, self.folds, threads), self.folds, threads
+            )
+            learner.learn()
+        encoding, dials = learner.encoding(self.plain), learner.dials.values
+        searcher, k = (
+            searcher_for(self.examples, encoding, threads),
+            self.fixed_k or min(USUAL_K * min(self.pastes, 4), len(self.examples)),
+        )
+        rows = self.checked[: _CHECKED_ROWS if scoring.has_classes and not self.is_large else None]
+        if self.is_large:
+            own = searcher if self.pool is self.examples else searcher_for(self.pool, encoding, threads)
+            found, queries, truth = (
+                self._in_whole_table(own, rows, k + 1),
+                encoding.encoded(self.pool.rows(rows)),
+                self.pool.target[rows],
+            )
+            weighted = comparables_in(own, scoring, queries, found, threads)
+
+            def comparables(span: slice) -> Comparables:
+                return (rows := weighted(span))._replace(weights=rows.weights / unit)
+
+            dials = retuned(dials, comparables, scoring, truth)
+        else:
+            dials[Appraisal._fields.index("trust")] -= _distrust(_units(sample), learner.trend.doubts.sum())
+            nearest = learner.nearest(rows, max(1, min(k // self.pastes, most_neighbors(sample, self.folds))))
+            truth, unit = sample.target[rows], unit * self.pastes
+
+            def comparables(span: slice) -> Comparables:
+                return learner.comparables(nearest[span])
+
+        appraisal, batches = appraisal_at(dials)[0], spans(len(rows), queries_at_once(k, scoring))
+        prediction = Prediction.joined(
+            run_all(lambda span: appraisal.predict(comparables(span), scoring), batches, threads)
+        )
+        return Fitted(searcher, k, scoring, appraisal._replace(noise=appraisal.noise * unit), (truth, prediction))
+
+
+def _distrust(rows: int, doubtful_columns: float) -> float:
+    """The distance was fitted to the rows that judge it, which flatters it most with few rows or many columns."""
+    return 0.7 * _ROWS_OF_HALF_TRUST / (_ROWS_OF_HALF_TRUST + rows) + 0.8 * float(np.log1p(doubtful_columns / rows))
+
+
+def _units(sample: Examples) -> int:
+    """How many separate pieces of evidence the rows are."""
+    return min(len(np.unique(ties)) for ties in (sample.copies, sample.groups, sample.times) if ties is not None)
+
+
+def _folds(sample: Examples) -> np.ndarray:
+    """Stretches of time, or else stratified folds of whole groups."""
+    if sample.times is not None:
+        return renumbered(np.searchsorted(np.sort(sample.times), sample.times) * FOLDS // len(sample))
+    groups = np.arange(len(sample)) if sample.groups is None else sample.groups
+    return stratified_folds(sample.target.strata(), groups, FOLDS)

@@ -1,0 +1,212 @@
+"""Learning the coordinates in which rows are compared. Importing this module loads Numba.
+
+They are a few sums over all the columns, a warp of each numeric column, and the trend's scores. A category, and the
+gaps of a number, add the cost of a mismatch.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nearwood.kernels.learning.lookups import add_coordinates, add_pulls
+from nearwood.kernels.learning.systems import Placing
+from nearwood.neighbors.auto.appraisal import Comparables
+from nearwood.neighbors.auto.descent import BATCH, Parameters, appraisal_at, first_dials, gradient_of, pace_at
+from nearwood.neighbors.auto.encoding import OWN_COORDINATES, Encoding
+from nearwood.neighbors.auto.scoring import Scoring
+from nearwood.neighbors.auto.shapes import Shape
+from nearwood.neighbors.auto.trend import Trend
+from nearwood.neighbors.distance import Distance, Points
+from nearwood.neighbors.leave_out import most_neighbors, neighbors_apart
+from nearwood.runtime.progress import Progress
+from nearwood.table.holdout import Examples
+
+SHARED_COORDINATES = 8
+_NEIGHBORS = 24
+_FEWEST_STEPS, _MOST_STEPS, _MOST_PASSES = 32, 160, 12
+_STEPS_PER_SEARCH = 16
+# A column with no effect alone may still matter beside another, so it starts with this much of a full weight.
+_BENEFIT_OF_DOUBT = 0.4
+# But all such columns together start with at most this share of the others' squared distance.
+_SHARE_OF_DOUBT = 0.05
+_FIRST_SCORE_WEIGHT = 0.25
+# Sums over many columns can fit noise, so each so many doubtful columns add their prior once more.
+_DOUBTS_PER_PRIOR = 5
+
+
+class MetricLearner:
+    """The sample's numeric columns come first. All the columns' knots stand in one list, each column's gap last."""
+
+    def __init__(
+        self, sample: Examples, shapes: list[Shape], scoring: Scoring, trend: Trend, folds: np.ndarray, threads: int
+    ) -> None:
+        self.sample, self.shapes, self.scoring, self.trend, self.folds, self.threads = (
+            sample,
+            shapes,
+            scoring,
+            trend,
+            folds,
+            threads,
+        )
+        table, self.random, self.numeric = sample.table, np.random.default_rng(0), len(sample.schema.numeric)
+        sizes = np.array([len(shape.positions) for shape in shapes])
+        self.starts, self.owners = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(shapes)), sizes)
+        slots, fractions = zip(
+            *(shape.terms.place(table.column(name)) for shape, name in zip(shapes, table.schema.names, strict=True)),
+            strict=True,
+        )
+        self.placing = Placing(
+            (np.column_stack(slots) + self.starts).astype(np.int32),
+            np.column_stack(fractions).astype(np.float32),
+            self.numeric,
+        )
+        gaps = np.isnan(table.numbers)
+        self.coded = np.append(gappy := np.flatnonzero(gaps.any(axis=0)), np.arange(self.numeric, len(shapes)))
+        self.codes = np.hstack([gaps[:, gappy], table.codes]).astype(np.int32, order="C")
+        self.scores, self.mean_weight = trend.by_fold.mean(axis=0), sample.target.importance(None).mean()
+
+        sure, doubtful = (1 - trend.doubts).sum() + 0.5, trend.doubts.sum() + 1e-9
+        relevance = 1 - (1 - min(_BENEFIT_OF_DOUBT, np.sqrt(_SHARE_OF_DOUBT * sure / doubtful))) * trend.doubts
+        self.relevance = 0.7 * relevance / np.linalg.norm(relevance)
+        self.positions = np.concatenate([shape.positions for shape in shapes])
+        self.is_level = (self.owners >= self.numeric) | np.isin(np.arange(len(self.owners)), self.starts + sizes - 1)
+        # A numeric column's functions are sums of ramps, one from each knot's predecessor up to that knot.
+        self.rises = np.diff(self.positions, prepend=0) * ~self.is_level
+        self.rises[self.starts] = 0
+        self.below_mean = (
+            np.clip(1 - self.positions / np.maximum(self.rises, 1e-300), 0, 1)[:, None] * (self.rises > 0)[:, None]
+        )
+        self.bend_sizes = np.where(self.is_level, 0.7, 0.35 * np.sqrt(self.rises))[:, None]
+
+        self.dials = first_dials()
+        self.weights = Parameters(np.zeros(len(shapes)), 0.04, prior=10)
+        self.bends = Parameters(np.zeros(len(self.owners)), 0.04, prior=3)
+        self.mismatches = Parameters(np.zeros(len(self.coded)), 0.04, prior=10)
+        self.shared = Parameters(
+            0.03 * self.random.normal(size=(len(shapes) + len(self.owners), SHARED_COORDINATES)),
+            0.02,
+            prior=15 * (1 + doubtful / _DOUBTS_PER_PRIOR),
+        )
+        self.score_dial = Parameters(np.zeros(1), 0.03, prior=1)
+
+    @property
+    def score_weight(self) -> float:
+        return float(_FIRST_SCORE_WEIGHT * np.exp(2 * self.score_dial.values[0]) / self._score_spread)
+
+    @cached_property
+    def _score_spread(self) -> float:
+        return float(np.sqrt(self.scores.var(axis=0).sum() + (1 if self.scoring.has_classes else 0.1)))
+
+    @property
+    def costs(self) -> np.ndarray:
+        return (np.exp(2 * self.mismatches.values) * self.relevance[self.coded]) ** 2
+
+    def _ramps(self) -> np.ndarray:
+        """Knots by functions: the height of each ramp, or a level's own value."""
+        slopes, bends = np.split(self.shared.values, [len(self.shapes)])
+        own = np.exp(2 * self.weights.values[self.owners] + self.bends.values) * self.rises
+        shared = slopes[self.owners] * self.rises[:, None] + 2 * bends * self.bend_sizes
+        return np.column_stack([shared, own]) * self.relevance[self.owners, None]
+
+    def _values(self, ramps: np.ndarray) -> np.ndarray:
+        """Of the functions at each knot, and one spare line. A gap stands at the column's mean, plus its own value."""
+        climbed = np.cumsum(ramps * ~self.is_level[:, None], axis=0)
+        centres = climbed[self.starts] + np.add.reduceat(ramps * self.below_mean, self.starts)
+        values = np.where(self.is_level[:, None], ramps, climbed - centres[self.owners])
+        return np.vstack([values, values[-1:]]).astype(np.float32)
+
+    def _in_ramps(self, in_values: np.ndarray) -> np.ndarray:
+        """The gradient's way back through `_values`."""
+        in_knots = in_values[:-1] * ~self.is_level[:, None]
+        totals = np.add.reduceat(in_knots.astype(np.float64), self.starts)
+        before = np.cumsum(in_knots, axis=0, dtype=np.float64) - in_knots
+        onward = (totals + before[self.starts])[self.owners] - before
+        return np.where(self.is_level[:, None], in_values[:-1], onward - totals[self.owners] * self.below_mean)
+
+    def points(self, values: np.ndarray, rows: np.ndarray, scores: np.ndarray) -> Points:
+        numbers = np.zeros((*rows.shape, SHARED_COORDINATES + self.numeric + self.scoring.width), np.float32)
+        add_coordinates(self.placing, values, rows.ravel(), numbers.reshape(rows.size, -1))
+        numbers[..., -self.scoring.width :] = scores * self.score_weight
+        return Points(numbers, self.codes.take(rows, axis=0))
+
+    def nearest(self, queries: np.ndarray, k: int) -> np.ndarray:
+        """Queries by k + 1: other rows, and last the query."""
+        values = self._values(self._ramps())
+        rows = self.points(values, np.arange(len(self.sample)), self.scores)
+        asked = self.points(values, queries, self.trend.by_fold[self.folds[queries], queries])
+        distance = Distance(
+            "euclidean", np.zeros(rows.numbers.shape[1]), np.ones(rows.numbers.shape[1]), np.sqrt(self.costs)
+        )
+        found = neighbors_apart(self.sample, self.folds, distance, rows, asked, queries, k, self.threads)
+        return np.column_stack([found.rows, queries])
+
+    def comparables(self, rows: np.ndarray, values: np.ndarray | None = None) -> Comparables:
+        """Of what `nearest` gave. Each query's rows have the scores of the trend that never saw that query."""
+        scores, target = self.trend.by_fold[self.folds[rows[:, -1:]], rows], self.sample.target[rows[:, :-1]]
+        numbers, codes = self.points(self._values(self._ramps()) if values is None else values, rows, scores)
+        numbers -= numbers[:, -1:].copy()
+        return Comparables(
+            rows[:, :-1],
+            numbers,
+            codes,
+            self.costs,
+            self.scoring.outcomes(target),
+            self.scoring.expected(scores),
+            target.importance(None) / self.mean_weight,
+        )
+
+    def learn(self) -> None:
+        count, size = len(self.sample), min(BATCH, len(self.sample))
+        searches = int(np.clip(_MOST_PASSES * count // size, _FEWEST_STEPS, _MOST_STEPS)) // _STEPS_PER_SEARCH
+        steps = searches * _STEPS_PER_SEARCH
+        passes = np.concatenate([self.random.permutation(count) for _ in range(steps * size // count + 1)])
+        with Progress("Learning the distance", steps) as progress:
+            for search, queries in enumerate(passes[: steps * size].reshape(searches, -1)):
+                distinct, order = np.unique(queries, return_inverse=True)
+                found = self.nearest(distinct, min(_NEIGHBORS, most_neighbors(self.sample, self.folds)))[order]
+                for at, rows in enumerate(np.split(found, _STEPS_PER_SEARCH)):
+                    pace = pace_at(search * _STEPS_PER_SEARCH + at, steps)
+                    for parameters, gradient in self.gradients(rows)[1]:
+                        parameters.step(gradient, pace, count)
+                progress.advance(_STEPS_PER_SEARCH)
+
+    def gradients(self, rows: np.ndarray) -> tuple[float, list[tuple[Parameters, np.ndarray]]]:
+        """The loss of the queries in what `nearest` gave, and its gradient in each set of parameters."""
+        (appraisal, slopes), ramps, truth = (
+            appraisal_at(self.dials.values),
+            self._ramps(),
+            self.sample.target[rows[:, -1]],
+        )
+        comparables = self.comparables(rows, values := self._values(ramps))
+        found = gradient_of(appraisal, comparables, self.scoring, self.scoring.outcomes(truth), truth.importance(None))
+        add_pulls(self.placing, in_values := np.zeros_like(values), rows.ravel(), found.numbers.reshape(rows.size, -1))
+        in_ramps, last = self._in_ramps(in_values), slice(-self.scoring.width, None)
+        in_bends, in_shared = in_ramps[:, -1] * ramps[:, -1], in_ramps[:, :-1] * self.relevance[self.owners, None]
+        in_slopes = np.add.reduceat(in_shared * self.rises[:, None], self.starts)
+        return found.loss, [
+            (self.dials, found.appraisal * slopes),
+            (self.weights, 2 * np.add.reduceat(in_bends, self.starts)),
+            (self.bends, in_bends),
+            (self.mismatches, 4 * found.costs * comparables.costs),
+            (self.shared, np.vstack([in_slopes, 2 * in_shared * self.bend_sizes])),
+            (self.score_dial, 2 * (found.numbers[..., last] * comparables.numbers[..., last]).sum()),
+        ]
+
+    def encoding(self, plain: Encoding) -> Encoding:
+        values, mismatches, lookups = self._values(self._ramps())[:-1], np.zeros(len(self.shapes)), []
+        mismatches[self.coded] = np.sqrt(self.costs)
+        for at, (shape, own) in enumerate(zip(self.shapes, np.split(values, self.starts[1:]), strict=True)):
+            first = np.zeros((len(own), OWN_COORDINATES))
+            first[:, 0], first[-1, 1] = own[:, -1], mismatches[at] * (at < self.numeric)
+            lookups.append(
+                shape.terms.with_values(np.hstack([first, own[:, :-1], self.trend.effects[at] * self.score_weight]))
+            )
+        forest = self.trend.forest._replace(values=self.trend.forest.values * np.float32(self.score_weight))
+        learned: dict[str, Any] = {
+            "lookups": tuple(lookups),
+            "mismatches": mismatches[self.numeric :],
+            "forest": forest,
+        }
+        return replace(plain, **learned, score_weight=self.score_weight)
