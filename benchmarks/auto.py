@@ -17,9 +17,9 @@ def results(wanted: Wanted) -> Iterator[Result]:
     for table in real_tables():
         if len(table.target) == 15_000 and not table.is_series and wanted(job := f"auto: {table.name}, {table.task}"):
             yield _against_catboost(job, table.features, table.target, 10_000)
-    for rows, columns in ((500, 30), (4_000, 100), (1_000_000, 16)):
+    for rows, columns in ((500, 30), (4_000, 100), (100_000, 16)):
         if wanted(job := f"auto: {rows:,} by {columns}, classes"):
-            numbers, labels = clusters(rows + 5000, columns)
+            numbers, labels = clusters(rows + 5000, columns, classes=2)
             yield _against_catboost(job, pd.DataFrame(numbers), labels, rows)
     numbers, labels = clusters(20_000, 30)
     frame = pd.DataFrame(numbers).add_prefix("x")
