@@ -19,3 +19,11 @@ def course_data():
 @pytest.fixture(scope="session")
 def project_root():
     return Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session", params=["sqlite", "duckdb", "postgres", "mysql"])
+def database(request):
+    from databases import running
+
+    with running(request.param) as started:
+        yield started

@@ -28,8 +28,8 @@ from nearwood.table.frames import as_labels, as_table
 from nearwood.table.holdout import Examples
 from nearwood.table.table import Table
 from nearwood.tree.export.python import to_python
-from nearwood.tree.export.rules import to_text
 from nearwood.tree.export.sql import to_sql
+from nearwood.tree.export.text import to_text
 
 SAVED = Path(__file__).parent / "saved"
 STRANGE = [

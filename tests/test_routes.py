@@ -13,6 +13,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import xlsxwriter
+from databases import ENGINES, running
 from sklearn.base import is_regressor
 
 import nearwood
@@ -199,6 +200,16 @@ def test_every_route_gives_the_same_predictions(seed, tmp_path, capsys):
         marked = pd.DataFrame(queries.typed).fillna({"reading": int(MARKER)})
         for X in (like, np.asarray(like), like.to_pandas(), like.to_polars(), marked):
             assert answers(model, X) == expected
+    if hasattr(from_file, "to_sql"):
+        cells, namespace = queries.typed, {}
+        exec(from_file.to_python(), namespace)
+        exported = [
+            namespace["predict"](dict(zip(cells, row, strict=True))) for row in zip(*cells.values(), strict=True)
+        ]
+        assert exported == [row[0] for row in expected]
+        for dialect in ENGINES[:2]:
+            with running(dialect) as database:
+                assert database.load(cells).answers(command("export", model_file, "--dialect", dialect)) == exported
     for name, frame in FRAMES.items():
         X = frame(queries)
         assert answers(from_file, X) == expected, name

@@ -36,7 +36,7 @@ _MODULES = {
         "plot_tune",
     ],
     "api.reporting": ["report"],
-    "api.results": ["evaluate", "explain", "reasons", "tune"],
+    "api.results": ["drift", "evaluate", "explain", "reasons", "tune"],
     "api.saving": ["load", "save"],
     "api.tree_estimators": ["TreeClassifier", "TreeRegressor"],
     "io.reading": ["read_table"],

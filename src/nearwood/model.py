@@ -2,21 +2,35 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from nearwood.kernels.arguments import for_kernel
 from nearwood.ranges import Ranges
-from nearwood.registry import Kind
+from nearwood.registry import Kind, Parameter
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
 from nearwood.table.amounts import amounts_in
+from nearwood.table.decisions import Stakes
 from nearwood.table.holdout import Examples, Split, hold_out
 from nearwood.table.outline import Outline
 from nearwood.table.schema import Schema
+from nearwood.table.scores import Score
 from nearwood.table.table import Table
 from nearwood.table.target import Prediction, Target
+
+Scored = Sequence[tuple[Examples, np.ndarray]]  # sets of rows to score, each with its rows' weights
+
+
+class Sweep(NamedTuple):
+    """What tuning asks of a model: a score at each value of a parameter."""
+
+    parameter: Parameter
+    score: Score
+    largest: int | None = None
+    with_training: bool = True
 
 
 class LossPath(NamedTuple):
@@ -25,12 +39,17 @@ class LossPath(NamedTuple):
     losses: np.ndarray  # 2 by values
     weights: np.ndarray  # of the rows behind each of the two sums
     rows: int  # how many held-out rows were scored
+    by_split: np.ndarray = np.empty((0, 0))  # the mean held-out losses
 
-    @property
-    def best_position(self) -> int:
-        """The first of the least held-out losses."""
-        held_out = self.losses[1]
-        return int(np.argmax(held_out <= held_out.min() * (1 + 1e-12))) if len(held_out) else 0
+    def best(self, parameter: Parameter) -> int:
+        """The first value with the least held-out loss or, for a size, within one standard error of that."""
+        held_out, splits = self.losses[1], len(self.by_split)
+        if not len(held_out):
+            return parameter.first
+        error = 0.0
+        if parameter.is_size and splits > 1:
+            error = self.by_split[:, held_out.argmin()].std(ddof=1) / np.sqrt(splits) * self.weights[1]
+        return parameter.first + int(np.argmax(held_out <= held_out.min() * (1 + 1e-12) + error))
 
 
 class Model(ABC):
@@ -55,23 +74,8 @@ class Model(ABC):
 
     @classmethod
     @abstractmethod
-    def path(
-        cls,
-        examples: Examples,
-        splits: Sequence[Split],
-        /,
-        largest: int | None,
-        with_training: bool = True,
-        **settings: Any,
-    ) -> LossPath:
-        """From the parameter's first value up to `largest`. With no `splits`, one row is left out at a time."""
-
-    @classmethod
-    @abstractmethod
-    def losses_by_setting(
-        cls, training: Examples, scored: Sequence[tuple[Examples, np.ndarray]], values: Sequence[int], **settings: Any
-    ) -> np.ndarray:
-        """For each set of `scored` rows and their weights, the summed loss at the parameter's ascending `values`."""
+    def path(cls, examples: Examples, splits: Sequence[Split], sweep: Sweep, /, **settings: Any) -> LossPath:
+        """From the parameter's first value up to the largest. With no `splits`, one row is left out at a time."""
 
     @abstractmethod
     def explain(self, query: Table, prediction: Prediction, n_jobs: int | None) -> dict[str, Any]:
@@ -95,6 +99,14 @@ class Model(ABC):
     @abstractmethod
     def description(self) -> str:
         """What was fitted, in one line."""
+
+    @property
+    @abstractmethod
+    def class_weights(self) -> np.ndarray | None: ...
+
+    def target_for(self, stakes: Stakes) -> Target:
+        """Its target, with a decision that was made after fitting."""
+        return replace(self.target, decision=stakes.decision(self.target, tilts=self.class_weights))
 
     def importances(self) -> np.ndarray | None:
         """Each column's share of what the model learned, if it learns that."""
@@ -162,7 +174,7 @@ def pooled_path(
     sample: np.ndarray | None,
     class_weights: np.ndarray | None,
     with_training: bool,
-    losses: Callable[[Examples, Sequence[tuple[Examples, np.ndarray]]], np.ndarray],
+    losses: Callable[[Examples, Scored], np.ndarray],
 ) -> LossPath:
     """The sum over splits of `losses(training rows, rows to score)`. Of the examples, only a `sample` may be scored."""
 
@@ -177,11 +189,11 @@ def pooled_path(
 
     [paths] = hold_out("Tuning", splits, [measure])
     longest = max(path.losses.shape[1] for path in paths)
-    # Past its own depth, a tree stays as it is.
+    # Past its own size, a tree stays as it is.
     padded = [np.pad(path.losses, ((0, 0), (0, longest - path.losses.shape[1])), "edge") for path in paths]
-    return LossPath(
-        np.sum(padded, axis=0), np.sum([path.weights for path in paths], axis=0), sum(path.rows for path in paths)
-    )
+    weights = np.array([path.weights for path in paths])
+    by_split = np.array(padded)[:, 1] / np.maximum(weights[:, 1:], 1e-300)
+    return LossPath(np.sum(padded, axis=0), weights.sum(axis=0), sum(path.rows for path in paths), by_split)
 
 
 class State(NamedTuple):

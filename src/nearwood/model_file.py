@@ -29,7 +29,7 @@ from nearwood.table.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 from nearwood.table.outline import Outline
 from nearwood.table.row_names import RowNames
 from nearwood.table.schema import COLUMN_KINDS, Column, Schema
-from nearwood.table.target import ClassWeight, Extent, Labels, Target, classes_of, weights_by_class
+from nearwood.table.target import ClassWeight, Decision, Extent, Labels, Target, classes_of, weights_by_class
 
 _CLASS_TYPES = re.compile(r"\|[OT]|\|b1|[<|][iu][1248]|<f[248]|<U\d{1,8}|<[Mm]8\[[A-Za-z]{1,2}\]")
 # NumPy pads every label to its type's width. Past these bounds, labels are kept as Python strings instead.
@@ -78,14 +78,14 @@ def save_model(
         "settings": settings,
     }
     if (outline := model.outline(n_jobs)) is not None:
-        arrays = arrays | {"outline_quantiles": outline.quantiles, "outline_counts": outline.counts}
+        arrays = arrays | {f"outline_{name}": array for name, array in outline._asdict().items()}
     if model.rows_spanned and row_names is not None:
         header["row_names"], arrays["row_names"] = row_names.title, np.frombuffer(row_names.lines, np.uint8)
     if isinstance(model.target, Amounts):
         header["amounts"] = {"column": asdict(model.target.column), "ends": model.target.extent[:2]}
         arrays = arrays | {f"range_{name}": array for name, array in model.ranges(n_jobs)._asdict().items()}
     else:
-        header["classes"] = _classes_record(classes_of(model.target))
+        header |= {"classes": _classes_record(classes_of(model.target)), "decision": model.target.decision._asdict()}
     try:  # by the loader itself, so that no file is written that would not load
         header = json.loads(json.dumps(header, default=lambda number: number.item()))
         _saved_model(header, arrays)
@@ -110,8 +110,20 @@ def _from_format_1(header: Any) -> dict[str, Any]:
     columns = []
     for record in field(header, "columns", list):
         notation, _, unit = field(record, "notation", str).partition(" ")
-        columns.append(record | {"notation": notation, "unit": unit, "largest": 0.0, "lenient": False, "spellings": []})
-    return header | {"columns": columns, "set_aside": [], "inputs": [], "reading": {}}
+        columns.append(
+            record
+            | {
+                "notation": notation,
+                "unit": unit,
+                "largest": 0.0,
+                "lenient": False,
+                "spellings": [],
+                "ranks": [],
+                "heading": "",
+                "time_form": "",
+            }
+        )
+    return header | {"columns": columns, "set_aside": [], "inputs": [], "reading": {}, "decision": Decision()._asdict()}
 
 
 def _saved_model(header: Any, arrays: dict[str, np.ndarray]) -> SavedModel:
@@ -127,9 +139,8 @@ def _saved_model(header: Any, arrays: dict[str, np.ndarray]) -> SavedModel:
         model.keep_ranges(ranges)
     if "outline_counts" in arrays:
         quantiles = checked_array(state, "outline_quantiles", np.float64, (None, None))
-        if not (outline := Outline(quantiles, checked_array(state, "outline_counts", np.int64, (None,)))).is_sound(
-            schema
-        ):
+        counts = (checked_array(state, f"outline_{name}", np.int64, (None,)) for name in ("gaps", "counts"))
+        if not (outline := Outline(quantiles, *counts)).is_sound(schema):
             raise InputError("its outline of the training columns does not match them")
         model.with_outline(outline)
     names = None
@@ -144,12 +155,26 @@ def _saved_model(header: Any, arrays: dict[str, np.ndarray]) -> SavedModel:
 def _target(header: Any) -> Target:
     name = field(header, "target", str, NoneType)
     if "amounts" not in header:
-        return Labels(np.empty(0, np.int32), _classes(field(header, "classes", dict)), name=name)
+        classes = _classes(field(header, "classes", dict))
+        return Labels(np.empty(0, np.int32), classes, name=name, decision=_decision(header, len(classes)))
     column, ends = _column(field(header["amounts"], "column", dict)), field(header["amounts"], "ends", list)
     are_ends = list(map(type, ends)) == [float, float] and -LARGEST_AMOUNT <= ends[0] <= ends[1] <= LARGEST_AMOUNT
     if not are_ends or column.kind != "number":
         raise InputError("its target's numbers are out of range")
     return Amounts(np.empty(0), column, name=name, extent=Extent(*ends))
+
+
+def _decision(header: Any, classes: int) -> Decision:
+    record = field(header, "decision", dict)
+    positive, threshold = field(record, "positive", int, NoneType), field(record, "threshold", float, NoneType)
+    costs = field(record, "costs", list, NoneType)
+    if not (
+        (threshold is None and costs is None if positive is None else 0 <= positive < classes)
+        and (threshold is None or 0 < threshold <= 1)
+        and (costs is None or (list(map(type, costs)) == [float, float] and 0 < min(costs) <= sum(costs) < math.inf))
+    ):
+        raise InputError("its positive class, threshold or costs are out of range")
+    return Decision(positive, threshold, costs and tuple(costs))
 
 
 def _schema(header: Any) -> Schema:
@@ -171,7 +196,20 @@ def _column(record: Any) -> Column:
         raise InputError(f"a {kind} column has categories")
     require_choice("a column's notation", notation := field(record, "notation", str), _NOTATIONS[kind])
     written = field(record, "unit", str), field(record, "largest", float), field(record, "lenient", bool)
-    return Column(field(record, "name", str), kind, levels, notation, *written, spellings)
+    ranks = field(record, "ranks", list)
+    if ranks and (set(map(type, ranks)) != {int} or sorted(ranks) != list(range(len(levels)))):
+        raise InputError("the order of a column's categories does not match them")
+    return Column(
+        field(record, "name", str),
+        kind,
+        levels,
+        notation,
+        *written,
+        spellings,
+        tuple(ranks),
+        field(record, "heading", str),
+        field(record, "time_form", str),
+    )
 
 
 def _distinct(values: list[Any]) -> list[Level]:

@@ -1,5 +1,6 @@
 """Each kind of model, and what the layers above need to know of it before its code is loaded."""
 
+from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -18,10 +19,12 @@ class Parameter(NamedTuple):
     symbol: str
     label: str
     first: int
+    is_size: bool = False  # whether a smaller value wins unless a larger one is clearly better
 
 
 K = Parameter("n_neighbors", "-k", "k", "Neighbours (k)", 1)
 DEPTH = Parameter("max_depth", "--max-depth", "depth", "Depth of the tree", 0)
+LEAVES = Parameter("max_leaf_nodes", "--max-leaves", "leaves", "Leaves of the tree", 1, is_size=True)
 
 
 class Kind(NamedTuple):
@@ -37,6 +40,10 @@ class Kind(NamedTuple):
     colour: int
     runs_on_cluster: bool = False
     takes_numbers: bool = True
+    size: Parameter | None = None  # which the report tunes instead
+
+    def tuned(self, settings: Mapping[str, object]) -> Parameter:
+        return self.size if self.size and settings.get(self.size.name) is not None else self.parameter
 
     @property
     def model(self) -> "type[Model]":
@@ -87,10 +94,11 @@ TREE = Kind(
     estimator="Tree",
     title="Tuned tree",
     parameter=DEPTH,
-    settings=("criterion", "splits", "min_samples_leaf", "ccp_alpha", "class_weight"),
+    settings=(LEAVES.name, "criterion", "splits", "min_samples_leaf", "ccp_alpha", "class_weight"),
     is_tuned="always",
     complexity=0,
     colour=2,
+    size=LEAVES,
 )
 # The first that takes all of a command's options is its default.
 KINDS = {kind.name: kind for kind in (AUTO, KNN, CONDENSED, TREE)}

@@ -17,9 +17,11 @@ def predict(row):
         return 1
 
 
-def _is_gap(value):
-    return value is None or type(value).__name__ == "NAType" or value != value
+def _is_gap(value, gaps=()):
+    if isinstance(value, str):
+        return value.strip().lower() in ("", "nan", *gaps)
+    return value is None or type(value).__name__ == "NAType" or value != value or value in gaps
 
 
-def _number(value):
-    return None if _is_gap(value) or _is_gap(float(value)) else float(value)
+def _number(value, gaps=()):
+    return None if _is_gap(value, gaps) or _is_gap(float(value), gaps) else float(value)

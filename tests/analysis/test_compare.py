@@ -3,9 +3,9 @@ import pytest
 from internals import examples
 
 from nearwood import InputError
-from nearwood.analysis import trials
 from nearwood.analysis.comparison import compare
 from nearwood.model import pooled_path
+from nearwood.table.scores import LOG_LOSS
 
 
 def noisy(rows=300, seed=0):
@@ -19,7 +19,7 @@ def compared(numbers, labels, test=None, n_jobs=None, **ties):
 
 
 def accuracies(comparison):
-    return {model.name: model.accuracy for model in comparison.ranking}
+    return {model.name: model.evaluation.accuracy for model in comparison.ranking}
 
 
 def patients(count=40, visits=8, seed=0):
@@ -41,10 +41,10 @@ def test_a_real_pattern_beats_it_whatever_the_row_order_and_threads():
     numbers, labels = noisy()
     first, second = compared(numbers, labels, n_jobs=1), compared(numbers[::-1], labels[::-1], n_jobs=2)
     assert first.beats_baseline
-    assert first.baseline.accuracy == np.bincount(labels).max() / len(labels)
+    assert first.baseline.evaluation.accuracy == np.bincount(labels).max() / len(labels)
     assert accuracies(first) == accuracies(second)
-    assert first.expected_interval == second.expected_interval
-    assert first.expected_accuracy < first.best.accuracy
+    assert first.expected(LOG_LOSS)[1] == pytest.approx(second.expected(LOG_LOSS)[1])
+    assert first.expected(LOG_LOSS)[0] >= first.best.value
 
 
 def test_a_table_pasted_twice_neither_scores_better_nor_seems_surer():
@@ -63,18 +63,20 @@ def test_the_tree_scores_what_a_separate_cross_validation_scores():
     assert sorted(np.concatenate([split.scored for split in comparison.splits])) == list(range(300))
     for kept, out in ((np.flatnonzero(split.kept), split.scored) for split in comparison.splits):
         assert not set(kept) & set(out)
-        right += (TreeClassifier("auto").fit(numbers[kept], labels[kept]).predict(numbers[out]) == labels[out]).sum()
-    assert comparison.model("tree").accuracy == right / 300
+        right += (
+            TreeClassifier(max_leaf_nodes="auto").fit(numbers[kept], labels[kept]).predict(numbers[out]) == labels[out]
+        ).sum()
+    assert comparison.model("tree").evaluation.accuracy == right / 300
 
 
 def test_groups_stop_a_model_from_recognising_patients():
     numbers, labels, groups = patients()
-    assert compared(numbers, labels).best.accuracy > 0.95
+    assert compared(numbers, labels).best.evaluation.accuracy > 0.95
     comparison = compared(numbers, labels, groups=groups)
     assert not comparison.beats_baseline
     assert comparison.best.effective_rows < 60
     for name in ("knn", "tree"):
-        assert comparison.model(name).final.tuning.best_accuracy < 0.8
+        assert comparison.model(name).final.tuning.best_score > 0.5
 
 
 def test_time_scores_the_future_and_tunes_on_the_past(monkeypatch):
@@ -127,7 +129,7 @@ def test_a_large_table_is_scored_on_enough_folds(monkeypatch):
     monkeypatch.setattr("nearwood.table.holdout.MOST_SCORED_ROWS", 100)
     comparison = compared(*noisy())
     assert len(comparison.truth) == 120
-    assert len(comparison.model("knn").learning) == len(trials.LEARNING_SHARES) + 1
+    assert {comparison.best.name, "knn", "tree"} == set(comparison.learning[1])
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_a_file_pasted_twice_scores_no_better_than_chance():
         twice.splits(), lambda own, out: KNNModel.fit(own, n_neighbors=1).predict(out, 1, True)
     )
     assert sorted(at) == list(range(300))
-    assert class_rocs(twice.target, twice.target[at], prediction)[1].auc < 0.62
+    assert class_rocs(twice.target, twice.target[at], prediction, 1)[1].auc < 0.62
 
 
 def test_row_order_changes_nothing_and_draws_differ():

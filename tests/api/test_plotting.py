@@ -124,12 +124,24 @@ def test_the_tree_uses_real_names_and_yes_leads_up():
     model = nw.TreeClassifier().fit(pd.DataFrame({"$ per $": [1, 3, 3]}), ["_low", "high", "high"])
     heights = {text.get_text(): text.get_position()[1] for text in nw.plot_tree(model).texts}
     assert {r"\$ per \$ <= 2", "3 rows", "100% of 2 rows"} < set(heights)
-    assert heights["yes"] < heights["no*"]
+    assert heights["yes"] < heights["no"]
     assert heights["_low"] < heights["high"]
 
 
 def test_a_chain_is_drawn_in_part_or_refused():
     model = nw.TreeClassifier().fit(np.arange(5000)[:, None], np.arange(5000) % 2)
-    assert "Depth 4999, 5,000 leaves; shown to depth 4; a gap follows the *" in texts(nw.plot_tree(model))
+    assert "Depth 4999, 5,000 leaves; shown to depth 4" in texts(nw.plot_tree(model))
     with pytest.raises(nw.InputError, match="at most 20"):
         nw.plot_tree(model, depth=5000)
+
+
+def test_the_tree_has_a_key_true_rates_and_every_long_condition_in_full():
+    towns = [f"Town number {at}" for at in range(10)] * 20
+    bad = (np.arange(200) % 2 == 0) & (np.arange(200) < 80)
+    model = nw.TreeClassifier(1, class_weight="balanced").fit(
+        pd.DataFrame({"town": towns}), np.where(bad, "bad", "good")
+    )
+    shown = texts(nw.plot_tree(model))
+    assert {"40% of 100 rows", "0% bad of 100 rows"} < set(shown)
+    assert shown.count("bad") == shown.count("good") == 2  # in a leaf, and in the key
+    assert sum(f"Town number {at}" in " ".join(shown) for at in range(10)) == 5

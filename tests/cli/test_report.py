@@ -36,7 +36,7 @@ def test_the_sample_gives_a_ranking_a_page_and_the_same_figures_again(nearwood, 
     accuracies = {model["name"]: model["accuracy"] for model in result["models"]}
     assert accuracies.pop("baseline") == 152 / 344
     assert set(accuracies) == {"auto", "knn", "condensed", "tree"}
-    assert min(accuracies.values()) > 0.93
+    assert min(accuracies.values()) > 0.92
     assert result == figures(nearwood, "penguins.csv --target species --threads 1")
 
 

@@ -1,6 +1,5 @@
 """Exported trees are run, in Python, SQLite and DuckDB, and must give the model's own predictions."""
 
-import math
 import sqlite3
 from contextlib import closing
 from datetime import UTC, date, datetime, timedelta, timezone
@@ -10,12 +9,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from export_tables import AWKWARD, mixed_frame
 
 from nearwood import InputError, TreeClassifier, TreeRegressor
 from nearwood.tree.export import sql
 
-AWKWARD = ["it's", 'say "hi"', "a\nb", "select", "class", "row", "x'); DROP TABLE t; --", "\\", "é ü", "1st", "*/ #"]
-AWKWARD += ["float", "_number", '"""', "a b", "a_b", "\x1b[2J", "%s {0} ?", "None", "ﬁ"]
 SQL_TYPES = {pl.Float64: "DOUBLE", pl.Float32: "FLOAT", pl.Int64: "BIGINT", pl.String: "VARCHAR", pl.Boolean: "BOOLEAN"}
 SQL_TYPES |= {pl.Date: "DATE", pl.Datetime: "TIMESTAMP"}
 
@@ -50,31 +48,10 @@ def run_sql(connection, expression, frame, rows):
 def assert_exports_agree(model, frame, duck, date_separator=" "):
     expected, predict = model.predict(frame).tolist(), python_function(model)
     assert [predict(row) for row in frame.iter_rows(named=True)] == expected
-    if "wood" in frame.columns:  # SQL takes the spellings that training met
-        frame = frame.with_columns(pl.col("wood").replace("OAK", "oak"))
     assert run_sql(duck, model.to_sql(), frame, None) == expected
     rows = [[str(v).replace(" ", date_separator) if isinstance(v, date) else v for v in row] for row in frame.rows()]
     with closing(sqlite3.connect(":memory:")) as connection:
         assert run_sql(connection, model.to_sql(), frame, rows) == expected
-
-
-def mixed_frame(random, rows, gaps, unseen):
-    """With `unseen`, cells also fall on the midpoints between training values."""
-    start = datetime(2020, 2, 27)
-    pools = {
-        "size": [step / 20 for step in range(0, 13, 1 if unseen else 2)],
-        "count": list(range(-4, 5, 1 if unseen else 2)),
-        "wood": ["oak", "Oak ", "elm", "ash", "", "NULL"] + ["fir", "OAK"] * unseen,
-        "code": [1.0, 2.5, 0.1] + [7.0] * unseen,
-        "flag": [True, False],
-        "day": [start.date() + timedelta(days) for days in range(0, 10, 1 if unseen else 3)],
-        "moment": [start + timedelta(hours=hours) for hours in range(0, 60, 5 if unseen else 10)],
-    }
-    columns = {}
-    for name, pool in pools.items():
-        choices = pool + ([None, math.nan] if isinstance(pool[0], float) else [None]) * gaps
-        columns[name] = [choices[at] for at in random.integers(len(choices), size=rows)]
-    return pl.DataFrame(columns)
 
 
 @pytest.mark.parametrize("splits", ["threshold", "equality"])
@@ -180,10 +157,17 @@ def test_text_and_sql_read_plainly():
     model = TreeClassifier().fit(frame, ["hard", "hard", "soft", "big", "soft"])
     assert model.to_text().split("\n") == [
         "if wood is oak: hard (100.0% of 2 rows)",
-        "else if size <= 43.35 or missing: soft (100.0% of 2 rows)",
+        "else if size <= 43.35: soft (100.0% of 2 rows)",
         "else: big (100.0% of 1 row)",
     ]
-    assert model.to_sql().startswith("CASE\n    WHEN \"wood\" IN ('oak') THEN 'hard'\n")
+    assert model.to_sql("duckdb").split("\n") == [
+        "CASE",
+        """    WHEN COALESCE(LOWER(TRIM(CAST("wood" AS TEXT))), '') IN ('oak') THEN 'hard'""",
+        """    WHEN CAST("size" AS DOUBLE) <= 43.349999999999994e0 OR COALESCE(CAST("size" AS DOUBLE) * 0, 1) <> 0 """
+        "THEN 'soft'",
+        "    ELSE 'big'",
+        "END",
+    ]
 
 
 def test_python_takes_rows_as_pandas_and_numpy_give_them():

@@ -1,14 +1,17 @@
 """How far predicted numbers lie from the truth."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearwood.analysis.drift import Drift
 from nearwood.model import Model
 from nearwood.table.amounts import amounts_in
 from nearwood.table.holdout import Examples
+from nearwood.table.target import Prediction
 
 COVERAGES = (0.8, 0.9)
 _BLOCKS, _DRAWS = 1000, 2000
@@ -32,6 +35,18 @@ class Coverage(NamedTuple):
     median_width: float
 
 
+class Band(NamedTuple):
+    """Rows whose predictions run from `low` to `high`."""
+
+    low: float
+    high: float
+    rows: int
+    median_error: float
+    median_percentage_error: float | None
+    mean_residual: float  # the actual number less the predicted one
+    held: float | None  # the share of the rows that lie in their range
+
+
 @dataclass(frozen=True, eq=False)
 class AmountEvaluation:
     """The intervals are at 95%. The `baseline` always answers the `training_mean`."""
@@ -48,15 +63,17 @@ class AmountEvaluation:
     training_mean: float
     baseline: Errors
     ranges: list[Coverage]
+    drift: Sequence[Drift] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
         plain = {name: list(value) if type(value) is tuple else value for name, value in vars(self).items()}
-        return plain | {"baseline": self.baseline._asdict(), "ranges": [each._asdict() for each in self.ranges]}
+        lists = {name: [each._asdict() for each in getattr(self, name)] for name in ("ranges", "drift")}
+        return plain | {"baseline": self.baseline._asdict(), **lists}
 
 
-def evaluate_amounts(model: Model, examples: Examples, n_jobs: int | None = None) -> AmountEvaluation:
-    truth, prediction = amounts_in(examples.target).values, model.predict(examples.table, n_jobs, detailed=True)
+def evaluate_amounts(model: Model, examples: Examples, prediction: Prediction, n_jobs: int | None) -> AmountEvaluation:
+    truth = amounts_in(examples.target).values
     ranges, coverages, mean = model.ranges(n_jobs), [], model.training_mean
     for asked in filter(ranges.can_cover, COVERAGES):
         low, high = ranges.around(prediction, asked, model.target)
@@ -65,6 +82,30 @@ def evaluate_amounts(model: Model, examples: Examples, n_jobs: int | None = None
         )
     errors, intervals = errors_of(truth, prediction.values), intervals_of(truth, prediction.values)
     return AmountEvaluation(len(truth), *errors, *intervals, mean, errors_of(truth, mean), coverages)
+
+
+def bands_of(truth: np.ndarray, predicted: np.ndarray, ends: np.ndarray | None) -> list[Band]:
+    """All the rows, and then fifths by the prediction. `ends` are the ranges' low and high ones."""
+    fifths = np.searchsorted(np.quantile(predicted, np.arange(1, 5) / 5), predicted)
+    is_held = None if ends is None else (ends[0] <= truth) & (truth <= ends[1])
+
+    def band(rows: np.ndarray) -> Band:
+        own, residuals = predicted[rows], truth[rows] - predicted[rows]
+        share, held = (
+            errors_of(truth[rows], own).median_percentage_error,
+            None if is_held is None else float(is_held[rows].mean()),
+        )
+        return Band(
+            float(own.min()),
+            float(own.max()),
+            len(own),
+            float(np.median(np.abs(residuals))),
+            share,
+            float(residuals.mean()),
+            held,
+        )
+
+    return [band(fifths >= 0), *(band(fifths == fifth) for fifth in np.unique(fifths))]
 
 
 def errors_of(truth: np.ndarray, predicted: np.ndarray | float) -> Errors:

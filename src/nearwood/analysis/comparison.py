@@ -7,8 +7,20 @@ from typing import Any
 import numpy as np
 
 from nearwood.analysis import certainty
+from nearwood.analysis.amount_metrics import Band, bands_of
+from nearwood.analysis.decisions import Ranking
+from nearwood.analysis.explanation import RANGE_COVERAGE
 from nearwood.analysis.findings import Findings, find
-from nearwood.analysis.trials import BASELINE, Contender, Fitted, Trial, baseline_trial, contender, fit_tuned, run_trial
+from nearwood.analysis.learning_curves import scores_by_size
+from nearwood.analysis.trials import (
+    BASELINE,
+    Contender,
+    HeldOut,
+    baseline_trial,
+    contender,
+    fit_tuned,
+    run_trial,
+)
 from nearwood.kernels.budget import plain_budget
 from nearwood.model import Model
 from nearwood.registry import KINDS, KNN, Kind
@@ -16,8 +28,9 @@ from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
 from nearwood.table.categories import Level
 from nearwood.table.holdout import Examples, Split, hold_out, renumbered
+from nearwood.table.scores import ACCURACY, Score, proper_score
 from nearwood.table.table import Table
-from nearwood.table.target import Target, classes_of
+from nearwood.table.target import Labels, Target, classes_of
 
 # Condensing noisy rows takes time that grows with their square, so a larger table is compared on a sample.
 MOST_ROWS, _MOST_CELLS, _ROWS_OF_ANY_WIDTH = 400_000, 10_000_000, 20_000
@@ -27,20 +40,35 @@ MOST_CLASSES = 2000
 # Below this many cells, a fit is too short to share among threads, so several fits run side by side.
 _CELLS_WORTH_SHARING = 1_000_000
 _SEARCHES_OF_THE_TABLE = 15
+# The parts of a split's training rows that the learning curves fit, beside the whole.
+LEARNING_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
+_FEWEST_TO_LEARN_FROM, _ROWS_FOR_LEARNING = 8, 800
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
     examples: Examples  # those given for training
     rows_used: int  # fewer, where they are too many
-    models: list[Contender]  # the most accurate first
+    models: list[Contender]  # the best first
     baseline: Contender
     splits: list[Split]
-    truth: Target  # of the scored rows
-    units: np.ndarray
     has_test_rows: bool
     findings: Findings
+    threads: int
     group_mates: int | None = None  # training rows left out for being in a test row's group; None if unknown
+
+    @property
+    def truth(self) -> Target:
+        """Of the scored rows."""
+        return self.baseline.scored.truth
+
+    @property
+    def score(self) -> Score:
+        return self.baseline.scored.score
+
+    @property
+    def has_classes(self) -> bool:
+        return self.baseline.evaluation is not None
 
     @property
     def best(self) -> Contender:
@@ -48,7 +76,7 @@ class Comparison:
 
     @property
     def ranking(self) -> list[Contender]:
-        return sorted([self.baseline, *self.models], key=lambda model: -model.accuracy)
+        return sorted([self.baseline, *self.models], key=_mean_loss)
 
     def model(self, name: str) -> Contender:
         return next(model for model in self.models if model.name == name)
@@ -60,7 +88,7 @@ class Comparison:
     @cached_property
     def importances(self) -> dict[str, list[tuple[str, float]]]:
         """For each model that has them, the columns that count, the weightiest first."""
-        found = {name: self.fitted(name).importances() for name in KINDS}
+        found = {name: self.fitted(name).importances() for name in KINDS if name in (each.name for each in self.models)}
         pairs = {
             name: zip(self.examples.schema.names, own.tolist(), strict=True)
             for name, own in found.items()
@@ -74,27 +102,86 @@ class Comparison:
     @cached_property
     def class_counts(self) -> list[tuple[Level, int]]:
         """The classes that have rows, the most common first."""
+        if not self.has_classes:
+            return []
         counts, classes = self.examples.target_sums(), classes_of(self.examples.target).tolist()
         return [(classes[code], int(counts[code])) for code in np.argsort(-counts, kind="stable") if counts[code]]
 
     @cached_property
     def beats_baseline(self) -> bool:
-        is_ahead = certainty.beats(self.best.right, self.baseline.right, self.units)
-        return is_ahead and self.expected_accuracy > self.baseline.accuracy
+        is_ahead = certainty.beats(self.best.losses, self.baseline.losses, self.best.scored.units)
+        return is_ahead and bool(self.best.losses.mean() + self.luck(self.score) < self.baseline.losses.mean())
 
-    @cached_property
-    def expected_accuracy(self) -> float:
-        """The best model's accuracy, less what it owes to having been picked."""
-        rights = np.array([model.right for model in self.models])
-        return self.best.accuracy - certainty.luck_of_the_winner(rights, self.units)
+    def luck(self, score: Score) -> float:
+        """What the best model's mean loss owes to its having been picked, by the score in use or by accuracy."""
+        losses = np.array([model.losses for model in self.models])
+        judged = np.array([model.mistakes for model in self.models]) if score == ACCURACY else losses
+        return certainty.luck_of_the_winner(losses, self.best.scored.units, judged)
 
-    @property
-    def expected_interval(self) -> tuple[float, float]:
-        return certainty.interval(self.expected_accuracy, self.best.effective_rows)
+    def expected(self, score: Score) -> tuple[float, tuple[float, float]]:
+        """Of the best model on new rows, with its interval."""
+        luck, losses = self.luck(score), self.best.mistakes if score == ACCURACY else self.best.losses
+        return float(score.of(losses.sum() + luck * len(losses), len(losses))), self.best.interval(score, luck)
 
     @property
     def close_behind(self) -> list[Contender]:
-        return [other for other in self.models[1:] if not certainty.leads(self.best.right, other.right, self.units)]
+        units = self.best.scored.units
+        return [other for other in self.models[1:] if not certainty.leads(self.best.losses, other.losses, units)]
+
+    def ranking_by(self, model: Contender) -> Ranking | None:
+        """Where there is a positive class, and the scored rows have some of it and some others."""
+        is_positive = self.truth.values == self.truth.decision.positive
+        if model.positive_shares is None or is_positive.all() or not is_positive.any():
+            return None
+        return Ranking(is_positive, model.positive_shares)
+
+    @cached_property
+    def bands(self) -> list[Band]:
+        """For numbers: the best model's errors in all, and then by the size of its prediction."""
+        ends = []
+        for trial in self.best.trials:
+            if trial.model is not None and (ranges := trial.model.ranges(self.threads)).can_cover(RANGE_COVERAGE):
+                ends.append(ranges.around(trial.prediction, RANGE_COVERAGE, trial.model.target))
+        have_ranges = len(ends) == len(self.best.trials)
+        return (
+            []
+            if self.has_classes
+            else bands_of(self.truth.values, self.best.values, np.hstack(ends) if have_ranges else None)
+        )
+
+    @cached_property
+    def learning(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Numbers of training rows, and the score with each of the best model and the tuned ones."""
+        counts = np.cumsum([len(split.scored) for split in self.splits])
+        splits, score = self.splits[: np.searchsorted(counts, _ROWS_FOR_LEARNING) + 1], self.score.row_by_row
+        fewest = min(int(split.kept.sum()) for split in splits)
+        sizes = np.array(
+            [size for share in LEARNING_SHARES if (size := round(share * fewest)) >= _FEWEST_TO_LEARN_FROM]
+        )
+        models = [model for model in self.models if model is self.best or KINDS[model.name].is_tuned == "always"]
+        side_by_side, within = _threads_for(self.examples, self.threads)
+
+        def curve(model: Contender, split: Split) -> np.ndarray:
+            settings = model.trials[splits.index(split)].settings | {"n_jobs": within}
+            parts = scores_by_size(KINDS[model.name], split, sizes, settings, score=score)[0]
+            at = slice((end := counts[splits.index(split)]) - len(split.scored), end)
+            return np.append(parts, score.of(model.row_losses[at].mean()))
+
+        if not len(sizes):
+            return sizes, {}
+        curves = hold_out("Learning curves", splits, [partial(curve, model) for model in models], side_by_side)
+        return np.append(sizes, fewest), {
+            model.name: np.mean(own, axis=0) for model, own in zip(models, curves, strict=True)
+        }
+
+
+def _mean_loss(model: Contender) -> float:
+    return float(f"{model.losses.mean():.12g}")
+
+
+def _threads_for(examples: Examples, threads: int) -> tuple[int, int]:
+    """How many fits run side by side, and how many threads each has."""
+    return (threads, 1) if len(examples) * len(examples.schema.columns) < _CELLS_WORTH_SHARING else (1, threads)
 
 
 def compare(
@@ -102,53 +189,58 @@ def compare(
     test: Examples | None = None,
     in_test_groups: np.ndarray | None = None,
     n_jobs: int | None = None,
+    score: Score | None = None,
 ) -> Comparison:
     """Examples are held out as their groups and times demand.
 
     Given `test` rows, those are held out instead, and the groups and times guide the tuning. `in_test_groups` marks
     the examples that belong with one of them.
     """
-    _require_classes(examples.require_rows())
+    _require_variety(examples.require_rows())
     sample, threads = _sample(examples), thread_count(n_jobs)
     training = examples if len(sample) == len(examples) else examples[sample]
     is_mate = np.zeros(len(sample), bool) if in_test_groups is None else in_test_groups[sample]
     splits = training.enough_splits() if test is None else [_against_test_rows(training, is_mate, test)]
     if not splits:
         raise InputError(_why_no_split(training))
-    scored, pool = np.concatenate([split.scored for split in splits]), splits[0].pool
-    truth, units = pool.target[scored], _units(pool, scored)
+    rows, pool = np.concatenate([split.scored for split in splits]), splits[0].pool
+    worth = certainty.WORTH_OF_A_FOLD_ROW if len(splits) > 1 else 1.0
+    scored = HeldOut(pool.target[rows], _units(pool, rows), score or proper_score(examples.target), worth)
 
-    kinds = sorted(KINDS.values(), key=lambda kind: kind.complexity)
-    finals, trials = _fit_all(kinds, training, splits, threads)
-    models = [contender(kind.name, trials[kind], truth, units, finals[kind]) for kind in kinds]
-    models.sort(key=lambda model: -model.accuracy)
+    models = sorted(
+        _contenders(training, splits, scored, threads), key=lambda m: (_mean_loss(m), KINDS[m.name].complexity)
+    )
     # One guess for all folds: each fold's own would be, by subtraction, the class that its held-out rows lack.
     known = training if training.times is None and test is None else training[splits[0].kept]
     known = known.subset(np.unique(known.copies, return_index=True)[1])
-    baseline = contender(BASELINE, [baseline_trial(known, len(scored))], truth, units, None)
-    findings = find(examples, sample, finals[KNN].model, threads)
-    mates = None if in_test_groups is None else int(is_mate.sum())
-    return Comparison(examples, len(sample), models, baseline, splits, truth, units, test is not None, findings, mates)
+    baseline = contender(BASELINE, [baseline_trial(known, len(rows))], scored, None)
+    knn = next(model.final.model for model in models if model.name == KNN.name and model.final)
+    findings, mates = find(examples, sample, knn, threads), None if in_test_groups is None else int(is_mate.sum())
+    return Comparison(examples, len(sample), models, baseline, splits, test is not None, findings, threads, mates)
 
 
-def _fit_all(
-    kinds: list[Kind], examples: Examples, splits: list[Split], threads: int
-) -> tuple[dict[Kind, Fitted], dict[Kind, list[Trial]]]:
-    """For each kind of model, its fit to all the examples, and its trial on each split."""
-    width, kinds = len(examples.schema.columns), kinds[::-1]  # the slowest first
-    plain_budget.expect(_SEARCHES_OF_THE_TABLE * len(examples) ** 2, width)
-    side_by_side, within = (threads, 1) if len(examples) * width < _CELLS_WORTH_SHARING else (1, threads)
+def _contenders(examples: Examples, splits: list[Split], scored: HeldOut, threads: int) -> list[Contender]:
+    """Each kind of model, fitted to all the examples and tried on each split."""
+    has_classes = isinstance(examples.target, Labels)
+    kinds = sorted((kind for kind in KINDS.values() if has_classes or kind.takes_numbers), key=lambda k: -k.complexity)
+    plain_budget.expect(_SEARCHES_OF_THE_TABLE * len(examples) ** 2, len(examples.schema.columns))
+    side_by_side, within = _threads_for(examples, threads)
 
     def measure(kind: Kind, split: Split) -> Any:
-        return run_trial(kind, split, within) if len(split.scored) else fit_tuned(kind, examples, within, True)
+        if len(split.scored):
+            return run_trial(kind, split, scored.score, within)
+        return fit_tuned(kind, examples, scored.score, within, True)
 
     # The fits to every row go first, so that they and not the timed ones wait for code to load.
-    nothing_held_out = Split(examples, np.ones(len(examples), bool), examples, np.empty(0, np.intp))
-    measures = [partial(measure, kind) for kind in kinds]
-    results = dict(
-        zip(kinds, hold_out("Comparing models", [nothing_held_out, *splits], measures, side_by_side), strict=True)
-    )
-    return {kind: own[0] for kind, own in results.items()}, {kind: own[1:] for kind, own in results.items()}
+    tasks, found = [Split(examples, np.ones(len(examples), bool), examples, np.empty(0, np.intp)), *splits], []
+    # Where probabilities take much memory, one kind's are reduced before the next kind's are made.
+    for batch in (
+        [kinds] if len(scored.truth) * examples.target.slot_count < _MOST_CELLS else [[each] for each in kinds]
+    ):
+        results = hold_out("Comparing models", tasks, [partial(measure, kind) for kind in batch], side_by_side)
+        found += [contender(kind.name, own[1:], scored, own[0]) for kind, own in zip(batch, results, strict=True)]
+        del results
+    return found
 
 
 def _sample(examples: Examples) -> np.ndarray:
@@ -171,7 +263,11 @@ def _units(examples: Examples, scored: np.ndarray) -> np.ndarray:
     return renumbered(examples.copies[scored])
 
 
-def _require_classes(examples: Examples) -> None:
+def _require_variety(examples: Examples) -> None:
+    if not isinstance(examples.target, Labels):
+        if not np.ptp(examples.target.values):
+            raise InputError("every row has the same number, so there is nothing to predict; choose another target")
+        return
     labels, present = examples.target, np.flatnonzero(examples.target_sums())
     if len(present) == 1:
         only = classes_of(labels).tolist()[present[0]]

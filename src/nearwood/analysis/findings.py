@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwood.model import Model
+from nearwood.model import Model, Sweep
 from nearwood.neighbors.leave_out import search_leaving_out
 from nearwood.neighbors.neighbor_model import NeighborModel
 from nearwood.neighbors.neighborhood import Neighbors
-from nearwood.registry import TREE
+from nearwood.registry import DEPTH, TREE
+from nearwood.table.amounts import Amounts
 from nearwood.table.categories import Level
 from nearwood.table.copies import identical_rows
 from nearwood.table.holdout import Examples
+from nearwood.table.scores import ACCURACY, RMSE
 from nearwood.table.target import classes_of
 
 WITNESSES = 10  # the neighbours that must all disagree with a row's label
@@ -24,7 +26,7 @@ _GIVEAWAY_SHARE, _FEWEST_MISTAKES = 0.85, 10
 
 class Giveaway(NamedTuple):
     column: str
-    accuracy: float  # held out, of a tree on this column alone
+    accuracy: float  # held out, of a tree on this column alone; for numbers, its R squared
 
 
 class Suspect(NamedTuple):
@@ -46,10 +48,11 @@ class Findings:
 def find(rows: Examples, sample: np.ndarray, model: Model, threads: int) -> Findings:
     """`model` is a kNN of the `sample` of the rows."""
     fitted = rows if len(sample) == len(rows) else rows[sample]
-    checked = fitted.sample()
+    checked, copies = fitted.sample(), len(rows) - int(rows.copies.max()) - 1
+    if isinstance(rows.target, Amounts):
+        return Findings(copies, 0, _number_giveaways(fitted), [], len(checked))
     assert isinstance(model, NeighborModel)
     suspects = [found._replace(row=int(sample[found.row])) for found in _suspects(fitted, checked, model, threads)]
-    copies = len(rows) - int(rows.copies.max()) - 1
     return Findings(copies, _contradicted(rows), _giveaways(fitted), suspects, len(checked))
 
 
@@ -77,10 +80,25 @@ def _giveaways(rows: Examples) -> list[Giveaway]:
         if changes > most_changes and not column.is_categorical:
             continue
         path = TREE.model.path(
-            alone, [replace(half, examples=alone, pool=alone) for half in halves], depth, False, n_jobs=1
+            alone,
+            [replace(half, examples=alone, pool=alone) for half in halves],
+            Sweep(DEPTH, ACCURACY, depth, False),
+            n_jobs=1,
         )
         if (error := path.losses[1].min() / path.weights[1]) <= allowed:
             found.append(Giveaway(name, float(1 - error)))
+    return sorted(found, key=lambda giveaway: -giveaway.accuracy)
+
+
+def _number_giveaways(rows: Examples) -> list[Giveaway]:
+    sample, found = rows[rows.sample(GIVEAWAY_SAMPLE)], []
+    halves = Examples(sample.table, sample.target, sample.groups, None, sample.copies).splits(2)
+    for column in sample.schema.numeric if halves and len(sample) >= 4 * _FEWEST_MISTAKES else ():
+        alone = Examples(sample.table.select([column.name]), sample.target)
+        own = [replace(half, examples=alone, pool=alone) for half in halves]
+        losses = TREE.model.path(alone, own, Sweep(DEPTH, RMSE, 7, False), n_jobs=1).losses[1]
+        if losses.min() < (1 - _GIVEAWAY_SHARE) ** 2 * losses[0]:
+            found.append(Giveaway(column.name, float(1 - losses.min() / losses[0])))
     return sorted(found, key=lambda giveaway: -giveaway.accuracy)
 
 

@@ -16,6 +16,8 @@ _WILD_WIDTHS = 10
 # More than this share of far values is the data's own shape.
 _MOST_WILD_SHARE = 0.2
 _LARGEST_DRAWN = 1e300  # an axis's own arithmetic overflows soon after
+# Columns are unlike if one's range is less than a part in so many of the range of them all.
+_UNLIKE = 12
 _MOST_SAMPLED = 1 << 14
 
 
@@ -106,6 +108,7 @@ class Measurements:
     names: list[str]
     columns: list[np.ndarray]
     bulks: list[Bulk]
+    unit: str = "Value"
 
     @classmethod
     def of(cls, table: Table) -> Self:
@@ -134,4 +137,18 @@ class Measurements:
 
     @property
     def value_label(self) -> str:
-        return self.names[0] if len(self.names) == 1 else "Value"
+        return self.names[0] if len(self.names) == 1 else self.unit
+
+    def on_one_scale(self) -> "Measurements":
+        """As they are if they measure like things. Otherwise each is standardised, or years would lie beside prices."""
+        varying = [bulk for bulk in self.bulks if bulk.high > bulk.low]
+        if not varying or self.bulk.high / 2 - self.bulk.low / 2 <= _UNLIKE * min(
+            b.high / 2 - b.low / 2 for b in varying
+        ):
+            return self
+        columns = []
+        for at, bulk in enumerate(self.bulks):
+            shares = (self.columns[at] / 2 - bulk.low / 2) / ((bulk.high / 2 - bulk.low / 2) or 1)
+            tame = shares[bulk.holds(self.columns[at])]
+            columns.append((shares - tame.mean()) / (tame.std() or 1) if len(tame) else shares * np.nan)
+        return Measurements(self.names, columns, list(map(bulk_of, columns)), "Standard deviations from the mean")

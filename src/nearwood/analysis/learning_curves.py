@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from nearwood.neighbors.neighbor_model import NeighborModel
 from nearwood.registry import K, Kind
 from nearwood.runtime.errors import InputError, require_whole_number
 from nearwood.runtime.progress import Progress
 from nearwood.table.copies import rank_within
 from nearwood.table.holdout import Examples, Split, hold_out
+from nearwood.table.scores import Score, plain_score
 
 MOST_ROWS_PER_DRAW = 10_000
 MOST_STEPS = MOST_REPEATS = 200
@@ -24,7 +26,7 @@ class LearningCurves:
     sizes: np.ndarray  # ascending numbers of training rows
     scores: np.ndarray  # curves by sizes by draws: the score, or NaN where the rows are fewer than k
     rows: int  # held-out rows scored in a draw, on average
-    score: str = "accuracy"  # or "rmse"
+    score: str = "accuracy"  # a `Score.key`
 
     @property
     def repeats(self) -> int:
@@ -78,35 +80,48 @@ def learning_curves(
         sizes,
         np.stack(scores, axis=2),
         scored,
-        examples.target.score_name,
+        plain_score(examples.target).key,
     )
 
 
 def scores_by_size(
-    kind: Kind, split: Split, sizes: np.ndarray, settings: Mapping[str, Any], ks: Sequence[int] = (), seed: int = 0
+    kind: Kind,
+    split: Split,
+    sizes: np.ndarray,
+    settings: Mapping[str, Any],
+    ks: Sequence[int] = (),
+    seed: int = 0,
+    score: Score | None = None,
 ) -> np.ndarray:
     """Curves by sizes: the held-out score after fitting nested, stratified subsets of the split's training rows.
 
     There is one curve, or one for each of the ascending `ks`.
     """
     training, held_out = split.examples[split.kept], split.held_out
-    order, weights = training.order(seed), held_out.target.importance(None)
+    order, weights, score = (
+        training.order(seed),
+        held_out.target.importance(None),
+        score or plain_score(training.target),
+    )
     losses = np.full((len(ks) or 1, len(sizes)), np.nan)
     with Progress("Fitting subsets", int(sum(sizes))) as progress:
         for step, size in enumerate(sizes.tolist()):
             subset = training.subset(np.sort(order[:size]))  # one-pass condensing and "first" ties follow the file
             if possible := [k for k in ks if k <= size]:
-                found = kind.model.losses_by_setting(subset, [(held_out, weights)], possible, **settings)
+                assert issubclass(kind.model, NeighborModel)
+                found = kind.model.losses_by_setting(subset, [(held_out, weights)], possible, score, **settings)
                 losses[: len(possible), step] = found[0]
             elif not ks:
                 own = {
                     name: min(value, size) if isinstance(value, int) and name == K.name else value
                     for name, value in settings.items()
                 }
-                predicted = kind.model.fit(subset, **own).predict(held_out.table, settings.get("n_jobs"))
-                losses[0, step] = held_out.target.losses(predicted.values) @ weights
+                predicted = kind.model.fit(subset, **own).predict(
+                    held_out.table, settings.get("n_jobs"), score.needs_probabilities
+                )
+                losses[0, step] = score.losses(held_out.target, predicted) @ weights
             progress.advance(size)
-    return held_out.target.scores(losses, weights.sum())
+    return score.of(losses, weights.sum())
 
 
 def _checked_ks(kind: Kind, settings: Mapping[str, Any], ks: Sequence[int] | None) -> list[int]:

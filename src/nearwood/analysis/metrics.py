@@ -1,17 +1,22 @@
 """How well predictions match the truth."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearwood.analysis.amount_metrics import AmountEvaluation, evaluate_amounts
+from nearwood.analysis.decisions import Cost
+from nearwood.analysis.drift import Drift, DriftWatch
 from nearwood.model import Model
 from nearwood.runtime.errors import InputError, listed
 from nearwood.table.amounts import Amounts
 from nearwood.table.categories import UNSEEN, Level
+from nearwood.table.decisions import Stakes, rarer_class
 from nearwood.table.holdout import Examples
+from nearwood.table.scores import LOG_LOSS
 from nearwood.table.target import Prediction, Target, class_positions, classes_of
 
 
@@ -63,6 +68,11 @@ class Evaluation:
     known: int  # how many of the classes are the model's
     confusion: np.ndarray  # true classes by the model's classes
     class_aucs: tuple[float | None, ...]
+    log_loss: float | None = None
+    positive: Level | None = None
+    threshold: float | None = None
+    cost: Cost | None = None
+    drift: Sequence[Drift] = ()
 
     @property
     def rows(self) -> int:
@@ -128,16 +138,27 @@ class Evaluation:
             "balanced_accuracy": self.balanced_accuracy,
             "auc": self.auc,
             "why_no_auc": self.why_no_auc,
+            "log_loss": self.log_loss,
+            "positive": self.positive,
+            "threshold": self.threshold,
+            "cost": self.cost and self.cost._asdict(),
+            "drift": [drift._asdict() for drift in self.drift],
             "classes": [figures._asdict() for figures in self.per_class],
             "confusion": self.confusion.tolist(),
         }
 
 
-def evaluate_model(model: Model, examples: Examples, n_jobs: int | None = None) -> Evaluation | AmountEvaluation:
+def evaluate_model(
+    model: Model, examples: Examples, n_jobs: int | None = None, stakes: Stakes | None = None
+) -> Evaluation | AmountEvaluation:
+    """`stakes` take the place of the model's own decision."""
     examples.require_rows("labelled rows to score")
-    if isinstance(model.target, Amounts):
-        return evaluate_amounts(model, examples, n_jobs)
-    return score_predictions(model.target, examples.target, model.predict(examples.table, n_jobs, detailed=True))
+    trained = model.target_for(stakes or Stakes())
+    prediction = model.predict(examples.table, n_jobs, detailed=True).decided(trained.decision)
+    drift = DriftWatch(model.schema, model.outline(n_jobs)).see(examples.table).moved()
+    if isinstance(trained, Amounts):
+        return replace(evaluate_amounts(model, examples, prediction, n_jobs), drift=drift)
+    return replace(score_predictions(trained, examples.target, prediction), drift=drift)
 
 
 def score_predictions(trained: Target, truth: Target, prediction: Prediction) -> Evaluation:
@@ -148,7 +169,12 @@ def score_predictions(trained: Target, truth: Target, prediction: Prediction) ->
     if prediction.probabilities is not None:
         curves = (roc(codes == code, prediction.probabilities[:, code]) for code in range(known))
         aucs[:known] = [None if curve is None else curve.auc for curve in curves]
-    return Evaluation(tuple(classes.tolist()), known, confusion, tuple(aucs))
+    (positive, threshold, costs), names = trained.decision, tuple(classes.tolist())
+    loss = None if prediction.probabilities is None else float(LOG_LOSS.losses(truth, prediction).mean())
+    cost = costs and Cost.of(codes == positive, prediction.values == positive, costs)
+    return Evaluation(
+        names, known, confusion, tuple(aucs), loss, None if positive is None else names[positive], threshold, cost
+    )
 
 
 def wilson_interval(right: float, rows: float) -> tuple[float, float]:
@@ -166,7 +192,7 @@ def _ratio(part: int, whole: int) -> float | None:
 def class_rocs(
     trained: Target, truth: Target, prediction: Prediction, positive: Level | None = None
 ) -> dict[Level, Roc]:
-    """The curve of the `positive` class, or of each that has rows. Two classes need one curve only: the second's."""
+    """The curve of the `positive` class, or of each that has rows. Two classes need one only: the rarer's."""
     if isinstance(trained, Amounts):
         raise InputError("a ROC curve is for classes; for numbers, plot the predicted ones or the residuals")
     names, values, probabilities = classes_of(trained).tolist(), truth.like(trained).values, prediction.probabilities
@@ -175,7 +201,9 @@ def class_rocs(
     if codes == [UNSEEN]:
         raise InputError(f"there is no class {positive!r}; the classes are {listed(names)}")
     if len(codes) == 2 and values.max(initial=0) == 1:
-        codes = [1]
+        codes = [
+            next(code for code in (trained.decision.positive, rarer_class(np.bincount(values)), 1) if code is not None)
+        ]
     curves = {
         names[code]: curve for code in codes if (curve := roc(values == code, probabilities[:, code])) is not None
     }

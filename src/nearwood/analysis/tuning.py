@@ -6,34 +6,37 @@ from typing import Any
 
 import numpy as np
 
-from nearwood.registry import Kind
+from nearwood.model import Sweep
+from nearwood.registry import Kind, Parameter
 from nearwood.runtime.errors import InputError, require_whole_number
 from nearwood.table.holdout import FOLDS, Examples, Split
+from nearwood.table.scores import BALANCED, plain_score, score_named
 
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
     kind: Kind
+    tuned: Parameter
     training: np.ndarray  # the score, at each of `values`, on rows that the model was fitted to
     held_out: np.ndarray  # and on rows that it was not
     best: int  # the smallest of the values that score best
     method: str  # how rows were held out, in words
     rows: int  # how many held-out rows were scored
     weighted: bool = False  # whether rows count as much as they weigh
-    score: str = "accuracy"  # or "rmse"
+    score: str = "accuracy"  # a `Score.key`
 
     @property
     def parameter(self) -> str:
-        return self.kind.parameter.symbol
+        return self.tuned.symbol
 
     @property
     def values(self) -> np.ndarray:
-        """Depths from 0, or k from 1."""
-        return np.arange(len(self.held_out)) + self.kind.parameter.first
+        """Depths from 0, or k or leaves from 1."""
+        return np.arange(len(self.held_out)) + self.tuned.first
 
     @property
     def best_score(self) -> float:
-        return float(self.held_out[self.best - self.kind.parameter.first])
+        return float(self.held_out[self.best - self.tuned.first])
 
     @property
     def best_accuracy(self) -> float | None:
@@ -63,25 +66,31 @@ def tune_model(
     largest: int | None = None,
     validation: Examples | None = None,
     folds: int | None = None,
+    score: str | None = None,
+    with_training: bool = True,
 ) -> Tuning:
     """Score every k or depth up to `largest`. `settings` go to the model's `fit`, less the k or depth among them."""
-    parameter = kind.parameter
+    settings, target = dict(settings or {}), examples.blank_target
+    parameter, wanted = kind.tuned(settings), plain_score(target) if score is None else score_named(score, target)
+    if wanted == BALANCED and "class_weight" in kind.settings and settings.get("class_weight") is None:
+        settings["class_weight"] = "balanced"
     if largest is not None:
         require_whole_number(f"the largest {parameter.symbol}", largest, parameter.first)
-    splits, method = _splits(kind, examples.require_rows(), validation, folds)
-    rules = {name: value for name, value in (settings or {}).items() if name != parameter.name}
-    path = kind.model.path(examples, splits, largest, **rules)
-    training, held_out = examples.blank_target.scores(path.losses, path.weights[:, None])
+    splits, method = _splits(kind, parameter, examples.require_rows(), validation, folds)
+    rules = {name: value for name, value in settings.items() if name != parameter.name}
+    path = kind.model.path(examples, splits, Sweep(parameter, wanted.row_by_row, largest, with_training), **rules)
+    training, held_out = wanted.row_by_row.of(path.losses, np.maximum(path.weights[:, None], 1e-300))
     weighted = rules.get("class_weight") is not None or examples.blank_target.weights is not None
     return Tuning(
         kind,
+        parameter,
         training,
         held_out,
-        parameter.first + path.best_position,
+        path.best(parameter),
         method,
         path.rows,
         weighted,
-        examples.blank_target.score_name,
+        wanted.row_by_row.key,
     )
 
 
@@ -89,7 +98,9 @@ def can_hold_out(examples: Examples) -> bool:
     return bool(examples.copies.any() if examples.are_independent else examples.splits())
 
 
-def _splits(kind: Kind, examples: Examples, validation: Examples | None, folds: int | None) -> tuple[list[Split], str]:
+def _splits(
+    kind: Kind, parameter: Parameter, examples: Examples, validation: Examples | None, folds: int | None
+) -> tuple[list[Split], str]:
     """Also the method in words. Plain kNN learns nothing from the labels, so it can leave out one row at a time."""
     if validation is not None and folds is not None:
         raise InputError("hold out either validation rows or folds, not both")
@@ -106,4 +117,5 @@ def _splits(kind: Kind, examples: Examples, validation: Examples | None, folds: 
         return [], "leave-one-out"
     require_whole_number("the number of folds", FOLDS if folds is None else folds, 2)
     splits = examples.splits(folds or FOLDS)
-    return splits, "swapped halves" if len(splits) == 2 else f"{len(splits)}-fold cross-validation"
+    method = "swapped halves" if len(splits) == 2 else f"{len(splits)}-fold cross-validation"
+    return examples.enough_splits() if parameter.is_size and folds is None else splits, method

@@ -75,7 +75,7 @@ class ClusterEstimator(BaseEstimator):
         else:
             examples, kept = estimator._examples(X, y, sample_weight, with_weightless=True).usable()
             training = ShardedTable.sent(workers, examples)
-        self._examples = ClusterExamples(training)
+        self._examples: Any = estimator._deciding(ClusterExamples(training))
         model = estimator.kind.model.fit(self._examples, **estimator._model_settings())
         self.model_: Any = model if kept is None else model.renumbered(kept)
         self.n_neighbors_ = model.setting

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from nearwood.analysis import summary
 from nearwood.analysis.histograms import Measurements
+from nearwood.render.notebook import ShownAsText
 from nearwood.render.summary_text import summary_text
 from nearwood.table.frames import Features, as_table
 
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class PrintedSummary(summary.Summary):
+class PrintedSummary(ShownAsText, summary.Summary):
     def __repr__(self) -> str:
         return summary_text(self)
 

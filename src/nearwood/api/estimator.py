@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from nearwood.analysis.relations import Relations
 from nearwood.api.targets import checked_amounts, checked_labels, name_of, refuse_amounts, weighted
 from nearwood.kernels.budget import plain_budget
 from nearwood.model import Model
@@ -17,14 +18,18 @@ from nearwood.registry import Kind
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
 from nearwood.table.categories import as_level
+from nearwood.table.dataset import Dataset
+from nearwood.table.decisions import Stakes
 from nearwood.table.frames import Features, as_queries, as_table, for_each_batch, row_count, source_of
 from nearwood.table.holdout import Examples
-from nearwood.table.row_names import RowNames, naming_columns
+from nearwood.table.options import DEFAULTS
+from nearwood.table.row_names import RowNames, identifier_columns
 from nearwood.table.schema import Schema
 from nearwood.table.table import Table
 from nearwood.table.target import Labels, Prediction, Target, classes_of
 
 FittedModel = TypeVar("FittedModel", bound=Model)
+_NOT_SETTINGS = ("categorical_features", "numeric_features", *Stakes._fields)
 
 
 class TableEstimator(BaseEstimator, Generic[FittedModel]):
@@ -37,17 +42,32 @@ class TableEstimator(BaseEstimator, Generic[FittedModel]):
     model_: FittedModel
     _row_names: RowNames | None = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        group: str | None = None,
+        near_copies: bool = False,
+        time: str | None = None,
+        in_order: bool = False,
+    ) -> Self:
         """Learn from the rows `X` and their targets `y`. A neighbour model keeps a copy of them.
 
         A weight of 0 leaves a row out. Whole numbers from 1 count each row that many times. Any other weights multiply
-        a neighbour's vote.
+        a neighbour's vote. The other arguments say which rows must not judge one another, as in `report`: `group` and
+        `time` name columns of `X`, which are then not learned from.
         """
-        examples = self._examples(X, y, sample_weight, with_weightless=True)
+        relations = Relations(group, near_copies, time, in_order)
+        examples = self._examples(X, y, sample_weight, True, relations.columns())
         usable, rows = examples.usable()
-        model = self.kind.model.fit(usable, **self._model_settings())
+        if relations.given:
+            dataset = Dataset.of(source_of(X), examples.table, examples.target, DEFAULTS, ())
+            usable = relations.among(dataset, thread_count(self.n_jobs))
+        model = self.kind.model.fit(self._deciding(usable), **self._model_settings())
         model = model if rows is None else model.renumbered(rows)
-        columns = naming_columns(model.schema) if model.rows_spanned and not isinstance(X, Table) else ()
+        columns = identifier_columns(model.schema)[:1] if model.rows_spanned and not isinstance(X, Table) else ()
         self._row_names = RowNames.of([source_of(X)], columns) if columns else None
         return self._adopt(model, y)
 
@@ -64,13 +84,17 @@ class TableEstimator(BaseEstimator, Generic[FittedModel]):
     def _target(self, y: Any, is_training: bool = False) -> Target:
         raise NotImplementedError
 
-    def _examples(self, X: Any, y: Any, sample_weight: Any = None, with_weightless: bool = False) -> Examples:
+    def _examples(
+        self, X: Any, y: Any, sample_weight: Any = None, with_weightless: bool = False, ignored: tuple[str, ...] = ()
+    ) -> Examples:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         # A program that has waited for scikit-learn will hardly notice Numba, and is likely to search again and again.
         plain_budget.waive()
         target = replace(self._target(y, is_training=True), name=name_of(y))
-        table = as_table(X, self.categorical_features, self.numeric_features, thread_count(self.n_jobs))
+        table = as_table(
+            X, self.categorical_features, self.numeric_features, thread_count(self.n_jobs), ignored=ignored
+        )
         examples = Examples(table, weighted(target, sample_weight))
         return examples if with_weightless else examples.usable()[0]
 
@@ -82,7 +106,11 @@ class TableEstimator(BaseEstimator, Generic[FittedModel]):
 
     def _model_settings(self) -> dict[str, Any]:
         own_class: Any = type(self)
-        return {name: getattr(self, name) for name in _parameter_names(own_class) if not name.endswith("_features")}
+        return {name: getattr(self, name) for name in _parameter_names(own_class) if name not in _NOT_SETTINGS}
+
+    def _deciding(self, examples: Examples) -> Examples:
+        stakes = Stakes(*(getattr(self, name, None) for name in Stakes._fields))
+        return examples.deciding(stakes, getattr(self, "class_weight", None))
 
     def _adopt(self, model: Any, y: Any = None) -> Self:
         self.model_ = model
@@ -121,6 +149,11 @@ class TableClassifier(ClassifierMixin, TableEstimator[FittedModel]):
         shares = self._prediction(X, True).probabilities
         assert shares is not None
         return shares if (np.diff(self._order) > 0).all() else shares[:, self._order]
+
+    @property
+    def threshold_(self) -> float | None:
+        """The probability from which the positive class is predicted. None where the likeliest class is."""
+        return self._fitted_model().target.decision.threshold
 
     def _target(self, y: Any, is_training: bool = False) -> Target:
         labels = checked_labels(y)

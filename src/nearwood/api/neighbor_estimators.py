@@ -58,6 +58,12 @@ class KNNClassifier(TableClassifier[KNNModel], NeighborsEstimator[KNNModel]):
         Multiplies each class's votes.
     categorical_features, numeric_features : names, positions, a mask or None
         Columns to keep as categories, or as numbers or dates, whatever they look like. See `set_aside_`.
+    positive : a class or None
+        The class to look for. None is the rarer of two.
+    threshold : float or None
+        Predict the positive class from this probability up, in place of the likeliest class.
+    costs : dict or None
+        As in `{"missed": 100, "false_alarm": 15}`. They choose the threshold: see `threshold_`.
 
     Examples
     --------
@@ -81,6 +87,9 @@ class KNNClassifier(TableClassifier[KNNModel], NeighborsEstimator[KNNModel]):
         class_weight: ClassWeight = None,
         categorical_features: Features = None,
         numeric_features: Features = None,
+        positive: Any = None,
+        threshold: float | None = None,
+        costs: dict[str, float] | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.metric = metric
@@ -92,6 +101,9 @@ class KNNClassifier(TableClassifier[KNNModel], NeighborsEstimator[KNNModel]):
         self.class_weight = class_weight
         self.categorical_features = categorical_features
         self.numeric_features = numeric_features
+        self.positive = positive
+        self.threshold = threshold
+        self.costs = costs
 
 
 class KNNRegressor(TableRegressor[KNNModel], NeighborsEstimator[KNNModel]):
@@ -148,6 +160,8 @@ class AutoKNNClassifier(TableClassifier[AutoModel], NeighborsEstimator[AutoModel
         Multiplies each class's probability.
     categorical_features, numeric_features : names, positions, a mask or None
         Columns to keep as categories, or as numbers or dates, whatever they look like. See `set_aside_`.
+    positive, threshold, costs
+        As in `KNNClassifier`.
 
     Examples
     --------
@@ -167,12 +181,18 @@ class AutoKNNClassifier(TableClassifier[AutoModel], NeighborsEstimator[AutoModel
         class_weight: ClassWeight = None,
         categorical_features: Features = None,
         numeric_features: Features = None,
+        positive: Any = None,
+        threshold: float | None = None,
+        costs: dict[str, float] | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.n_jobs = n_jobs
         self.class_weight = class_weight
         self.categorical_features = categorical_features
         self.numeric_features = numeric_features
+        self.positive = positive
+        self.threshold = threshold
+        self.costs = costs
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -229,6 +249,8 @@ class CondensedKNNClassifier(TableClassifier[CondensedModel], NeighborsEstimator
     method : "consistent" or "one_pass"
         "consistent" keeps rows until every other row is classified correctly, whatever their order. "one_pass" visits
         the rows once, in order, and keeps each that those kept before it misclassify.
+    positive, threshold, costs
+        As in `KNNClassifier`.
 
     Examples
     --------
@@ -249,6 +271,9 @@ class CondensedKNNClassifier(TableClassifier[CondensedModel], NeighborsEstimator
         categorical_features: Features = None,
         numeric_features: Features = None,
         n_jobs: int | None = None,
+        positive: Any = None,
+        threshold: float | None = None,
+        costs: dict[str, float] | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.metric = metric
@@ -257,6 +282,9 @@ class CondensedKNNClassifier(TableClassifier[CondensedModel], NeighborsEstimator
         self.categorical_features = categorical_features
         self.numeric_features = numeric_features
         self.n_jobs = n_jobs
+        self.positive = positive
+        self.threshold = threshold
+        self.costs = costs
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Fit, and return the kept rows of `X` and `y` in the types that they came in."""

@@ -75,7 +75,7 @@ def plot_roc(
 ) -> Axes:
     """The complete ROC curves of any fitted classifier on the test rows `X`, with their AUC.
 
-    Each class stands against the rest, unless `positive` picks one. Of two classes, the second is the positive one.
+    Each class stands against the rest, unless `positive` picks one. Of two classes, the rarer is the positive one.
     To compare models, draw them on the same axes and give each a `name`.
     """
     if isinstance(estimator, TableEstimator):  # with the classes in the order of the file, as on the command line

@@ -6,22 +6,25 @@ from typing import Any
 import numpy as np
 
 from nearwood.analysis.amount_metrics import AmountEvaluation
+from nearwood.analysis.drift import Drift, DriftWatch
 from nearwood.analysis.explanation import Explanation, explain_row
 from nearwood.analysis.metrics import Evaluation, evaluate_model
 from nearwood.analysis.reasons import column_effects
 from nearwood.analysis.tuning import Tuning, tune_model
 from nearwood.api.estimator import TableEstimator, require_estimator
 from nearwood.render.explanation_text import explanation_text
+from nearwood.render.notebook import ShownAsText
 from nearwood.render.scores_text import evaluation_text, tuning_text
 from nearwood.runtime.errors import InputError, RowError, require_whole_number
 from nearwood.table.conversion import written_value
+from nearwood.table.decisions import Stakes
 from nearwood.table.frames import as_queries, for_each_batch, row_count, source_of
 from nearwood.table.holdout import Examples
 from nearwood.table.schema import Schema
 from nearwood.table.table import Table
 
 
-class PrintedExplanation(Explanation):
+class PrintedExplanation(ShownAsText, Explanation):
     def __repr__(self) -> str:
         return explanation_text(self)
 
@@ -83,27 +86,45 @@ def reasons(estimator: TableEstimator, X: Any) -> np.ndarray:
     return effects
 
 
-class PrintedEvaluation(Evaluation):
+class PrintedEvaluation(ShownAsText, Evaluation):
     def __repr__(self) -> str:
         return evaluation_text(self)
 
 
-class PrintedAmountEvaluation(AmountEvaluation):
+class PrintedAmountEvaluation(ShownAsText, AmountEvaluation):
     def __repr__(self) -> str:
         return evaluation_text(self)
 
 
-class PrintedTuning(Tuning):
+def drift(estimator: TableEstimator, X: Any) -> list[Drift]:
+    """The columns of `X` that lie far from the training rows', each with its `column`, `share` and `how`.
+
+    Examples
+    --------
+    >>> from nearwood import TreeClassifier
+    >>> model = TreeClassifier().fit([[minutes] for minutes in range(100)], [0, 1] * 50)
+    >>> drift(model, [[60 * minutes] for minutes in range(100)])[0].how
+    'median 3,000, was 50'
+    """
+    require_estimator(estimator)
+    model = estimator._fitted_model()
+    return DriftWatch(model.schema, model.outline(estimator.n_jobs)).see(estimator._queries(X)).moved()
+
+
+class PrintedTuning(ShownAsText, Tuning):
     def __repr__(self) -> str:
         return tuning_text(self)
 
 
-def evaluate(estimator: TableEstimator, X: Any, y: Any) -> Any:
+def evaluate(estimator: TableEstimator, X: Any, y: Any, **stakes: Any) -> Any:
     """Score a fitted estimator on the rows `X` and their true classes or numbers `y`.
 
     For classes the result has `accuracy`, `accuracy_interval`, `balanced_accuracy`, `auc`, `per_class` and `confusion`;
     rows of a class that training lacked count as mistakes. For numbers it has `rmse`, `mae`, `r2` and
-    `median_percentage_error`, each with its `_interval`, and `baseline` and `ranges`. Both have `to_dict()`.
+    `median_percentage_error`, each with its `_interval`, and `baseline` and `ranges`.
+    Both have `drift` and `to_dict()`.
+
+    `positive`, `threshold` and `costs` take the place of the estimator's own, and with costs the result has a `cost`.
 
     Examples
     --------
@@ -114,7 +135,7 @@ def evaluate(estimator: TableEstimator, X: Any, y: Any) -> Any:
     """
     require_estimator(estimator)
     examples = estimator._scored_examples(X, y)
-    found = evaluate_model(estimator.model_, examples, estimator.n_jobs)
+    found = evaluate_model(estimator.model_, examples, estimator.n_jobs, Stakes(**stakes))
     return (PrintedEvaluation if isinstance(found, Evaluation) else PrintedAmountEvaluation)(**vars(found))
 
 
@@ -126,10 +147,12 @@ def tune(
     largest: int | None = None,
     validation: tuple[Any, Any] | None = None,
     folds: int | None = None,
+    score: str | None = None,
 ) -> PrintedTuning:
     """The training and held-out accuracy or RMSE of every k or depth, with the estimator's other settings.
 
-    The estimator is left as it was. The result has `best`, `values`, `training`, `held_out` and `to_dict()`.
+    A tree with `max_leaf_nodes` is tuned by its leaves. The estimator is left as it was. The result has `best`,
+    `values`, `training`, `held_out` and `to_dict()`.
 
     Parameters
     ----------
@@ -140,6 +163,8 @@ def tune(
     folds : int or None
         Cross-validate on this many stratified folds; 2 is swapped halves. With neither this nor `validation`,
         plain kNN leaves out one row at a time, and the others take five folds.
+    score : "accuracy", "balanced", "log-loss", "rmse", "mae" or None
+        None is accuracy or RMSE.
 
     Examples
     --------
@@ -153,6 +178,7 @@ def tune(
         "largest": largest,
         "validation": validation_rows(estimator, validation, examples.schema),
         "folds": folds,
+        "score": score,
     }
     return PrintedTuning(**vars(tune_model(estimator.kind, examples, estimator._model_settings(), **request)))
 

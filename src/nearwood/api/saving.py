@@ -7,6 +7,7 @@ from nearwood.api.estimator import TableEstimator, require_estimator
 from nearwood.model_file import load_model, save_model
 from nearwood.runtime.atomic import StrPath
 from nearwood.table.amounts import Amounts
+from nearwood.table.target import classes_of
 
 
 def save(estimator: TableEstimator, path: StrPath, *, target: str | None = None) -> None:
@@ -35,6 +36,14 @@ def load(path: StrPath) -> Any:
     lenient = [column.name for column in model.schema.numeric if column.lenient]
     known = saved.settings | {"class_weight": saved.class_weight}
     known |= {"categorical_features": coded or None, "numeric_features": lenient or None}
+    positive, threshold, costs = model.target.decision
+    if positive is not None:
+        known["positive"] = classes_of(model.target).tolist()[positive]
+        known |= (
+            {"threshold": threshold}
+            if costs is None
+            else {"costs": dict(zip(("missed", "false_alarm"), costs, strict=True))}
+        )
     estimator.set_params(**{name: known[name] for name in estimator.get_params() if name in known})
     estimator._loaded = model, saved.file_rows
     estimator._row_names = saved.row_names

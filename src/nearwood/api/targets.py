@@ -5,9 +5,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from nearwood.runtime.errors import InputError
+from nearwood.runtime.errors import InputError, require_choice
 from nearwood.table.amounts import Amounts
-from nearwood.table.frames import as_amounts, as_labels
+from nearwood.table.frames import array_cells, as_amounts, as_labels
+from nearwood.table.inference import training_target
+from nearwood.table.options import TASKS
+from nearwood.table.profiles import profile_of
+from nearwood.table.source import Source
 from nearwood.table.target import Labels, Target, checked_weights, looks_continuous
 
 AnyTarget = TypeVar("AnyTarget", bound=Target)
@@ -59,6 +63,15 @@ def checked_labels(y: Any) -> Labels:
             "regressor such as KNNRegressor"
         )
     return labels
+
+
+def target_for_task(y: Any, task: str | None) -> Target:
+    """With no `task`, numbers are taken as they would be in a file."""
+    require_choice("task", task, (None, *TASKS))
+    if task is None and not isinstance(y, Target) and getattr(getattr(y, "dtype", None), "name", "") != "category":
+        source = Source(("y",), lambda _: array_cells(_flat(y)), range(len(_flat(y))))
+        task = "regress" if isinstance(training_target(profile_of(source, "y"), "y"), Amounts) else None
+    return checked_amounts(y) if task == "regress" or (task is None and isinstance(y, Amounts)) else checked_labels(y)
 
 
 def refuse_amounts(labels: Labels) -> None:

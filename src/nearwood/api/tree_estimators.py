@@ -12,10 +12,10 @@ from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
 from nearwood.table.frames import Features, row_count
 from nearwood.table.holdout import Examples
+from nearwood.table.scores import ACCURACY, RMSE
 from nearwood.table.target import ClassWeight
 from nearwood.tree.export.python import to_python
-from nearwood.tree.export.rules import to_text
-from nearwood.tree.export.sql import to_sql
+from nearwood.tree.export.text import rule_table, to_text
 from nearwood.tree.pruning import pruning_path
 from nearwood.tree.tree_model import TreeModel
 
@@ -27,6 +27,11 @@ class TreeEstimator(TableEstimator[TreeModel]):
     def max_depth_(self) -> int | None:
         """The depth limit in use."""
         return self._fitted_model().settings.max_depth
+
+    @property
+    def max_leaf_nodes_(self) -> int | None:
+        """The budget of leaves in use."""
+        return self._fitted_model().settings.max_leaf_nodes
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -43,17 +48,31 @@ class TreeEstimator(TableEstimator[TreeModel]):
         """The number of each row's leaf."""
         return self._fitted_model().tree.leaves_of(self._queries(X), thread_count(self.n_jobs))
 
-    def to_python(self) -> str:
-        """Source that defines `predict(row)`, where `row` maps column names to values. None or NaN is a gap."""
-        return to_python(self._fitted_model())
+    def to_python(self, *, probability_of: Any = None, leaf_ids: bool = False) -> str:
+        """Source that defines `predict(row)`, where `row` maps column names to values. None or NaN is a gap.
 
-    def to_sql(self) -> str:
-        """One `CASE` expression over columns with the training table's names. NULL or NaN is a gap."""
-        return to_sql(self._fitted_model())
+        It gives the prediction, or the `probability_of` a class, or with `leaf_ids` what `apply` gives.
+        """
+        return to_python(self._fitted_model(), probability_of, leaf_ids)
 
-    def to_text(self) -> str:
-        """Rules to read, with each leaf's training rows."""
-        return to_text(self._fitted_model())
+    def to_sql(self, dialect: str | None = None, *, probability_of: Any = None, leaf_ids: bool = False) -> str:
+        """The same as one `CASE` expression over columns with the training table's names. NULL or NaN is a gap.
+
+        `dialect` is "sqlite", "duckdb", "postgres", "mysql", "tsql", "bigquery", "snowflake" or "spark".
+        """
+        from nearwood.tree.export.sql import to_sql
+
+        return to_sql(self._fitted_model(), dialect, probability_of, leaf_ids)
+
+    def to_text(self, *, probability_of: Any = None) -> str:
+        """Rules to read, with each leaf's training rows and its class, or the rate of the one that is asked for."""
+        return to_text(self._fitted_model(), probability_of)
+
+    def to_rules(self, *, probability_of: Any = None) -> Any:
+        """A Polars table with each leaf's number, rule, rows, prediction and rate, the highest first."""
+        from nearwood.io.write_frames import as_frame
+
+        return as_frame(rule_table(self._fitted_model(), probability_of))
 
     def errors_by_depth(self, X: Any = None, y: Any = None) -> np.ndarray:
         """The error rate, or for numbers the mean squared error, with this tree cut at depth 0, 1, ...
@@ -62,11 +81,12 @@ class TreeEstimator(TableEstimator[TreeModel]):
         """
         tree = self._fitted_model().tree
         if X is None:
-            return tree.losses_by_depth(tree.sums, tree.target) / tree.weights[0]
+            return tree.by_depth(tree.training_losses()) / tree.weights[0]
         if y is None or len(y) != row_count(X) or not len(y):
             raise InputError("errors_by_depth needs one label for each row, and at least one row")
         rows = Examples(self._queries(X), self._target(y).like(tree.target))
-        return tree.losses_by_depth(tree.sums_of(rows, None, thread_count(self.n_jobs)), rows.target) / len(rows)
+        score = ACCURACY if tree.moments is None else RMSE
+        return tree.by_depth(tree.losses(rows, np.ones(len(rows)), score, thread_count(self.n_jobs))) / len(rows)
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """The `ccp_alphas` at which the tree grown on these rows shrinks, and its leaves' `impurities` at each."""
@@ -76,12 +96,15 @@ class TreeEstimator(TableEstimator[TreeModel]):
 
 
 class TreeClassifier(TableClassifier[TreeModel], TreeEstimator):
-    """An exact decision tree for tables with numbers, categories and gaps.
+    """A greedy decision tree with exact splits, for tables with numbers, categories and gaps.
 
     Parameters
     ----------
     max_depth : int, "auto" or None
         0 is the most common label and 1 a stump. "auto" chooses by five-fold cross-validation: see `max_depth_`.
+    max_leaf_nodes : int, "auto" or None
+        Grow best first to so many leaves. "auto" takes the fewest whose held-out log loss is within one standard
+        error of the best: see `max_leaf_nodes_`.
     criterion : "entropy", "gini" or "error"
         "error" splits only where mistakes strictly fall.
     min_samples_leaf : int
@@ -98,6 +121,8 @@ class TreeClassifier(TableClassifier[TreeModel], TreeEstimator):
         Columns to keep as categories, or as numbers or dates, whatever they look like. See `set_aside_`.
     n_jobs : int or None
         Threads. None uses every core that the process may use.
+    positive, threshold, costs
+        As in `KNNClassifier`.
 
     Examples
     --------
@@ -110,6 +135,7 @@ class TreeClassifier(TableClassifier[TreeModel], TreeEstimator):
         self,
         max_depth: int | str | None = None,
         *,
+        max_leaf_nodes: int | str | None = None,
         criterion: str = "entropy",
         min_samples_leaf: int = 1,
         min_weight_fraction_leaf: float = 0.0,
@@ -119,8 +145,12 @@ class TreeClassifier(TableClassifier[TreeModel], TreeEstimator):
         categorical_features: Features = None,
         numeric_features: Features = None,
         n_jobs: int | None = None,
+        positive: Any = None,
+        threshold: float | None = None,
+        costs: dict[str, float] | None = None,
     ) -> None:
         self.max_depth = max_depth
+        self.max_leaf_nodes = max_leaf_nodes
         self.criterion = criterion
         self.min_samples_leaf = min_samples_leaf
         self.min_weight_fraction_leaf = min_weight_fraction_leaf
@@ -130,17 +160,22 @@ class TreeClassifier(TableClassifier[TreeModel], TreeEstimator):
         self.categorical_features = categorical_features
         self.numeric_features = numeric_features
         self.n_jobs = n_jobs
+        self.positive = positive
+        self.threshold = threshold
+        self.costs = costs
 
 
 class TreeRegressor(TableRegressor[TreeModel], TreeEstimator):
-    """An exact decision tree whose leaves predict the mean of their rows.
+    """A greedy decision tree with exact splits, whose leaves predict the mean of their rows.
 
     Parameters
     ----------
     max_depth : int, "auto" or None
         0 is the mean and 1 a stump. "auto" chooses by five-fold cross-validation: see `max_depth_`.
     criterion : "squared_error"
-    min_samples_leaf, min_weight_fraction_leaf, splits, ccp_alpha, categorical_features, numeric_features, n_jobs
+    max_leaf_nodes, min_samples_leaf, min_weight_fraction_leaf, splits, ccp_alpha
+        As in `TreeClassifier`.
+    categorical_features, numeric_features, n_jobs
         As in `TreeClassifier`.
 
     Examples
@@ -154,6 +189,7 @@ class TreeRegressor(TableRegressor[TreeModel], TreeEstimator):
         self,
         max_depth: int | str | None = None,
         *,
+        max_leaf_nodes: int | str | None = None,
         criterion: str = "squared_error",
         min_samples_leaf: int = 1,
         min_weight_fraction_leaf: float = 0.0,
@@ -164,6 +200,7 @@ class TreeRegressor(TableRegressor[TreeModel], TreeEstimator):
         n_jobs: int | None = None,
     ) -> None:
         self.max_depth = max_depth
+        self.max_leaf_nodes = max_leaf_nodes
         self.criterion = criterion
         self.min_samples_leaf = min_samples_leaf
         self.min_weight_fraction_leaf = min_weight_fraction_leaf

@@ -7,7 +7,7 @@ from nearwood.cli import shared_options as options
 from nearwood.cli.inputs import check_inputs, fit_to_file, read_training, stream_for_model
 from nearwood.cli.model_options import add_model_options, chosen_model
 from nearwood.cli.outputs import note
-from nearwood.cli.predictions import check_predictions_output, kept_columns, predicted_batches, write_predictions
+from nearwood.cli.predictions import check_predictions_output, kept_columns, predict_for
 
 EXAMPLES = """
 nearwood classify train.csv test.csv --target species
@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser, task: str = "classify") -> No
     options.add_threads_option(parser)
     options.add_cluster_option(parser)
     add_model_options(parser)
+    options.add_relation_options(parser)
     options.add_reading_options(parser, second_file=True)
 
 
@@ -44,5 +45,5 @@ def run(arguments: argparse.Namespace) -> None:
     kept_columns(arguments, first)
     model = fit_to_file(arguments, training)
     del training
-    write_predictions(predicted_batches(arguments, model, chain([first], batches)), arguments.output)
+    predict_for(arguments, model, chain([first], batches))
     note(stream.note)

@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("test", metavar="TEST", help=f"labelled rows: {options.TABLE_HELP}")
     parser.add_argument("-t", "--target", metavar="COL", help="the true values (default: the column of training)")
     options.add_text_output_options(parser)
+    options.add_decision_options(parser)
     options.add_threads_option(parser)
     options.add_reading_options(parser, column_types=False)
 
@@ -31,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     model = load_model(arguments.model_file).model
     test = read_labelled(arguments, arguments.test, model.schema, model.target)
     with naming_rows(test):
-        evaluation = evaluate_model(model, test.examples, arguments.threads)
+        evaluation = evaluate_model(model, test.examples, arguments.threads, options.stakes_of(arguments))
     if model.looks_fitted_to(test.table, arguments.threads):
         note("These look like the training rows, so the scores flatter the model; `nearwood report` holds rows out.")
     show(arguments, evaluation, evaluation_text)

@@ -28,6 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--keep", action="append", default=[], metavar="COLS", help=text)
     options.add_threads_option(parser)
     add_model_options(parser)
+    options.add_decision_options(parser)
+    options.add_relation_options(parser)
     options.add_reading_options(parser)
 
 
@@ -43,12 +45,12 @@ def run(arguments: argparse.Namespace) -> None:
             "or get predictions from `nearwood classify` or `regress`"
         )
     from nearwood.model_file import save_model
-    from nearwood.table.row_names import RowNames, naming_columns
+    from nearwood.table.row_names import RowNames, identifier_columns
 
     # Polars otherwise holds on to a parsed file's memory for seconds, which is just when the model needs it.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
     training = read_training(arguments, arguments.train, tuple(arguments.keep))
-    columns = training.named(arguments.keep, "--keep") or naming_columns(training.table.schema)
+    columns = training.named(arguments.keep, "--keep") or identifier_columns(training.table.schema)[:1]
     model = fit_to_file(arguments, training)
     class_weight = chosen_model(arguments, model.target)[1].get("class_weight")
     names = RowNames.of(training.parts, columns) if model.rows_spanned else None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from nearwood.cli.model_options import chosen_model
 from nearwood.cli.outputs import STANDARD_STREAM, note
-from nearwood.cli.shared_options import read_options
+from nearwood.cli.shared_options import read_options, relations_of, stakes_of
 from nearwood.runtime.errors import InputError, RowError, counted, figure
 from nearwood.table.options import ReadOptions
 
@@ -24,11 +24,9 @@ if TYPE_CHECKING:
 
 def read_training(arguments: argparse.Namespace, path: str, kept: tuple[str, ...] = ()) -> "Dataset":
     """The labelled rows of a file, whose columns are typed by their contents. It prints how they were read."""
-    from nearwood.io.reading import read_dataset
-    from nearwood.table.profiles import DECLARED
+    from nearwood.analysis.relations import read_related
 
-    target = DECLARED if arguments.target is None else arguments.target
-    dataset = read_dataset(path, target, replace(read_options(arguments), rename=()), kept)
+    dataset = read_related(path, arguments.target, read_options(arguments), relations_of(arguments), kept)
     note(dataset.training_note)
     state_task(arguments, dataset.examples.target)
     return dataset
@@ -83,21 +81,33 @@ def query_options(arguments: argparse.Namespace) -> ReadOptions:
     """For a file whose columns training has already chosen and typed."""
     options = read_options(arguments)
     sheet = getattr(arguments, "test_sheet", None) or options.sheet
-    return replace(options, sheet=sheet, ignore=(), categorical=(), weight=None)
+    return replace(options, sheet=sheet, ignore=(), categorical=(), ordered=(), weight=None)
 
 
 def fit_model(arguments: argparse.Namespace, examples: "Examples") -> "Model":
     """The model that the options ask for. It prints what was fitted."""
+    from nearwood.table.target import classes_of
+
     kind, settings = chosen_model(arguments, examples.blank_target)
-    model = kind.model.fit(examples, **settings)
+    model = kind.model.fit(examples.deciding(stakes_of(arguments), settings.get("class_weight")), **settings)
     model.require_usable()
     note(f"Model: {model.description}.")
+    positive, threshold, _ = model.target.decision
+    if threshold is not None:
+        label = classes_of(model.target).tolist()[positive or 0]
+        note(f"It predicts {label!r} from a probability of {threshold:.3g} up.")
     return model
+
+
+def related_examples(arguments: argparse.Namespace, dataset: "Dataset") -> "Examples":
+    from nearwood.runtime.threads import thread_count
+
+    return relations_of(arguments).among(dataset, thread_count(arguments.threads))
 
 
 def fit_to_file(arguments: argparse.Namespace, dataset: "Dataset") -> "Model":
     with naming_rows(dataset):
-        return fit_model(arguments, dataset.examples)
+        return fit_model(arguments, related_examples(arguments, dataset))
 
 
 @contextmanager

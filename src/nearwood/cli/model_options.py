@@ -62,6 +62,7 @@ OPTIONS = {
     "class_weight": _Option("--class-weight", _class_weight, "balanced, or pairs such as yes=5,no=1", "WEIGHTS"),
     "method": _Option("--method", ("consistent", "one_pass"), "how rows are chosen"),
     "max_depth": _Option("--max-depth", whole_number(0, "auto"), "the most questions (default: any)", "N|auto"),
+    "max_leaf_nodes": _Option("--max-leaves", whole_number(1, "auto"), "the most leaves, grown best first", "N|auto"),
     "criterion": _Option("--criterion", CRITERIA, "what a split lowers (for numbers, always the last)"),
     "splits": _Option("--splits", SPLITS, "what a node asks"),
     "min_samples_leaf": _Option("--min-samples-leaf", whole_number(1), "the fewest rows in a leaf", "N"),
@@ -100,7 +101,7 @@ def chosen_model(arguments: argparse.Namespace, target: Any = None) -> tuple[Kin
     """
     settings = {name: value for name in OPTIONS if (value := getattr(arguments, name)) is not None}
     kinds, reasons = ([arguments.model], [f"--model {arguments.model}"]) if arguments.model else (list(KINDS), [])
-    if target is not None and target.score_name != "accuracy":
+    if target is not None and not hasattr(target, "classes"):
         unfit = [OPTIONS[name].flag for name in settings if name in _FOR_CLASSES]
         if unfit or not (kinds := [name for name in kinds if KINDS[name].takes_numbers]):
             raise InputError(

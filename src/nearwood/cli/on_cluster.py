@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from nearwood.analysis.relations import Relations
 from nearwood.cli.inputs import fit_model, query_options, state_task
 from nearwood.cli.model_options import chosen_model
 from nearwood.cli.outputs import note
@@ -22,6 +23,9 @@ from nearwood.table.profiles import DECLARED
 @contextmanager
 def training_on_cluster(arguments: argparse.Namespace) -> Iterator[ClusterExamples]:
     require_cluster_kind(chosen_model(arguments)[0])
+    for name in ("reasons", "top", *Relations._fields):
+        if getattr(arguments, name, None):
+            raise InputError(f"--{name.replace('_', '-')} runs on one machine; drop it or --cluster")
     target = DECLARED if arguments.target is None else arguments.target
     with connected(arguments.cluster, arguments.threads) as workers:
         training = file_training(workers, arguments.train, target, replace(read_options(arguments), rename=()))
@@ -31,8 +35,6 @@ def training_on_cluster(arguments: argparse.Namespace) -> Iterator[ClusterExampl
 
 
 def predict_on_cluster(arguments: argparse.Namespace) -> None:
-    if arguments.reasons:
-        raise InputError("--reasons runs on one machine; drop --cluster")
     with training_on_cluster(arguments) as examples:
         keep = partial(kept_columns, argparse.Namespace(keep=arguments.keep))
         test = FileQueries(

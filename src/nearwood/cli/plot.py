@@ -84,7 +84,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(surface)
 
     tree = add_plot("tree", _tree, "a tree's questions and leaves", "MODEL|TRAIN", _EITHER)
-    tree.add_argument("--depth", type=whole_number(0), metavar="N", help="how many levels to draw (default 4)")
+    tree.add_argument(
+        "--depth",
+        type=whole_number(0),
+        metavar="N",
+        help="how many levels to draw (default: up to 16 leaves whole, else 4)",
+    )
     add_model_options(tree)
 
     for plot in plots.choices.values():
@@ -202,7 +207,7 @@ def _saved_model(arguments: argparse.Namespace) -> "Model | None":
     if not is_model_file(arguments.source):
         return None
     flags = {name: option.flag for name, option in OPTIONS.items()} | {"model": "--model"}
-    flags |= {name: f"--{name}" for name in ("ignore", "numeric", "categorical", "task", "weight")}
+    flags |= {name: f"--{name}" for name in ("ignore", "numeric", "categorical", "ordered", "task", "weight")}
     if given := [flag for name, flag in flags.items() if getattr(arguments, name) not in (None, [])]:
         raise InputError(f"{arguments.source} is already fitted, so {given[0]} cannot change it; drop that option")
     return load_model(arguments.source).model

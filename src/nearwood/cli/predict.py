@@ -5,11 +5,12 @@ import argparse
 from nearwood.cli import shared_options as options
 from nearwood.cli.inputs import check_inputs, stream_for_model
 from nearwood.cli.outputs import note
-from nearwood.cli.predictions import check_predictions_output, predicted_batches, write_predictions
+from nearwood.cli.predictions import check_predictions_output, predict_for
 
 EXAMPLES = """
 nearwood predict penguins.nw new.csv
 nearwood predict churn.nw customers.xlsx --proba --keep id,name -o scored.xlsx
+nearwood predict churn.nw customers.csv --top 100 --keep id --reasons 3
 nearwood predict prices.nw for_sale.csv --interval 0.9 --reasons 3
 cat new.csv | nearwood predict penguins.nw -
 """
@@ -30,5 +31,5 @@ def run(arguments: argparse.Namespace) -> None:
 
     model = load_model(arguments.model_file).model
     stream = stream_for_model(arguments, arguments.data, model.schema)
-    write_predictions(predicted_batches(arguments, model, stream), arguments.output)
+    predict_for(arguments, model, stream)
     note(stream.note)

@@ -11,7 +11,8 @@ from tempfile import TemporaryFile, gettempdir
 from typing import TYPE_CHECKING, Any
 
 from nearwood.cli.inputs import naming_rows
-from nearwood.cli.outputs import STANDARD_STREAM, check_output
+from nearwood.cli.outputs import STANDARD_STREAM, check_output, note
+from nearwood.cli.shared_options import stakes_of
 from nearwood.render.terminal import printable
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.progress import Progress
@@ -32,60 +33,118 @@ def check_predictions_output(arguments: argparse.Namespace, inputs: Sequence[str
         output_format(arguments.output)
 
 
-def predicted_batches(arguments: argparse.Namespace, model: "Model", batches: Iterable["Dataset"]) -> Iterator[Columns]:
-    remaining, columns = iter(batches), PredictedColumns(arguments, model)
-    # A lone batch shows the model's own bar, which knows its total. A stream's length is unknown.
-    yield columns.of_batch(next(remaining))
-    with Progress("Predicting", None) as progress:
-        for batch in remaining:
-            yield columns.of_batch(batch)
-            progress.advance()
+def predict_for(arguments: argparse.Namespace, model: "Model", batches: Iterable["Dataset"]) -> None:
+    """Write the predictions, and then name the columns that have moved."""
+    from nearwood.analysis.drift import DriftWatch, drift_text
+
+    columns, watch = PredictedColumns(arguments, model), DriftWatch(model.schema, model.outline(arguments.threads))
+
+    def predicted(batch: "Dataset") -> Columns:
+        watch.see(batch.table)
+        return columns.of_batch(batch)
+
+    def all_predicted(remaining: Iterator["Dataset"]) -> Iterator[Columns]:
+        # A lone batch shows the model's own bar, which knows its total. A stream's length is unknown.
+        yield predicted(next(remaining))
+        with Progress("Predicting", None) as progress:
+            for batch in remaining:
+                yield predicted(batch)
+                progress.advance()
+
+    results = all_predicted(iter(batches))
+    write_predictions(columns.ranked(results) if arguments.top else results, arguments.output)
+    note(drift_text(watch.moved()))
 
 
 class PredictedColumns:
-    """The kept columns, then the prediction, then the probabilities or the range, then the reasons."""
+    """A ranked list's rank and row, the kept columns, the prediction, its probabilities or range, and its reasons."""
 
     def __init__(self, arguments: argparse.Namespace, model: "Model") -> None:
         from nearwood.table.amounts import Amounts
 
-        self._arguments, self._model = arguments, model
-        self.detailed = bool(arguments.proba or arguments.interval or arguments.reasons)
+        self._arguments, self._model, self._target = arguments, model, model.target_for(stakes := stakes_of(arguments))
+        self.detailed = any([arguments.proba, arguments.interval, arguments.reasons, arguments.top, stakes.are_given])
+        self._rows_seen, self._ranked_by = 0, "prediction"
         if arguments.proba and isinstance(model.target, Amounts):
             raise InputError("--proba is for classes, and this model predicts numbers; --interval 0.9 adds ranges")
         if arguments.interval and not isinstance(model.target, Amounts):
             raise InputError("--interval is for numbers, and this model predicts classes; --proba adds probabilities")
         if arguments.interval:
             model.ranges(arguments.threads).require_coverage(arguments.interval)
+        if arguments.top and not isinstance(model.target, Amounts) and self._target.decision.positive is None:
+            raise InputError("--top ranks the rows by one class's probability; name that class with --positive")
 
     def of_batch(self, batch: "Dataset") -> Columns:
-        kept = kept_columns(self._arguments, batch)
-        with naming_rows(batch):
-            prediction = self._model.predict(batch.table, self._arguments.threads, self.detailed)
-            return self.of(kept, prediction, self._reasons(batch, prediction) if self._arguments.reasons else None)
+        import numpy as np
 
-    def _reasons(self, batch: "Dataset", prediction: "Prediction") -> Columns:
+        arguments, positive = self._arguments, self._target.decision.positive
+        kept, rows, first = kept_columns(arguments, batch), np.arange(len(batch.table)), {}
+        with naming_rows(batch):
+            prediction = self._model.predict(batch.table, arguments.threads, self.detailed).decided(
+                self._target.decision
+            )
+            if arguments.top:
+                heights = (
+                    prediction.values if prediction.probabilities is None else prediction.probabilities[:, positive]
+                )
+                rows = np.argsort(-heights, kind="stable")[: arguments.top]
+                kept, prediction = {name: cells.gather(rows) for name, cells in kept.items()}, prediction.take(rows)
+                first, self._rows_seen = (
+                    {"rank": rows, "row": self._rows_seen + rows + 1},
+                    self._rows_seen + len(heights),
+                )
+            return self.of(kept, prediction, first, self._reasons(batch, rows, prediction))
+
+    def _reasons(self, batch: "Dataset", rows: Any, prediction: "Prediction") -> Columns:
+        if not self._arguments.reasons:
+            return {}
         from nearwood.analysis.reasons import column_effects
         from nearwood.render.reason_columns import reason_columns
 
-        effects = column_effects(self._model, batch.table, prediction, self._arguments.threads)
-        return reason_columns(batch, effects, self._arguments.reasons)
+        toward = self._target.decision.positive if self._arguments.top else None
+        effects = column_effects(self._model, batch.table[rows], prediction, self._arguments.threads, toward)
+        return reason_columns(batch, rows, effects, self._arguments.reasons)
 
-    def of(self, kept: Columns, prediction: "Prediction", reasons: Columns | None = None) -> Columns:
+    def of(
+        self, kept: Columns, prediction: "Prediction", first: Columns | None = None, last: Columns | None = None
+    ) -> Columns:
         from nearwood.table.target import classes_of
 
-        target = self._model.target
+        target, arguments = self._target, self._arguments
         added: Columns = {"prediction": replace(target, values=prediction.values)}
-        if self._arguments.proba and (shares := prediction.probabilities) is not None:
-            added |= {f"probability_{label}": shares[:, at] for at, label in enumerate(classes_of(target).tolist())}
-        if self._arguments.interval:
-            added["low"], added["high"] = self._model.ranges().around(prediction, self._arguments.interval, target)
-        added, columns = added | (reasons or {}), {}
-        for name, cells in kept.items():
-            free_name = name
-            while free_name in added or (free_name != name and free_name in kept):
-                free_name = f"input_{free_name}"
-            columns[free_name] = cells
-        return columns | added
+        if (shares := prediction.probabilities) is not None:
+            for at, label in enumerate(classes_of(target).tolist()):
+                if arguments.top and at == target.decision.positive:
+                    self._ranked_by = f"probability_{label}"
+                if arguments.proba or self._ranked_by == f"probability_{label}":
+                    added[f"probability_{label}"] = shares[:, at]
+        if arguments.interval:
+            added["low"], added["high"] = self._model.ranges().around(prediction, arguments.interval, target)
+        return with_kept(first or {}, kept, added | (last or {}))
+
+    def ranked(self, batches: Iterable[Columns]) -> Iterator[Columns]:
+        """The best of every batch's best. Equal rows stay in the file's order."""
+        import numpy as np
+        import polars as pl
+
+        from nearwood.io.write_frames import as_frame
+
+        best: list[pl.DataFrame] = []
+        for frame in map(as_frame, batches):
+            both = pl.concat([*best, frame], how="vertical_relaxed")
+            best = [both.sort(self._ranked_by, descending=True, maintain_order=True).head(self._arguments.top)]
+        yield best[0].to_dict() | {"rank": np.arange(len(best[0])) + 1}
+
+
+def with_kept(first: Columns, kept: Columns, last: Columns) -> Columns:
+    """A kept column whose name is taken gets another."""
+    columns = dict(first)
+    for name, cells in kept.items():
+        free_name = name
+        while free_name in first or free_name in last or (free_name != name and free_name in kept):
+            free_name = f"input_{free_name}"
+        columns[free_name] = cells
+    return columns | last
 
 
 def kept_columns(arguments: argparse.Namespace, batch: "Dataset") -> Columns:

@@ -1,22 +1,15 @@
 """Tune and compare every model on a table, print the ranking, and write one HTML page that works offline.
 
-Scores come from rows that played no part in fitting or tuning: five folds, unless an option below says otherwise.
+Scores come from rows that played no part in fitting or tuning: five folds, unless the rows are related.
 """
 
 import argparse
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from nearwood.cli.inputs import check_inputs, naming_rows
+from nearwood.cli import shared_options as options
+from nearwood.cli.inputs import check_inputs, naming_rows, state_task
 from nearwood.cli.outputs import STANDARD_STREAM, check_output, note, print_json, print_text
-from nearwood.cli.shared_options import (
-    TABLE_HELP,
-    add_json_option,
-    add_reading_options,
-    add_target_option,
-    add_threads_option,
-    read_options,
-)
 from nearwood.runtime.errors import InputError
 
 EXAMPLES = """
@@ -24,36 +17,41 @@ nearwood report samples/penguins.csv --target species
 nearwood report train.csv --target late --test test.csv -o flights.html
 nearwood report visits.xlsx --target outcome --group patient --json
 nearwood report orders.parquet --target returned --time order_date
+nearwood report loans.csv --target default --cost missed=100,false-alarm=15
 """
 DEFAULT_OUTPUT = "report.html"
 _SIGNATURE = b'<meta name="generator" content="nearwood'
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help=TABLE_HELP)
-    add_target_option(parser)
+    parser.add_argument("data", metavar="DATA", help=options.TABLE_HELP)
+    options.add_target_option(parser)
     parser.add_argument("-o", "--output", metavar="FILE", help=f"the page (default: {DEFAULT_OUTPUT})")
-    add_json_option(parser)
-    add_threads_option(parser)
-    group = parser.add_argument_group("held-out rows")
-    group.add_argument("--test", metavar="FILE", help="score on these labelled rows")
-    group.add_argument("--group", metavar="COL", help="hold out together the rows that share this column's value")
-    group.add_argument("--time", metavar="COL", help="hold out the latest rows by this column of dates or numbers")
-    add_reading_options(parser)
+    options.add_json_option(parser)
+    options.add_threads_option(parser)
+    parser.add_argument("--test", metavar="FILE", help="score on these labelled rows")
+    options.add_task_option(parser)
+    options.add_score_option(parser, "log-loss or rmse")
+    options.add_decision_options(parser)
+    text = "do not look for related rows: take only the options above"
+    options.add_relation_options(parser).add_argument("--independent", action="store_true", help=text)
+    options.add_reading_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from nearwood.api.reporting import files_to_report, report_on
 
     check_inputs(arguments.data, arguments.test)
-    output, splitting = _checked_output(arguments), (arguments.test, arguments.group, arguments.time)
+    output, splitting = _checked_output(arguments), (arguments.test, options.relations_of(arguments))
     dataset, test, origin = files_to_report(
-        arguments.data, arguments.target, *splitting, **asdict(read_options(arguments))
+        arguments.data, arguments.target, *splitting, **asdict(options.read_options(arguments))
     )
     note(dataset.training_note)
+    state_task(arguments, dataset.examples.target)
     note("" if test is None else test.query_note)
     with naming_rows(dataset):
-        report = report_on(dataset, test, replace(origin, in_shell=True), arguments.threads)
+        origin = replace(origin, in_shell=True, stakes=options.stakes_of(arguments))
+        report = report_on(dataset, test, origin, arguments.score, arguments.independent, arguments.threads)
 
     if output == STANDARD_STREAM:
         print_text(report.to_html())

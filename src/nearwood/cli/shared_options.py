@@ -3,9 +3,14 @@
 import argparse
 from contextlib import suppress
 from dataclasses import fields
+from typing import TYPE_CHECKING, Any
 
 from nearwood.cli.model_options import add_model_options, whole_number
-from nearwood.table.options import DATE_ORDERS, DECIMAL_MARKS, TASKS, ReadOptions
+from nearwood.table.options import DATE_ORDERS, DECIMAL_MARKS, SCORE_NAMES, TASKS, ReadOptions
+
+if TYPE_CHECKING:
+    from nearwood.analysis.relations import Relations
+    from nearwood.table.decisions import Stakes
 
 TABLE_HELP = "CSV, TSV, Parquet, xlsx, ARFF or JSON; a folder or glob of parts; or - for standard input"
 MODEL_HELP = "a file that `nearwood fit` saved"
@@ -22,9 +27,13 @@ def add_training_options(parser: argparse.ArgumentParser, task: bool = True) -> 
     """The target, and how to take it."""
     add_target_option(parser)
     if task:
-        text = "classify or regress (default: as the target's values suggest)"
-        parser.add_argument("--task", type=str.lower, choices=TASKS, metavar="NAME", help=text)
+        add_task_option(parser)
     parser.add_argument("--weight", metavar="COL", help="the column that holds each training row's weight")
+
+
+def add_task_option(parser: argparse.ArgumentParser) -> None:
+    text = "classify or regress (default: as the target's values suggest)"
+    parser.add_argument("--task", type=str.lower, choices=TASKS, metavar="NAME", help=text)
 
 
 def add_reading_options(parser: argparse.ArgumentParser, column_types: bool = True, second_file: bool = False) -> None:
@@ -38,6 +47,8 @@ def add_reading_options(parser: argparse.ArgumentParser, column_types: bool = Tr
             ("--categorical", "read these columns as categories"),
         ):
             group.add_argument(flag, help=text, **lists)  # type: ignore[arg-type]
+        text = "categories that a tree splits in order: size=S,M,L, or just the column if they sort rightly"
+        group.add_argument("--ordered", action="append", default=[], metavar="COL", help=text)
     group.add_argument("--missing", action="append", default=[], metavar="TEXT", help="another spelling of a gap")
     renaming = "in a file of rows to score, take its column OLD for training's NEW"
     group.add_argument("--rename", action="append", default=[], metavar="OLD=NEW", help=renaming)
@@ -59,7 +70,10 @@ def read_options(arguments: argparse.Namespace) -> ReadOptions:
 def add_prediction_options(parser: argparse.ArgumentParser, tasks: tuple[str, ...] = TASKS) -> None:
     parser.set_defaults(proba=False, interval=None)
     parser.add_argument("-o", "--output", metavar="FILE", help="CSV, TSV, Parquet or xlsx (default: CSV on stdout)")
+    text = "write only the N rows likeliest to be positive, or with the highest numbers, in that order"
+    parser.add_argument("--top", type=whole_number(1), metavar="N", help=text)
     if "classify" in tasks:
+        add_decision_options(parser)
         parser.add_argument("--proba", action="store_true", help="add each class's probability")
     if "regress" in tasks:
         text = "add the low and high ends of ranges that hold this share of numbers: 0.9"
@@ -78,9 +92,47 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--validation", metavar="FILE", help="score on these labelled rows")
     group.add_argument("--folds", type=whole_number(2), metavar="N", help="cross-validate; 2 is swapped halves")
+    add_score_option(parser, "accuracy or rmse")
     add_model_options(
-        parser, n_neighbors="the largest k to try (default 50; condensed 10)", max_depth="the largest depth to try"
+        parser,
+        n_neighbors="the largest k to try (default 50; condensed 10)",
+        max_depth="the largest depth to try",
+        max_leaf_nodes="try every number of leaves up to this, in place of depths",
     )
+
+
+def add_score_option(parser: argparse.ArgumentParser, default: str) -> None:
+    text = f"what is best: {', '.join(SCORE_NAMES)} (default: {default})"
+    parser.add_argument("--score", type=_score_name, choices=SCORE_NAMES, metavar="NAME", help=text)
+
+
+def add_decision_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("decisions", "By default the likeliest class is predicted.")
+    group.add_argument("--positive", metavar="CLASS", help="the class to look for (default: the rarer of two)")
+    group.add_argument("--threshold", type=_share, metavar="P", help="predict it from this probability up")
+    text = "choose the threshold by what mistakes cost: missed=100,false-alarm=15"
+    group.add_argument("--cost", dest="costs", type=_costs, metavar="COSTS", help=text)
+
+
+def stakes_of(arguments: argparse.Namespace) -> "Stakes":
+    from nearwood.table.decisions import Stakes
+
+    return Stakes(*(getattr(arguments, name, None) for name in Stakes._fields))
+
+
+def add_relation_options(parser: argparse.ArgumentParser) -> Any:
+    group = parser.add_argument_group("related rows", "A row is never judged by the rows that are related to it.")
+    group.add_argument("--group", metavar="COL", help="rows that share this column's value belong together")
+    group.add_argument("--near-copies", action="store_true", help="so do rows that are all but equal")
+    group.add_argument("--time", metavar="COL", help="rows follow one another by this column of dates or numbers")
+    group.add_argument("--in-order", action="store_true", help="rows follow one another as the file has them")
+    return group
+
+
+def relations_of(arguments: argparse.Namespace) -> "Relations":
+    from nearwood.analysis.relations import Relations
+
+    return Relations(**{name: getattr(arguments, name) for name in Relations._fields if hasattr(arguments, name)})
 
 
 def add_threads_option(parser: argparse.ArgumentParser) -> None:
@@ -109,6 +161,16 @@ def _share(text: str) -> float:
         if 0 < (share := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) < 1:
             return share
     raise argparse.ArgumentTypeError(f"expected a share above 0 and below 1, such as 0.9 or 90%, not {text!r}")
+
+
+def _score_name(text: str) -> str:
+    return text.lower().replace("_", "-")
+
+
+def _costs(text: str) -> dict[str, float]:
+    with suppress(ValueError):
+        return {name.strip(): float(cost) for name, cost in (pair.split("=") for pair in text.split(","))}
+    raise argparse.ArgumentTypeError(f"expected two costs, as in missed=100,false-alarm=15, not {text!r}")
 
 
 def _thread_count(text: str) -> int:

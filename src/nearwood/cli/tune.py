@@ -1,10 +1,10 @@
-"""Print the training and held-out accuracy or RMSE of every k, or of every depth of a tree."""
+"""Print the training and held-out score of every k, or of every depth or size of a tree."""
 
 import argparse
 from typing import TYPE_CHECKING
 
 from nearwood.cli import shared_options as options
-from nearwood.cli.inputs import check_inputs, read_training, read_validation
+from nearwood.cli.inputs import check_inputs, read_training, read_validation, related_examples
 from nearwood.cli.model_options import chosen_model
 from nearwood.cli.outputs import check_output, note, show
 from nearwood.runtime.errors import InputError
@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_threads_option(parser)
     options.add_cluster_option(parser)
     options.add_tuning_options(parser)
+    options.add_relation_options(parser)
     options.add_reading_options(parser, second_file=True)
 
 
@@ -45,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
                 note(f"Tuning on a sample of {len(sample):,} of the {len(examples):,} rows.")
             tuning = tuning_of(arguments, sample)
     else:
-        tuning = tuning_of(arguments, read_training(arguments, arguments.train).examples)
+        tuning = tuning_of(arguments, related_examples(arguments, read_training(arguments, arguments.train)))
     show(arguments, tuning, tuning_text)
 
 
@@ -54,9 +55,11 @@ def tuning_of(arguments: argparse.Namespace, examples: "Examples") -> "Tuning":
     from nearwood.analysis.tuning import tune_model
 
     kind, settings = chosen_model(arguments, examples.blank_target)
-    largest, validation = settings.get(kind.parameter.name), read_validation(arguments, examples)
+    largest, validation = settings.get(kind.tuned(settings).name), read_validation(arguments, examples)
     largest = None if largest == "auto" else largest
-    return tune_model(kind, examples, settings, largest=largest, validation=validation, folds=arguments.folds)
+    return tune_model(
+        kind, examples, settings, largest=largest, validation=validation, folds=arguments.folds, score=arguments.score
+    )
 
 
 def check_held_out_rows(arguments: argparse.Namespace) -> None:

@@ -1,6 +1,7 @@
 """Training rows on a cluster, as the neighbour models take them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from uuid import uuid4
 
@@ -23,7 +24,7 @@ from nearwood.table.holdout import Examples, renumbered
 from nearwood.table.moments import OverParts
 from nearwood.table.outline import Outline
 from nearwood.table.table import Table
-from nearwood.table.target import Target
+from nearwood.table.target import Decision, Target
 
 # The client shuffles a label and a hash of every row. Of a longer table it takes a sample of this many.
 MOST_ROWS = 25_000_000
@@ -82,6 +83,10 @@ class ClusterExamples(RemoteExamples):
 
     def to_hold_out(self) -> "ClusterExamples":
         return self if len(self) <= MOST_ROWS else ClusterExamples(self.sharded.thinned(MOST_ROWS))
+
+    def _with_decision(self, decision: Decision) -> "ClusterExamples":
+        self.sharded.target = replace(self.sharded.target, decision=decision)
+        return ClusterExamples(self.sharded)
 
     def outline(self, threads: int) -> Outline:
         return Outline.of(self.rows(np.arange(0, len(self), 1 + len(self) // _OUTLINED_ROWS)), threads)

@@ -37,7 +37,7 @@ def accuracies(train: Examples, test: Examples, largest_k: int) -> list[float]:
     """For k = 1, 2, ..., from one search. Where k exceeds the training rows, all of them vote."""
     if len(train.table):
         model = course_model(train, min(largest_k, len(train.table)))
-        predictions = model.voting.for_each_k(model.neighbors(test.table))
+        predictions = np.array([each.values for each in model.voting.for_each_k(model.neighbors(test.table))])
     else:
         predictions = np.zeros((1, len(test)), np.int32)  # no votes at all is a tie, for the first class
     found = [int((winners == test.target.values).sum()) / len(winners) for winners in predictions]

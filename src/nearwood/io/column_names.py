@@ -1,7 +1,7 @@
 """The names of a file's columns, and those that its reader expects."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from nearwood.io.limits import require_size
@@ -29,6 +29,7 @@ class Expected(NamedTuple):
         wanted = [
             *self.kept,
             *options.categorical,
+            *(text.partition("=")[0] for text in options.ordered),
             *[str(self.target)] * (options.task == "classify"),
             *(column.name for column in (self.schema.categorical if self.schema else ())),
         ]
@@ -38,7 +39,7 @@ class Expected(NamedTuple):
 def distinct_names(header: Sequence[str], options: ReadOptions) -> list[str]:
     """A usable name for each column. The second `size` becomes `size (2)`."""
     require_size(0, len(header))
-    names = [" ".join(cleaned(name).split()) or f"{UNNAMED}{at}" for at, name in enumerate(header, 1)]
+    names = [_tidied(name) or f"{UNNAMED}{at}" for at, name in enumerate(header, 1)]
     renamed = {found: new for old, new in options.rename for found in matched_names([old], names).values()}
     names = [renamed.get(name, name) for name in names]
     # Polars would take these names for patterns.
@@ -51,3 +52,13 @@ def distinct_names(header: Sequence[str], options: ReadOptions) -> list[str]:
                 seen[name] += 1
             names[at] = f"{name} ({seen[name]})"
     return names
+
+
+def headings_of(header: Iterable[str]) -> dict[str, str]:
+    """For each name that was tidied, the file's own spelling, which exported code has to use."""
+    header = list(header)
+    return {_tidied(cell): cell for cell in header if _tidied(cell) and _tidied(cell) not in header}
+
+
+def _tidied(name: str) -> str:
+    return " ".join(cleaned(name).split())

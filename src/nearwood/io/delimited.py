@@ -9,7 +9,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
@@ -18,7 +18,7 @@ import numpy as np
 import polars as pl
 
 from nearwood.io import limits
-from nearwood.io.column_names import Expected
+from nearwood.io.column_names import Expected, headings_of
 from nearwood.io.decoding import count_of
 from nearwood.io.extra_rows import example_sheets, ragged_error
 from nearwood.io.header import SAMPLED_ROWS, Header, find_header
@@ -62,13 +62,13 @@ def delimited_sources(
         expected.schema,
         numbers.typed,
     )
+    headings = headings_of(chain(*rows[: header.first_row][-1:]))
     if in_batches:
         for sheet, is_last in sheets:
-            yield without_totals(numbers.source(sheet), expected.schema, is_last)
+            yield without_totals(replace(numbers.source(sheet), headings=headings), expected.schema, is_last)
     else:
-        yield without_totals(
-            numbers.source(joined(numbers.alike([sheet for sheet, _ in sheets]))), expected.schema, True
-        )
+        whole = numbers.source(joined(numbers.alike([sheet for sheet, _ in sheets])))
+        yield without_totals(replace(whole, headings=headings), expected.schema, True)
 
 
 def _first_lines(chunks: Iterator[bytes], count: int) -> tuple[bytes, list[bytes]]:

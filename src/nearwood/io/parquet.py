@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nearwood.io import limits
-from nearwood.io.column_names import Expected, distinct_names
+from nearwood.io.column_names import Expected, distinct_names, headings_of
 from nearwood.runtime.errors import InputError
 from nearwood.table.frames import arrow_cells
 from nearwood.table.options import ReadOptions
@@ -33,16 +34,15 @@ def parquet_sources(file: str | bytes, options: ReadOptions, expected: Expected,
         roots = sorted({path[0] for name, (_, path, _) in zip(names, leaves, strict=True) if name in wanted})
         step = max(BATCH_CELLS // len(names) if in_batches else rows, 1)
         limits.require_size(min(step, rows), len(wanted))
-        texts = [field.name for field in fields if "string" in str(field.type) and not pa.types.is_nested(field.type)]
+        texts = [field.name for field in fields if str(field.type) in ("string", "large_string", "string_view")]
         reader = pq.ParquetFile(data, metadata=stored.metadata, read_dictionary=texts, arrow_extensions_enabled=False)
         chosen: list[str] | None = [fields[at].name for at in roots]
         if len({field.name for field in fields}) < len(fields) or any("." in field.name for field in fields):
             chosen, roots = None, list(range(len(fields)))  # Arrow selects by dotted names
         start = 0
         for batch in reader.iter_batches(step, columns=chosen) if rows > step else [reader.read(chosen)]:
-            yield _source(
-                names, leaves, dict(zip(roots, batch.columns, strict=True)), range(start + 1, start + 1 + len(batch))
-            )
+            columns, places = dict(zip(roots, batch.columns, strict=True)), range(start + 1, start + 1 + len(batch))
+            yield replace(_source(names, leaves, columns, places), headings=headings_of(leaf[0] for leaf in leaves))
             start += len(batch)
 
 

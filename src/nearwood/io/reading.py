@@ -20,11 +20,12 @@ from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import run_all, thread_count
 from nearwood.table.conversion import labels_of, query_table, source_names, target_of
 from nearwood.table.dataset import Dataset, Tally
+from nearwood.table.identifiers import names_an_owner
 from nearwood.table.inference import lone_target, plan_for_parts
 from nearwood.table.notation import looks_like_number
 from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import Profile, profile_of, target_column
-from nearwood.table.row_names import naming_columns
+from nearwood.table.row_names import identifier_columns
 from nearwood.table.schema import Schema
 from nearwood.table.source import Source
 from nearwood.table.table import Table
@@ -74,7 +75,7 @@ def _with_unseen_categories(dataset: Dataset) -> Table:
             parts.append(labels_of(source, source_names(source, schema, True)[name], levels, dataset.options.missing))
             levels = parts[-1].classes
         codes[:, schema.places[name]] = np.concatenate([part.values for part in parts])
-        columns[name] = replace(schema[name], levels=tuple(levels.tolist()))
+        columns[name] = replace(schema[name], levels=tuple(levels.tolist()), ranks=())
     return Table(replace(schema, columns=tuple(columns.values()), inputs=()), dataset.table.numbers, codes)
 
 
@@ -88,7 +89,7 @@ def read_dataset(
 ) -> Dataset:
     """Training rows, whose column types are decided over all the parts together. The source "-" is standard input.
 
-    Of the cells as they were written, the dataset holds on to the `kept` columns and an identifier alone.
+    Of the cells as they were written, the dataset holds on to the `kept` columns and identifiers alone.
     """
     paths, threads, lengths, name = part_paths(source), thread_count(None), list[int](), source_name(source)
 
@@ -112,7 +113,7 @@ def read_dataset(
     whole = Dataset.joined(name, run_all(lambda part: Dataset.planned(part, plan, options, within), parts, threads))
     if not len(whole.table):
         raise InputError(f"{name}: no row has both a label and a weight above 0")
-    held = (*kept, *naming_columns(plan.schema))
+    held = (*kept, *identifier_columns(plan.schema), *filter(names_an_owner, plan.schema.names))
     return replace(whole, table=whole.table.frozen(), parts=tuple(part.holding_only(held) for part in whole.parts))
 
 

@@ -14,7 +14,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from nearwood.io import limits
-from nearwood.io.column_names import Expected
+from nearwood.io.column_names import Expected, headings_of
 from nearwood.io.extra_rows import examples_only
 from nearwood.io.header import SAMPLED_ROWS, Header, find_header
 from nearwood.io.sheet import Sheet, series_of, text_of
@@ -45,6 +45,7 @@ def workbook_source(data: bytes, options: ReadOptions, expected: Expected) -> So
     columns = dict(zip(header.names, zip(*body, strict=True) if body else [()] * len(header.names), strict=False))
     frame = pl.DataFrame([_series(name, values, name in texts) for name, values in columns.items()])
     remarks = ((f"read sheet {name!r}",) if len(book.sheet_names) > 1 else ()) + header.remarks
+    headings = headings_of(cell for row in rows[: header.first_row][-1:] for cell in row if isinstance(cell, str))
     whole = Sheet(frame, top + np.arange(header.first_row, len(rows)), "row", "", header.is_written, remarks)
     found = examples_only(whole, expected.schema)
     if len(found) < len(whole):  # units or notes may have been all that made a column text
@@ -52,7 +53,7 @@ def workbook_source(data: bytes, options: ReadOptions, expected: Expected) -> So
         mixed = [column.name for column in frame if column.dtype == pl.String]
         again = [_series(name, [columns[name][at] for at in kept], name in texts) for name in mixed]
         found = replace(found, frame=found.frame.with_columns(again))
-    return without_totals(found.source(), expected.schema, True)
+    return without_totals(found.source(headings=headings), expected.schema, True)
 
 
 def _series(name: str, values: Sequence[Any], as_text: bool) -> pl.Series:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from nearwood.kernels.neighbors.layout import Ranking, Rows, Statistics
-from nearwood.model import State, checked_array
+from nearwood.model import Scored, State, checked_array
 from nearwood.neighbors.distance import Distance
 from nearwood.neighbors.neighbor_model import NeighborModel, require_enough_rows
 from nearwood.neighbors.neighborhood import Neighbors, merged
@@ -20,6 +20,7 @@ from nearwood.runtime.threads import spans, thread_count
 from nearwood.table.copies import identical_rows
 from nearwood.table.holdout import Examples
 from nearwood.table.schema import Schema
+from nearwood.table.scores import Score
 from nearwood.table.table import Table
 from nearwood.table.target import Target, classes_of
 
@@ -64,13 +65,16 @@ class CondensedModel(NeighborModel):
 
     @classmethod
     def losses_by_setting(
-        cls, training: Examples, scored: Sequence[tuple[Examples, np.ndarray]], values: Sequence[int], **settings: Any
+        cls, training: Examples, scored: Scored, values: Sequence[int], score: Score, /, **settings: Any
     ) -> np.ndarray:
         settings.pop("n_neighbors", None)
         models, n_jobs = (cls.fit(training, n_neighbors=k, **settings) for k in values), settings.get("n_jobs")
         return np.transpose(
             [
-                [rows.target.losses(model.predict(rows.table, n_jobs).values) @ weights for rows, weights in scored]
+                [
+                    score.losses(rows.target, model.predict(rows.table, n_jobs, True)) @ weights
+                    for rows, weights in scored
+                ]
                 for model in models
             ]
         )

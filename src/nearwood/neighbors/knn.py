@@ -3,14 +3,16 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from nearwood.model import Sweep
 from nearwood.neighbors.distance import Distance
-from nearwood.neighbors.leave_out import LARGEST_AUTO_K, leave_one_out_path
+from nearwood.neighbors.leave_out import leave_one_out_path
 from nearwood.neighbors.neighbor_model import NeighborModel
 from nearwood.neighbors.vote import Voting
-from nearwood.registry import KNN
+from nearwood.registry import KNN, K
 from nearwood.runtime.errors import require_whole_number
 from nearwood.runtime.threads import thread_count
 from nearwood.table.holdout import Examples
+from nearwood.table.scores import plain_score
 from nearwood.table.target import ClassWeight
 
 
@@ -37,11 +39,16 @@ class KNNModel(NeighborModel):
         voting, threads = Voting(**rules, class_weights=examples.class_weights(class_weight)), thread_count(n_jobs)
         distance = Distance.measure(examples, metric, scale, threads)
         model = cls.over(examples, distance, 1 if n_neighbors == "auto" else int(n_neighbors), voting, scale, threads)
-        if n_neighbors != "auto":
-            return model
-        rows, searcher = model.searcher.to_hold_out(threads)
-        path = leave_one_out_path(searcher, rows, voting, LARGEST_AUTO_K, threads, False)
-        return replace(model, k=1 + path.best_position)
+        if n_neighbors == "auto":
+            sweep = Sweep(K, plain_score(model.target), with_training=False)
+            if not examples.are_independent and (splits := examples.enough_splits()):
+                settings = {"metric": metric, "scale": scale, "class_weight": class_weight, "n_jobs": threads}
+                path = cls.path(examples, splits, sweep, **settings, **rules)
+            else:
+                rows, searcher = model.searcher.to_hold_out(threads)
+                path = leave_one_out_path(searcher, rows, voting, sweep, threads)
+            model = replace(model, k=path.best(K))
+        return model.with_ranges_apart(examples, threads)
 
     @property
     def title(self) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from nearwood.model import LossPath
+from nearwood.model import LossPath, Sweep
 from nearwood.neighbors.distance import Distance, Points
 from nearwood.neighbors.neighborhood import Neighbors, merged
 from nearwood.neighbors.searcher import LocalSearcher, Searcher
@@ -47,18 +47,23 @@ def search_leaving_out(
         searcher.search(examples.rows(rows[chosen]), k + size, threads, partial(narrow, chosen, size))
 
 
-def leave_one_out_path(
-    searcher: Searcher, examples: Examples, voting: Voting, largest: int, threads: int, with_training: bool
-) -> LossPath:
+def leave_one_out_path(searcher: Searcher, examples: Examples, voting: Voting, sweep: Sweep, threads: int) -> LossPath:
     """Each row is left out with its copies. The path stops short of `largest` where there are too few rows."""
-    largest, rows = min(largest, len(examples) - int(np.bincount(examples.copies).max())), examples.sample()
+    largest, rows = (
+        min(sweep.largest or LARGEST_AUTO_K, len(examples) - int(np.bincount(examples.copies).max())),
+        examples.sample(),
+    )
     truth, losses = examples.target[rows], np.zeros((2, largest, len(rows)))
 
+    def losses_by_k(at: np.ndarray, found: Neighbors) -> list[np.ndarray]:
+        own, predictions = truth[at], voting.for_each_k(found, None, sweep.score.needs_probabilities)
+        return [sweep.score.losses(own, prediction) for prediction in predictions]
+
     def score(at: np.ndarray, others: Neighbors, copies: np.ndarray) -> None:
-        losses[1][:, at] = truth[at].losses(voting.for_each_k(others))
-        if with_training:  # putting the copies back, at distance 0, saves a second search
+        losses[1][:, at] = losses_by_k(at, others)
+        if sweep.with_training:  # putting the copies back, at distance 0, saves a second search
             own = Neighbors(np.zeros(copies.shape), copies, examples.target[copies], np.zeros_like(others.unlisted))
-            losses[0][:, at] = truth[at].losses(voting.for_each_k(merged([own, others], largest)))
+            losses[0][:, at] = losses_by_k(at, merged([own, others], largest))
 
     if largest:
         search_leaving_out(searcher, examples, rows, examples.copies, largest, threads, score)

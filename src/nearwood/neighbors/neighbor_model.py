@@ -1,25 +1,37 @@
 """What the neighbour models share: training rows to search, and how the nearest k vote."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nearwood.model import LossPath, Model, State, checked_array, optional_array, pooled_path, stored_array
+from nearwood.model import (
+    LossPath,
+    Model,
+    Scored,
+    State,
+    Sweep,
+    checked_array,
+    optional_array,
+    pooled_path,
+    stored_array,
+)
 from nearwood.neighbors.distance import METRICS, SCALES, Distance, Space
 from nearwood.neighbors.leave_out import LARGEST_AUTO_K, leave_one_out_path, search_leaving_out
 from nearwood.neighbors.neighborhood import Neighbors
 from nearwood.neighbors.searcher import LocalSearcher, Searcher, searcher_for
 from nearwood.neighbors.vote import Voting
 from nearwood.neighbors.voters import voters_of
+from nearwood.ranges import Ranges
 from nearwood.runtime.errors import InputError, counted, require_choice, require_whole_number
 from nearwood.runtime.threads import spans, thread_count
+from nearwood.table.amounts import Amounts
 from nearwood.table.categories import MISSING
-from nearwood.table.holdout import Examples, Split
+from nearwood.table.holdout import Examples, Split, out_of_fold
 from nearwood.table.outline import Outline
 from nearwood.table.schema import Schema
+from nearwood.table.scores import Score
 from nearwood.table.table import Table
 from nearwood.table.target import Prediction, Target, are_weights
 
@@ -51,6 +63,10 @@ class NeighborModel(Model):
         return self.searcher.space.distance
 
     @property
+    def class_weights(self) -> np.ndarray | None:
+        return self.voting.class_weights
+
+    @property
     def setting(self) -> int:
         return self.k
 
@@ -72,8 +88,21 @@ class NeighborModel(Model):
         return rows if self.kept is None else self.kept[rows]
 
     def renumbered(self, rows: np.ndarray) -> Self:
-        model, outline = replace(self, kept=rows if self.kept is None else rows[self.kept]), super().outline()
-        return model if outline is None else model.with_outline(outline)
+        model = replace(self, kept=rows if self.kept is None else rows[self.kept])
+        vars(model).update({name: value for name, value in vars(self).items() if name in ("_outline", "_ranges")})
+        return model
+
+    def with_ranges_apart(self, examples: Examples, threads: int) -> Self:
+        """Related rows must be held out together, and later the model will not know which they are."""
+
+        def predict(training: Examples, held_out: Table) -> Prediction:
+            searcher = searcher_for(training, self.searcher.space, threads)
+            return replace(self, searcher=searcher, k=min(self.k, len(training))).predict(held_out, threads, True)
+
+        if isinstance(self.target, Amounts) and not examples.are_independent and (splits := examples.enough_splits()):
+            rows, prediction = out_of_fold(splits, predict)
+            self.keep_ranges(Ranges.measured(examples.target[rows], prediction))
+        return self
 
     @property
     def rows_spanned(self) -> int:
@@ -154,40 +183,36 @@ class NeighborModel(Model):
         return len(table) == len(self.searcher) and not self.neighbors(sample, 1, n_jobs).distances.any()
 
     @classmethod
-    def path(
-        cls,
-        examples: Examples,
-        splits: Sequence[Split],
-        /,
-        largest: int | None,
-        with_training: bool = True,
-        **settings: Any,
-    ) -> LossPath:
-        largest = largest or cls.largest_tuned
+    def path(cls, examples: Examples, splits: Sequence[Split], sweep: Sweep, /, **settings: Any) -> LossPath:
+        largest = sweep.largest or cls.largest_tuned
         if not splits:
             model, threads = cls.fit(examples, **settings), thread_count(settings.get("n_jobs"))
-            return leave_one_out_path(model.searcher, examples, model.voting, largest, threads, with_training)
+            return leave_one_out_path(model.searcher, examples, model.voting, sweep, threads)
         ks = range(1, min(largest, *(int(split.kept.sum()) for split in splits)) + 1)
         class_weights = examples.class_weights(settings.get("class_weight"))
-        losses = partial(cls.losses_by_setting, values=ks, **settings)
-        return pooled_path(splits, examples.sample(), class_weights, with_training, losses)
+
+        def losses(training: Examples, scored: Scored) -> np.ndarray:
+            return cls.losses_by_setting(training, scored, ks, sweep.score, **settings)
+
+        return pooled_path(splits, examples.sample(), class_weights, sweep.with_training, losses)
 
     @classmethod
     def losses_by_setting(
-        cls, training: Examples, scored: Sequence[tuple[Examples, np.ndarray]], values: Sequence[int], **settings: Any
+        cls, training: Examples, scored: Scored, values: Sequence[int], score: Score, /, **settings: Any
     ) -> np.ndarray:
-        """From one search, at the largest k."""
+        """For each set of `scored` rows, the summed loss at the ascending `values` of k, from one search."""
         model = cls.fit(training, **{name: value for name, value in settings.items() if value != "auto"})
         losses = np.zeros((len(scored), len(values)))
         for total, (rows, weights) in zip(losses, scored, strict=True):
             for span in spans(len(rows), _BATCH_CELLS // (values[-1] + model.target.tally_width)):
-                predicted = model.for_each_k(rows.table[span], values, settings.get("n_jobs"))
-                total += (rows.target[span].losses(predicted) * weights[span]).sum(axis=1)
+                predictions = model.for_each_k(
+                    rows.table[span], values, settings.get("n_jobs"), score.needs_probabilities
+                )
+                total += [(score.losses(rows.target[span], each) * weights[span]).sum() for each in predictions]
         return losses
 
-    def for_each_k(self, table: Table, ks: Sequence[int], n_jobs: int | None) -> np.ndarray:
-        """The predicted values, as ks by rows."""
-        return self.voting.for_each_k(self.neighbors(table, ks[-1], n_jobs), ks)
+    def for_each_k(self, table: Table, ks: Sequence[int], n_jobs: int | None, detailed: bool) -> Iterator[Prediction]:
+        return self.voting.for_each_k(self.neighbors(table, ks[-1], n_jobs), ks, detailed)
 
     @property
     def is_plain_vote(self) -> bool:

@@ -1,6 +1,6 @@
 """From neighbours to votes and a prediction."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -75,7 +75,7 @@ class Voting:
         prediction = found.target.estimate(votes, detailed)
         if prediction.doubts is not None:
             prediction.doubts[:, 1] = found.distances.cumsum(axis=1)[:, -1] / found.k
-        if self.vote_ties == "nearest":
+        if self.vote_ties == "nearest" and found.target.decision.threshold is None:
             return prediction._replace(values=self._nearest_winners(found, votes))
         return prediction
 
@@ -109,13 +109,15 @@ class Voting:
         np.minimum.at(nearest, (np.arange(len(votes))[:, None], found.target.values), found.distances)
         return np.where(votes == votes.max(axis=1, keepdims=True), nearest, np.inf).argmin(axis=1)
 
-    def for_each_k(self, found: Neighbors, ks: Sequence[int] | None = None) -> np.ndarray:
-        """The predicted values as ks by queries. By default k runs from 1 to the search's own."""
+    def for_each_k(
+        self, found: Neighbors, ks: Sequence[int] | None = None, detailed: bool = False
+    ) -> Iterator[Prediction]:
+        """By default k runs from 1 to the search's own."""
         if self.vote_ties == "nearest" or found.target.weights_are_counts or (ks is not None and len(ks) < found.k):
-            return np.array([self.predict(found.nearest(k)).values for k in ks or range(1, found.k + 1)])
+            yield from (self.predict(found.nearest(k), detailed) for k in ks or range(1, found.k + 1))
+            return
         found = found.in_order_of_value() if self.distance_ties == "share" else found
-        strengths, values = self.strengths(found.distances), []
-        running = found.target[:, :0].sums_by_query()
+        strengths, running = self.strengths(found.distances), found.target[:, :0].sums_by_query()
         for k in range(1, found.k):
             running += found.target[:, k - 1 : k].sums_by_query(strengths[:, k - 1 : k])
             votes = running.copy()
@@ -123,8 +125,8 @@ class Voting:
                 shared = np.flatnonzero(found.distances[:, k - 1] == found.distances[:, k])
                 if len(shared):
                     votes[shared] = self._shared_votes(found.take(shared).nearest(k))
-            values.append(found.target.estimate(self._weighted_by_class(votes), False).values)
-        return np.array([*values, self.predict(found).values])
+            yield found.target.estimate(self._weighted_by_class(votes), detailed)
+        yield self.predict(found, detailed)
 
     def _shared_votes(self, found: Neighbors) -> np.ndarray:
         """All rows at the distance of the k-th place share the places that the nearer rows leave."""

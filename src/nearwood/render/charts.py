@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from nearwood.render.terminal import distinct_labels, percent, shortened
-from nearwood.runtime.errors import counted, figure
+from nearwood.render.terminal import capitalised, distinct_labels, shortened
+from nearwood.runtime.errors import counted
+from nearwood.table.scores import BY_KEY, Score
 
 if TYPE_CHECKING:
+    from nearwood.analysis.decisions import Ranking
     from nearwood.analysis.learning_curves import LearningCurves
     from nearwood.analysis.metrics import Roc
     from nearwood.analysis.tuning import Tuning
@@ -24,6 +26,7 @@ class Series(NamedTuple):
     y: ArrayLike  # NaN where there is no score
     band: tuple[ArrayLike, ArrayLike] | None = None  # its lower and upper edge
     model: str | None = None  # whose colour it takes on the report's page
+    is_dots: bool = False
 
 
 class Highlight(NamedTuple):
@@ -43,41 +46,39 @@ class Chart(NamedTuple):
     title: str = ""
     note: str = ""
     highlight: Highlight | None = None
-    x_scale: Literal["count", "log count", "rate"] = "count"
+    x_scale: Literal["count", "log count", "rate", "amount"] = "count"
     y_scale: Literal["rate", "amount"] = "rate"
 
 
 def tuning_chart(tuning: "Tuning", shown: int | None = None) -> Chart:
     """Of the first `shown` values."""
-    values, parameter = tuning.values[:shown], tuning.parameter
-    is_rate, score = tuning.score == "accuracy", tuning.best_score
-    name = "Accuracy" if is_rate else "RMSE"
+    values, parameter, score = tuning.values[:shown], tuning.parameter, BY_KEY[tuning.score]
     return Chart(
         [
             Series("held out", values, tuning.held_out[:shown], model=tuning.kind.name),
             Series("training", values, tuning.training[:shown]),
         ],
-        tuning.kind.parameter.label,
-        f"Weighted {name.replace('A', 'a')}" if tuning.weighted else name,
-        f"{name} by {parameter}",
+        tuning.tuned.label,
+        f"Weighted {score.title}" if tuning.weighted else capitalised(score.title),
+        f"{capitalised(score.title)} by {parameter}",
         f"{counted(tuning.rows, 'row')} scored by {tuning.method}",
         Highlight(
-            f"best: {parameter} = {tuning.best}, {percent(score) if is_rate else figure(score)}", tuning.best, score
+            f"best: {parameter} = {tuning.best}, {score.text(tuning.best_score)}", tuning.best, tuning.best_score
         ),
-        y_scale="rate" if is_rate else "amount",
+        y_scale="rate" if score.is_rate else "amount",
     )
 
 
-def learning_chart(series: Sequence[Series], note: str) -> Chart:
-    return Chart(series, "Training rows", "Held-out accuracy", "Learning curve" + "s" * (len(series) > 1), note)
+def learning_chart(series: Sequence[Series], note: str, score: Score) -> Chart:
+    title, scale = "Learning curve" + "s" * (len(series) > 1), "rate" if score.is_rate else "amount"
+    return Chart(series, "Training rows", f"Held-out {score.title}", title, note, y_scale=scale)  # type: ignore[arg-type]
 
 
 def draws_chart(curves: "LearningCurves") -> Chart:
     draws, rows = counted(curves.repeats, "stratified draw"), counted(curves.rows, "row")
     lines = zip(curves.names, curves.means, curves.lows, curves.highs, strict=True)
     series = [Series(name, curves.sizes, mean, (low, high)) for name, mean, low, high in lines]
-    chart = learning_chart(series, f"Mean and range of {draws}, each scored on {rows}")
-    return chart if curves.score == "accuracy" else chart._replace(y_label="Held-out RMSE", y_scale="amount")
+    return learning_chart(series, f"Mean and range of {draws}, each scored on {rows}", BY_KEY[curves.score])
 
 
 def roc_chart(
@@ -87,6 +88,41 @@ def roc_chart(
     named = zip_longest(distinct_labels(curves, _NAME_LETTERS), curves.values(), models)
     series = [Series(f"{name} (AUC {curve.auc:.3f})", curve[0], curve[1], model=model) for name, curve, model in named]
     return Chart(series, "False positive rate", "True positive rate", title, note, x_scale="rate")
+
+
+def decision_charts(rankings: Mapping[str, "Ranking"], models: Sequence[str], label: str) -> list[Chart]:
+    """Gains, precision against recall, and the first model's calibration. `label` names the positive class."""
+    named, first = list(zip(rankings.items(), models, strict=True)), next(iter(rankings.values()))
+    rate, (said, seen) = first.is_positive.mean(), first.calibration
+    gains = [Series(name, *own.gains, model=model) for (name, own), model in named]
+    precisions = [Series(name, *own.precision_by_recall, model=model) for (name, own), model in named]
+    ends = [0, max(*said, *seen)]
+    calibration = [Series(gains[0].name, said, seen, model=models[0]), Series("exact", ends, ends)]
+    rates: dict[str, Any] = {"x_scale": "rate"}
+    return [
+        Chart(
+            [*gains, Series("at random", [0, 1], [0, 1])],
+            "Rows looked at, likeliest first",
+            f"{label} rows found",
+            "Gains",
+            **rates,
+        ),
+        Chart(
+            [*precisions, Series("at random", [0, 1], [rate, rate])],
+            f"{label} rows found",
+            f"Flagged rows that are {label}",
+            "Precision and recall",
+            **rates,
+        ),
+        Chart(
+            calibration,
+            "Predicted probability",
+            f"Rows that are {label}",
+            "Calibration",
+            "In bins of equal rows",
+            **rates,
+        ),
+    ]
 
 
 def class_roc_chart(curves: Mapping[Any, "Roc"], scored: str, model_name: str = "") -> Chart:

@@ -5,7 +5,7 @@ from functools import partial
 
 from nearwood.analysis.explanation import RANGE_COVERAGE, Explanation
 from nearwood.neighbors.voters import Balance, Neighbor
-from nearwood.render.terminal import percent, printable, screen_width, shortened, table, wrapped
+from nearwood.render.terminal import paragraphs, percent, printable, screen_width, shortened, table, wrapped
 from nearwood.runtime.errors import counted, figure
 from nearwood.table.categories import Level
 from nearwood.tree.questions import EXACT_DIGITS, Step, value_text
@@ -29,15 +29,15 @@ def explanation_text(explanation: Explanation) -> str:
         headline += f" ({percent(RANGE_COVERAGE, 0)} range {low} to {high})"
     parts, neighbors = [headline, *_reasons_text(explanation)], explanation.neighbors or []
     if path is not None:
-        return "\n\n".join([*parts, _path_text(explanation, path)])
+        return paragraphs([*parts, _path_text(explanation, path)])
     if explanation.balance is not None:
-        return "\n\n".join([*parts, *_appraisal_text(explanation, neighbors, explanation.balance)])
+        return paragraphs([*parts, *_appraisal_text(explanation, neighbors, explanation.balance)])
     ending = (
         _votes_text(explanation, classes, shares)
         if classes and shares
         else "The prediction is the mean of the voters' values, weighted by their votes."
     )
-    return "\n\n".join([*parts, *_neighbors_text(explanation, neighbors), ending])
+    return paragraphs([*parts, *_neighbors_text(explanation, neighbors), ending])
 
 
 def _label(explanation: Explanation, label: Level) -> str:
@@ -131,7 +131,7 @@ def _path_text(explanation: Explanation, path: list[Step]) -> str:
         lines.append(f"These are the leaf's {len(shown)} leading classes, of {len(classes):,}.")
     if classes and any(sum(step.counts) != step.rows for step in path):
         lines.append("The classes' figures are sums of weights.")
-    return "\n\n".join(lines)
+    return paragraphs(lines)
 
 
 def _neighbors_text(explanation: Explanation, neighbors: list[Neighbor]) -> list[str]:
@@ -179,9 +179,8 @@ def _votes_text(explanation: Explanation, classes: list[Level], shares: list[flo
     ranked = sorted((at for at, vote in enumerate(votes) if vote), key=lambda at: -votes[at])
     rows = [[classes[at], figure(votes[at]), percent(shares[at])] for at in ranked]
     text = table(["class", "votes", "probability"], rows)
-    if len(ranked) > 1 and votes[ranked[0]] == votes[ranked[1]]:
-        text += f"\n\nThe vote is tied; the model's rule for ties gives it to {printable(explanation.prediction)}."
-    return text
+    tie = f"The vote is tied; the model's rule for ties gives it to {printable(explanation.prediction)}."
+    return paragraphs([text, tie * (len(ranked) > 1 and votes[ranked[0]] == votes[ranked[1]])])
 
 
 def _own_cell(explanation: Explanation, name: str, digits: int | None = None) -> str:

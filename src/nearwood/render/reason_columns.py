@@ -11,15 +11,15 @@ from nearwood.table.conversion import source_names
 from nearwood.table.dataset import Dataset
 
 
-def reason_columns(batch: Dataset, effects: np.ndarray, count: int) -> dict[str, Any]:
-    """As in `reason_1` "plan = yes" and `effect_1` 0.42. A row with fewer reasons has gaps."""
+def reason_columns(batch: Dataset, chosen: np.ndarray, effects: np.ndarray, count: int) -> dict[str, Any]:
+    """As in `reason_1` "plan = yes" and `effect_1` 0.42. `effects` are those of the `chosen` rows."""
     schema, columns = batch.table.schema, strongest(effects, count)
     names, sizes = source_names(batch.parts[0], schema, True), np.take_along_axis(effects, columns, 1)
     texts, places, found = [pl.Series([None], dtype=pl.String)], np.zeros(columns.shape, np.int64), {}
     for at in np.unique(columns[sizes != 0]).tolist():
         rows, ranks = np.nonzero((columns == at) & (sizes != 0))
         name = names[schema.names[at]]
-        cells = plain_column(batch.as_written(name).gather(rows))
+        cells = plain_column(batch.as_written(name).gather(chosen[rows]))
         written = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0") if cells.dtype.is_float() else cells
         places[rows, ranks] = sum(map(len, texts)) + np.arange(len(rows))
         written = written.cast(pl.String).str.strip_chars().replace("", None)

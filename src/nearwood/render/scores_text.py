@@ -5,10 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from nearwood.analysis.amount_metrics import AmountEvaluation
+from nearwood.analysis.drift import drift_text
 from nearwood.analysis.metrics import Evaluation
 from nearwood.analysis.tuning import Tuning
-from nearwood.render.terminal import UNDEFINED, decimal, percent, screen_width, table, wrapped
+from nearwood.render.terminal import UNDEFINED, decimal, paragraphs, percent, printable, screen_width, table, wrapped
 from nearwood.runtime.errors import counted, figure
+from nearwood.table.scores import BY_KEY
 
 # With more classes a matrix is wider than a terminal, so the commonest mistakes stand in for it.
 MOST_CLASSES_IN_MATRIX = 12
@@ -34,7 +36,16 @@ def evaluation_text(evaluation: Evaluation | AmountEvaluation) -> str:
         ["Accuracy", percent(evaluation.accuracy), right],
         ["Balanced accuracy", percent(evaluation.balanced_accuracy), "the mean recall"],
         ["AUC", *auc],
+        ["Log loss", decimal(evaluation.log_loss), ""],
     ]
+    if evaluation.threshold is not None:
+        headline.append(
+            ["Threshold", percent(evaluation.threshold), f"the least probability of a predicted {evaluation.positive}"]
+        )
+    if (cost := evaluation.cost) is not None:
+        mistakes = f"{cost.missed:,} missed and {counted(cost.false_alarms, 'false alarm')}"
+        others = f"flagging none would cost {figure(cost.flagging_none)}, and all {figure(cost.flagging_all)}"
+        headline.append(["Cost", figure(cost.total), f"{mistakes}; {others}"])
     per_class: list[list[object]] = [
         [
             *(figures.label, f"{figures.rows:,}"),
@@ -44,7 +55,7 @@ def evaluation_text(evaluation: Evaluation | AmountEvaluation) -> str:
         for figures in evaluation.per_class
     ]
     classes = table(["class", "rows", "precision", "recall", "F1", "AUC", ""], per_class)
-    return "\n\n".join([table(None, headline), classes, _confusion_text(evaluation)])
+    return paragraphs([table(None, headline), classes, _confusion_text(evaluation), _drift(evaluation)])
 
 
 def _errors_text(evaluation: AmountEvaluation) -> str:
@@ -67,7 +78,11 @@ def _errors_text(evaluation: AmountEvaluation) -> str:
         f"{percent(asked, 0)} ranges hold {percent(held)} of the rows, and their median width is {figure(width)}."
         for asked, held, width in evaluation.ranges
     ]
-    return "\n\n".join(filter(None, [table(header, rows, screen_width()), "\n".join(ranges)]))
+    return paragraphs([table(header, rows, screen_width()), "\n".join(ranges), _drift(evaluation)])
+
+
+def _drift(evaluation: Evaluation | AmountEvaluation) -> str:
+    return wrapped(printable(drift_text(evaluation.drift)), screen_width())
 
 
 def _confusion_text(evaluation: Evaluation) -> str:
@@ -80,11 +95,12 @@ def _confusion_text(evaluation: Evaluation) -> str:
         return "No mistakes."
     pairs.sort(key=lambda pair: -confusion[pair])
     rows = [[classes[true], classes[wrong], f"{confusion[true, wrong]:,}"] for true, wrong in pairs[:_MISTAKES_LISTED]]
-    return "The commonest mistakes:\n" + table(["true", "predicted", "rows"], rows)
+    return paragraphs(["The commonest mistakes:", table(["true", "predicted", "rows"], rows)])
 
 
 def tuning_text(tuning: Tuning) -> str:
-    best, (name, written) = tuning.best, _ERRORS.get(tuning.score, ("accuracy", lambda share: percent(share, 2)))
+    best, score = tuning.best, BY_KEY[tuning.score]
+    name, written = score.title, "{:.2%}".format if score.is_rate else figure
     rows = [
         [value, written(training), written(held_out), "<- best" if value == best else ""]
         for value, training, held_out in zip(tuning.values, tuning.training, tuning.held_out, strict=True)
@@ -93,4 +109,4 @@ def tuning_text(tuning: Tuning) -> str:
         f"Best {tuning.parameter} for the {tuning.kind.name} model: {best}, with {written(tuning.best_score)} "
         f"{'weighted ' * tuning.weighted}{name} ({tuning.method}, {counted(tuning.rows, 'row')})."
     )
-    return f"{table([tuning.parameter, 'training', 'held out', ''], rows)}\n\n{wrapped(verdict, screen_width())}"
+    return paragraphs([table([tuning.parameter, "training", "held out", ""], rows), wrapped(verdict, screen_width())])

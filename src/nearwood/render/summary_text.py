@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from nearwood.render.terminal import UNDEFINED, printable, table
+from nearwood.render.terminal import UNDEFINED, paragraphs, printable, table
 from nearwood.runtime.errors import counted
 from nearwood.table.schema import date_text
 
@@ -36,7 +36,7 @@ def summary_text(summary: "Summary") -> str:
         parts.append(table(["category column", "values", "gaps", "distinct", "commonest"], categories))
     if sum(column.count > 0 for column in numeric) > 1:
         parts.append(table(None, _extremes(summary)))
-    return "\n\n".join(parts)
+    return paragraphs(parts)
 
 
 def _number_tables(measured: Sequence[tuple[str, int, "NumberSummary | None"]]) -> list[str]:

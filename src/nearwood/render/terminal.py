@@ -24,12 +24,35 @@ def printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def percent(fraction: float | None, digits: int = 1) -> str:
     return UNDEFINED if fraction is None else f"{fraction:.{digits}%}"
 
 
 def decimal(value: float | None, digits: int = 3) -> str:
     return UNDEFINED if value is None else f"{value:.{digits}f}"
+
+
+class TextTable(str):
+    """It keeps its cells, so that a notebook can show them as a table."""
+
+    lines: list[list[str]]
+    headers: int
+    are_numeric: list[bool]
+
+
+class Paragraphs(str):
+    parts: list[str]
+
+
+def paragraphs(parts: Iterable[str]) -> str:
+    """Those that are not empty, with a blank line between them."""
+    text = Paragraphs("\n\n".join(parts := list(filter(None, parts))))
+    text.parts = parts
+    return text
 
 
 def table(
@@ -52,17 +75,20 @@ def table(
             blocks.append(list(range(repeated)))
         blocks[-1].append(at)
 
+    are_numeric = [all(map(_NUMBER.fullmatch, cells[header is not None :])) for cells in columns]
+
     def rendered(block: list[int]) -> str:
         grid, shown = Grid.grid(padding=(0, 2)), [at for at in block if widths[at]]
         for at in shown:
-            is_numeric = all(map(_NUMBER.fullmatch, columns[at][header is not None :]))
-            grid.add_column(justify="right" if is_numeric else "left", width=widths[at], no_wrap=True)
+            grid.add_column(justify="right" if are_numeric[at] else "left", width=widths[at], no_wrap=True)
         # One cell of many lines for each column, since Rich spends most of its time by the cell.
         grid.add_row(*(Text("\n".join(columns[at])) for at in shown))
         console = Console(file=io.StringIO(), width=sum(widths) + 2 * len(widths) + 1, height=25, force_jupyter=False)
         return "\n".join("".join(part.text for part in line).rstrip() for line in console.render_lines(grid, pad=False))
 
-    return "\n\n".join(map(rendered, blocks))
+    text = TextTable("\n\n".join(map(rendered, blocks)))
+    text.lines, text.headers, text.are_numeric = lines, int(header is not None), are_numeric
+    return text
 
 
 def screen_width() -> int | None:

@@ -26,8 +26,6 @@ class Amounts(Target):
 
     column: Column  # how training wrote the numbers
 
-    score_name = "rmse"
-
     @classmethod
     def of(cls, values: np.ndarray, column: Column, name: str | None = None) -> Self:
         """NaN is an unlabelled row, which must be left out before a model sees it."""
@@ -99,30 +97,23 @@ class Amounts(Target):
         *_, values, squares = self._tallied_fractions(tallies)[:, 0].T
         return np.column_stack([self.tallied_weights(tallies), values * self._magnitude, squares])
 
-    def sums_from(self, weights: np.ndarray, means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
-        squares = self._squares(means) + (deviations / self._width) ** 2
-        return np.column_stack([weights, weights * means, weights * squares])
-
     def estimate(self, sums: np.ndarray, detailed: bool) -> Prediction:
         """The mean, which rounding may not take past the training values."""
         means = np.clip(sums[:, 1] / sums[:, 0], self.extent.low, self.extent.high)
         if not detailed:
             return Prediction(means)
-        spreads = np.sqrt(self.losses_of_sums(sums, means) / sums[:, 0])
+        spreads = np.sqrt(self._squared_errors(sums, means) / sums[:, 0])
         return Prediction(means, None, np.column_stack([spreads, np.zeros(len(sums))]))
 
     def losses(self, predicted: np.ndarray) -> np.ndarray:
         return np.square(predicted - self.values)
 
-    def losses_of_sums(self, sums: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    def _squared_errors(self, sums: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """Of the rows behind each sum together."""
         weights, totals, squares = sums.T
         means = np.divide(totals, weights, out=np.array(predicted), where=weights > 0)
         losses = squares - weights * (self._squares(means) - ((means - predicted) / self._width) ** 2)
         return np.where(losses > _ROUNDING * squares, losses, 0) * self._width**2
-
-    def scores(self, losses: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The root of the mean squared error."""
-        return np.sqrt(losses / weights)
 
 
 def amounts_in(target: Target) -> Amounts:

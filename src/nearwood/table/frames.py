@@ -20,7 +20,7 @@ from nearwood.table.inference import lone_target, plan_for
 from nearwood.table.options import ReadOptions
 from nearwood.table.profiles import profile_of
 from nearwood.table.schema import MICROSECONDS_A_DAY, Column, Schema, require_distinct
-from nearwood.table.source import Cells, Source, Stored
+from nearwood.table.source import Cells, Source, Stored, named_column
 from nearwood.table.table import Table
 from nearwood.table.target import Labels
 
@@ -33,15 +33,21 @@ _ALL = slice(None)
 
 
 def as_table(
-    data: Any, categorical: Features = None, numeric: Features = None, threads: int = 1, keep_all: bool = False
+    data: Any,
+    categorical: Features = None,
+    numeric: Features = None,
+    threads: int = 1,
+    keep_all: bool = False,
+    ignored: tuple[str, ...] = (),
 ) -> Table:
     """Training rows, whose columns mean what they would in a file. With `keep_all`, none is set aside."""
-    if isinstance(data, Table) and categorical is None and numeric is None:
+    if isinstance(data, Table) and categorical is None and numeric is None and not ignored:
         return data
     source = source_of(data)
     require_distinct(source.names)
     options = feature_options(source.names, categorical, numeric)
-    if source.matrix is not None and not (options.categorical or options.numeric):
+    options = replace(options, ignore=tuple(named_column(name, source.names) for name in ignored))
+    if source.matrix is not None and not (options.categorical or options.numeric or ignored):
         # An array is taken as it is meant, and most dataframes of numbers show at a glance that they can be.
         first_rows = zip(source.names, source.matrix.T, strict=True) if source.named else ()
         if not any(may_count_rows(name, values) for name, values in first_rows):
@@ -52,7 +58,7 @@ def as_table(
     if isinstance(data, Table):  # it keeps how its file was read
         written = {column.name: column for column in data.schema.numeric}
         columns = tuple(new if new.is_categorical else written.get(new.name, new) for new in schema.columns)
-        schema = replace(data.schema, columns=columns)
+        schema = replace(data.schema, columns=columns, inputs=data.schema.names if ignored else data.schema.inputs)
     return training_table(source, schema, threads)
 
 
@@ -164,7 +170,11 @@ def _other_columns(data: Any, rows: slice) -> tuple[tuple[str, ...], list[Any], 
 def _table_cells(table: Table, rows: slice) -> Callable[[Column], Cells]:
     def cells_of(column: Column) -> Cells:
         cells = table.column(column.name)[rows]
-        return Cells("category", cells, list(column.levels)) if column.is_categorical else Cells(column.kind, cells)
+        if not column.is_categorical:
+            return Cells(column.kind, cells)
+        return Cells("category", cells, list(column.levels)).in_order(
+            column.levels[at] for at in np.argsort(column.ranks)
+        )
 
     return cells_of
 
@@ -178,7 +188,9 @@ def array_cells(array: np.ndarray) -> Cells:
     if kind in "mM":
         ticks = array.astype(f"{kind}8[us]")
         days = np.where(np.isnat(ticks), np.nan, ticks.view(np.int64) / MICROSECONDS_A_DAY)
-        return Cells("date" if kind == "M" else "number", days)
+        cells = Cells("date" if kind == "M" else "number", days)
+        cells.are_durations = kind == "m"
+        return cells
     if kind == "b":
         return Cells("category", array.astype(np.int32), [False, True])
     return _object_cells(array)
@@ -229,7 +241,8 @@ def _number_cells(pieces: list[np.ndarray], are_integers: bool, exact: Callable[
 def _pandas_cells(series: Any) -> Cells:
     dtype, values = series.dtype, series.array
     if dtype.name == "category":
-        return _value_cells(dtype.categories.tolist(), values.codes.astype(np.int32), "category")
+        cells = _value_cells(dtype.categories.tolist(), values.codes.astype(np.int32), "category")
+        return cells.in_order(cells.factorized[0] if dtype.ordered else ())
     if hasattr(dtype, "pyarrow_dtype"):
         return arrow_cells(sys.modules["pyarrow"].array(values, dtype.pyarrow_dtype))
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
@@ -259,9 +272,12 @@ def polars_cells(series: Any, typed_categories: bool = True) -> Cells:
         codes = coded.to_physical().to_numpy()
         codes = (np.fmax(codes, MISSING) if series.null_count() else codes).astype(np.intp)  # a null is NaN
         is_category = typed_categories and dtype != polars.String
-        return _value_cells(categories.to_series().to_list(), codes, "category" if is_category else "values")
+        cells = _value_cells(categories.to_series().to_list(), codes, "category" if is_category else "values")
+        return cells.in_order(dtype.categories if dtype == polars.Enum else ())
     if dtype == polars.Time:
-        return Cells("number", series.to_physical().to_numpy() / (1000 * MICROSECONDS_A_DAY))
+        cells = Cells("number", series.to_physical().to_numpy() / (1000 * MICROSECONDS_A_DAY))
+        cells.are_durations = True
+        return cells
     if dtype.is_numeric() or dtype.is_temporal():
         is_wide = dtype in (polars.Decimal, polars.Int128, polars.UInt128)
         chunks = (series.cast(polars.Float64) if is_wide else series).get_chunks() or [series]
@@ -285,7 +301,8 @@ def arrow_cells(array: Any, in_file: bool = False) -> Cells:
                 recoded(_arrow_numbers([chunk.indices], np.dtype(np.intp), MISSING)[0], np.array(own, np.int32))
             )
         stored: Stored = "category" if types.is_dictionary(dtype) and not in_file else "values"
-        return _value_cells(list(positions), np.concatenate(codes), stored)
+        cells = _value_cells(list(positions), np.concatenate(codes), stored)
+        return cells.in_order(cells.factorized[0] if types.is_dictionary(dtype) and dtype.ordered else ())
     if types.is_boolean(dtype):
         codes = _arrow_numbers([chunk.cast(arrow.int8()) for chunk in chunks], np.dtype(np.int32), MISSING)
         return _value_cells([False, True], np.concatenate(codes), "values")

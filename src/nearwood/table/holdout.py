@@ -13,10 +13,11 @@ from nearwood.runtime.errors import InputError
 from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import run_all
 from nearwood.table.copies import copy_groups, identical_rows, rank_within, row_hashes
+from nearwood.table.decisions import Stakes
 from nearwood.table.moments import OverParts, over_rows
 from nearwood.table.outline import Outline
 from nearwood.table.table import Table
-from nearwood.table.target import ClassWeight, Prediction, Target, classes_of, weights_of_classes
+from nearwood.table.target import ClassWeight, Decision, Labels, Prediction, Target, classes_of, weights_of_classes
 
 FOLDS = 5
 # This many rows measure an accuracy to a third of a percentage point.
@@ -115,6 +116,15 @@ class Examples:
     def to_hold_out(self) -> "Examples":
         """The rows that tuning draws from."""
         return self
+
+    def deciding(self, stakes: Stakes, class_weight: ClassWeight = None) -> "Examples":
+        """With the decision that a model of these rows will keep."""
+        target = self.require_rows().blank_target
+        counts = self.target_sums() if isinstance(target, Labels) else None
+        return self._with_decision(stakes.decision(target, counts, self.class_weights(class_weight)))
+
+    def _with_decision(self, decision: Decision) -> "Examples":
+        return Examples(self.table, replace(self.target, decision=decision), self.groups, self.times, self._copies)
 
     def outline(self, threads: int) -> Outline:
         return Outline.of(self.table, threads)

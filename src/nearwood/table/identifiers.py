@@ -14,6 +14,9 @@ ROW_COUNTER, IDENTIFIER, FREE_TEXT = "row counter", "identifier", "free text"
 
 _INDEX_NAME = re.compile(rf"(?i)unnamed: 0(\.\d)?|{UNNAMED}1|__index_level_\d+__|row[ _.]?(names?|id|no|num|number)|#")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(u?u?id|guid|index|idx|key|nr|no\.?|serial)|id[\W_].*|row|obs)|.*[a-z](Id|ID)")
+_OWNER_NAME = re.compile(
+    r"(?i)(customer|client|patient|subject|participant|user|member|person|account|e-?mail)([ _.]?(number|num|code))?"
+)
 _CODE_NAME = re.compile(r"(?i)(.*[\W_])?(zip|zip[ _]?code|post(al)?[ _]?code|plz)")
 _TIME_NAME = re.compile(r"(?i)(.*[\W_])?(year|yr|age|month|week|day|hour|time|date)s?([\W_].*)?")
 
@@ -87,6 +90,12 @@ def is_time_name(name: str) -> bool:
 
 def is_identifier_name(name: str) -> bool:
     return bool(_INDEX_NAME.fullmatch(name) or _ID_NAME.fullmatch(name))
+
+
+def names_an_owner(name: str) -> bool:
+    """Whether it may say whose each row is, rather than count the rows or measure something."""
+    is_named_so = _OWNER_NAME.fullmatch(name) or (_ID_NAME.fullmatch(name) and "id" in name.lower().replace("idx", ""))
+    return bool(is_named_so) and not _INDEX_NAME.fullmatch(name)
 
 
 def reason_for_numbers(name: str, numbers: WholeNumbers) -> str | None:

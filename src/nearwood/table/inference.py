@@ -22,7 +22,8 @@ from nearwood.table.categories import (
 from nearwood.table.identifiers import IDENTIFIER, ROW_COUNTER, is_code_name, is_identifier_name
 from nearwood.table.notation import looks_like_number
 from nearwood.table.options import DEFAULTS, ReadOptions
-from nearwood.table.profiles import ColumnProfile, Evidence, Profile, common_notations, merged_profile
+from nearwood.table.orders import declared_ranks, natural_order, shown_ranks
+from nearwood.table.profiles import ColumnProfile, Evidence, Profile, common_notations, given_orders, merged_profile
 from nearwood.table.schema import COLUMN_KINDS, Column, Schema
 from nearwood.table.source import UNNAMED, named_columns
 from nearwood.table.target import MOST_FRACTIONAL_CLASSES, Labels, Target, looks_continuous
@@ -66,7 +67,9 @@ def plan_for(profile: Profile, options: ReadOptions = DEFAULTS, keep_all: bool =
         weight = None if profile.weight is None else planner.amounts(profile.weight, "weight")
     kinds = {name: planner.kind(name) for name in profile.columns if name != profile.target}
     if keep_all:
-        kinds |= {name: planner.stored_kind(name) for name, kind in kinds.items() if kind not in COLUMN_KINDS}
+        kinds |= {
+            name: planner.stored_kind(name) for name, kind in kinds.items() if kind not in (*COLUMN_KINDS, IGNORED)
+        }
     elif not any(kind in COLUMN_KINDS for kind in kinds.values()):
         # With nothing else to go by, 0, 1, 2, ... is the feature.
         kinds |= {name: "number" for name in kinds if kinds[name] == ROW_COUNTER and not is_identifier_name(name)}
@@ -87,13 +90,17 @@ def plan_for(profile: Profile, options: ReadOptions = DEFAULTS, keep_all: bool =
     return Plan(schema, target, weight, tuple(planner.remarks))
 
 
+def training_target(profile: Profile, name: str) -> Target:
+    return _Planner(profile, DEFAULTS).target(name)
+
+
 def lone_target(profile: Profile, name: str, options: ReadOptions) -> Target:
     """The target of a test file, which may be too short to look like one of classes, or of a `y` in memory."""
     column = profile.columns[name]
     assert column is not None
     if options.task is None and (column.whole or (column.counts and len(column.counts) <= MOST_FRACTIONAL_CLASSES)):
         options = replace(options, task="classify")
-    return _Planner(profile, replace(options, numeric=(), categorical=())).target(name, is_test=True)
+    return _Planner(profile, replace(options, numeric=(), categorical=(), ordered=())).target(name, is_test=True)
 
 
 class _Planner:
@@ -102,14 +109,15 @@ class _Planner:
         self.profiles = {name: column for name, column in profile.columns.items() if column}
         self.declared = {column.name: column for column in profile.declared}
         self.numeric = named_columns(options.numeric, list(profile.columns), "--numeric")
-        self.categorical = named_columns(options.categorical, list(profile.columns), "--categorical")
+        self.orders = given_orders(options, list(profile.columns))
+        self.categorical = named_columns(options.categorical, list(profile.columns), "--categorical") | set(self.orders)
         if both := self.numeric & self.categorical:
             kinds = " and ".join(map(self.option, ("numeric", "categorical")))
             raise InputError(f"{listed(sorted(both))} cannot be both {kinds}")
         numeric = [one for one in self.profiles.values() if one.numbers.readable > one.numbers.strays]
         self.table_gaps = {word for column in numeric for word in column.gap_words}
         self.remarks: list[str] = []
-        self.weight = profile.weight
+        self.weight, self.headings = profile.weight, profile.headings
 
     def option(self, kind: str, name: str | None = None) -> str:
         """How the user would say that a column is "numeric" or "categorical"."""
@@ -209,17 +217,29 @@ class _Planner:
         self.remarks.append(f"{name!r} mixes {found.kind}s and words, so it is read as categories")
 
     def column(self, name: str, kind: str, usual: dict[str, str]) -> Column:
+        heading, profile = self.headings.get(name, ""), self.profiles[name]
         if kind == "category":
             levels = self._declared_levels(name) or sorted_levels(self._levels(name))
             others = (self.profiles[name].counts or {}).keys() - set(levels)
             spellings = sorted_levels(value for value in others if isinstance(value, str) and name not in self.declared)
-            return Column(name, "category", levels, spellings=spellings)
+            order = (self.orders[name] or natural_order(levels)) if name in self.orders else self.profiles[name].order
+            ranks = declared_ranks(name, levels, order) if order else shown_ranks(name, levels)
+            return Column(name, "category", levels, spellings=spellings, ranks=ranks, heading=heading)
         found = self.evidence(name, kind)
         if len(found.units) > 1:
             raise InputError(f"column {name!r} is in {listed(sorted(found.units))} in different parts; use one unit")
         notation = found.notation(self.options.notation(kind), usual.get(kind), self.in_file)
         written = notation, "".join(found.units), found.largest, name in self.numeric
-        return Column(name, "date" if kind == "date" else "number", (), *written)
+        return Column(
+            name,
+            "date" if kind == "date" else "number",
+            (),
+            *written,
+            sorted_levels(profile.gap_words),
+            (),
+            heading,
+            profile.time_form,
+        )
 
     def target(self, name: str, is_test: bool = False) -> Target:
         if f"{name} (2)" in self.profiles:

@@ -55,6 +55,7 @@ class Readings(NamedTuple):
     first: np.ndarray
     second: np.ndarray  # the very array `first` where the notation makes no difference
     unit: str = ""
+    is_clock: bool = False
 
     def values(self, notation: str = "") -> np.ndarray:
         """A cell that only one notation can read is read that way."""
@@ -92,7 +93,7 @@ def written_numbers(texts: Sequence[str], counts: np.ndarray) -> Readings:
             infinite[rows] = True
     size = np.abs(np.fmin(point, comma))
     if counts[~np.isnan(clock)].sum() > counts[~np.isnan(size)].sum():
-        return Readings(clock, clock)
+        return Readings(clock, clock, is_clock=True)
     unit, fits = _common_unit(units, size, counts)
     point, comma = (np.where(infinite, np.inf, np.where(fits, values, np.nan)) for values in (point, comma))
     return Readings(point, comma, unit)

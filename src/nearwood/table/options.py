@@ -9,6 +9,7 @@ from nearwood.runtime.errors import InputError, require_choice
 DECIMAL_MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy")
 TASKS = ("classify", "regress")
+SCORE_NAMES = ("log-loss", "accuracy", "balanced", "auc", "rmse", "mae")
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " ", "pipe": "|"}
 
@@ -27,6 +28,7 @@ class ReadOptions:
     ignore: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    ordered: tuple[str, ...] = ()  # categories with an order, each as "size=S,M,L" or, if they sort rightly, "size"
     rename: tuple[tuple[str, str], ...] = ()  # the file's name and the model's: a dict, pairs, or texts "OLD=NEW"
     task: str | None = None  # whether the target is classes or numbers
     weight: str | None = None  # the column that holds each training row's weight
@@ -37,7 +39,7 @@ class ReadOptions:
         require_choice("--task", self.task, (None, *TASKS))
         if self.header is not None and (not isinstance(self.header, int) or self.header < 0):
             raise InputError(f"--header must be a line number, or 0 for a file without a header, not {self.header!r}")
-        for name in ("missing", "ignore", "numeric", "categorical"):
+        for name in ("missing", "ignore", "numeric", "categorical", "ordered"):
             values = () if getattr(self, name) is None else getattr(self, name)
             object.__setattr__(
                 self, name, (str(values),) if isinstance(values, str | int | float) else tuple(map(str, values))
@@ -67,7 +69,9 @@ class ReadOptions:
 
     def remembered(self) -> "ReadOptions":
         """What a model keeps. Its schema settles the columns, and a later workbook has its own sheets."""
-        return replace(self, sheet=None, ignore=(), numeric=(), categorical=(), rename=(), task=None, weight=None)
+        return replace(
+            self, sheet=None, ignore=(), numeric=(), categorical=(), ordered=(), rename=(), task=None, weight=None
+        )
 
 
 DEFAULTS = ReadOptions()

@@ -26,15 +26,26 @@ def level_counts(table: Table) -> list[np.ndarray]:
 
 class Outline(NamedTuple):
     quantiles: np.ndarray  # numeric columns by QUANTILES, ascending, with NaN last for the gaps' share
+    gaps: np.ndarray  # in each numeric column
     counts: np.ndarray  # the number of rows, and then each column's `level_counts`
 
     @classmethod
-    def of(cls, table: Table, threads: int = 1, quantiles: Sequence[np.ndarray] | np.ndarray | None = None) -> Self:
-        """A caller that has sorted the numeric columns already gives their `quantiles`."""
-        if quantiles is None:
-            places = quantile_places(len(table))
-            quantiles = run_all(lambda cells: np.sort(cells)[places], list(table.numbers.T), threads)
-        return cls(np.reshape(quantiles, (-1, QUANTILES)) + 0.0, np.concatenate([[len(table)], *level_counts(table)]))
+    def of(cls, table: Table, threads: int = 1) -> Self:
+        def ranked(cells: np.ndarray) -> tuple[np.ndarray, int]:
+            return (cells := np.sort(cells))[quantile_places(len(cells))], int(cells.searchsorted(np.nan))
+
+        found = run_all(ranked, list(table.numbers.T), threads)
+        return cls.of_ranked(table, np.array([each[0] for each in found]), [each[1] for each in found])
+
+    @classmethod
+    def of_ranked(cls, table: Table, quantiles: np.ndarray, filled: Sequence[int]) -> Self:
+        """For a caller that has sorted the numeric columns, and so knows how many cells of each are `filled`."""
+        counts = np.concatenate([[len(table)], *level_counts(table)])
+        return cls(quantiles.reshape(-1, QUANTILES) + 0.0, len(table) - np.array(filled, np.int64), counts)
+
+    def columns_with_gaps(self, schema: Schema) -> set[str]:
+        gaps = [*self.gaps, *(counts[MISSING - UNSEEN] for counts in self.counts_by_column(schema))]
+        return {column.name for column, own in zip(schema.numeric + schema.categorical, gaps, strict=True) if own}
 
     @property
     def rows(self) -> int:
@@ -55,6 +66,7 @@ class Outline(NamedTuple):
         return bool(
             self.quantiles.shape == (len(schema.numeric), QUANTILES)
             and len(self.counts) == 1 + sum(len(column.levels) - UNSEEN for column in schema.categorical)
+            and len(self.gaps) == len(schema.numeric)
             and not np.isinf(self.quantiles).any()
             and self.rows > 0
             and all((own >= 0).all() and own.sum() == self.rows for own in self.counts_by_column(schema))

@@ -1,8 +1,8 @@
 """What each column of a source holds, in a form that adds up over the parts of one table."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import chain
 from typing import Any
@@ -91,7 +91,7 @@ def evidence_of(source: Source, name: str, kind: str, missing: tuple[str, ...]) 
     if cells.has_quantities:
         return _stored_evidence(source, name, kind, missing)
     readings, strays, _ = cells.parsed(kind, missing)
-    (first, second, unit), values = readings, readings.values()
+    (first, second, unit, _), values = readings, readings.values()
 
     def first_cell(marked: np.ndarray) -> str:
         return source.describe(cells.first_row(marked), name) if marked.any() else ""
@@ -148,6 +148,8 @@ class ColumnProfile:
     is_category: bool = False  # by its type, or by zeros that only a code would have
     is_nested: bool = False
     gap_words: frozenset[str] = frozenset()
+    order: tuple[Level, ...] = ()
+    time_form: str = ""
 
     @property
     def filled(self) -> int:
@@ -175,6 +177,8 @@ class ColumnProfile:
             any(part.is_category for part in filled),
             self.is_nested or other.is_nested,
             self.gap_words | other.gap_words,
+            self.order if self.order == other.order else (),
+            self.time_form or other.time_form,
         )
 
 
@@ -187,6 +191,7 @@ class Profile:
     columns: dict[str, ColumnProfile | None]  # None for a column that the user ignores
     declared: tuple[Column, ...]
     weight: str | None = None
+    headings: Mapping[str, str] = field(default_factory=dict)
 
 
 def profile_of(
@@ -203,7 +208,9 @@ def profile_of(
         if target is not None and weight == target:
             raise InputError(f"{target!r} is the target, so it cannot also be the weight")
         ignored = named_columns(options.ignore, source.names, "--ignore") - {target, weight}
-        listed_anyway = named_columns(options.categorical, source.names, "--categorical")
+        listed_anyway = named_columns(options.categorical, source.names, "--categorical") | set(
+            given_orders(options, source.names)
+        )
         if target is not None and (options.task == "classify" or not _is_plainly_continuous(source.cells(target))):
             listed_anyway.add(target)
         listed_anyway |= {column.name for column in source.declared if column.is_categorical}
@@ -214,7 +221,16 @@ def profile_of(
     with naming(source.file):
         found = run_all(profiled, source.names, threads if len(source) >= ROWS_WORTH_THREADS else 1)
     columns = dict(zip(source.names, found, strict=True))
-    return Profile(source.file, source.named, len(source), target, columns, source.declared, weight)
+    return Profile(source.file, source.named, len(source), target, columns, source.declared, weight, source.headings)
+
+
+def given_orders(options: ReadOptions, names: Sequence[str]) -> dict[str, list[str]]:
+    """The columns of --ordered, each with its categories if it lists them."""
+    orders: dict[str, list[str]] = {}
+    for text in options.ordered:
+        name, _, levels = (text, "", "") if matched_names([text], names) else text.partition("=")
+        orders |= dict.fromkeys(named_columns([name], names, "--ordered"), levels.split(",") if levels else [])
+    return orders
 
 
 def target_column(source: Source, target: str | None) -> str | None:
@@ -261,7 +277,19 @@ def column_profile(
     gap_words = (
         source.gap_words.get(name, frozenset()) if cells.has_quantities else cells.parsed("number", missing).gap_words
     )
-    return ColumnProfile(numbers, dates, counts, whole, is_category, cells.stored == "nested", gap_words)
+    is_clock = not cells.has_quantities and cells.parsed("number", missing).readings.is_clock
+    time_form = "duration" if cells.are_durations else "clock" * is_clock
+    return ColumnProfile(
+        numbers,
+        dates,
+        counts,
+        whole,
+        is_category,
+        cells.stored == "nested",
+        gap_words,
+        tuple(cells.order),
+        time_form,
+    )
 
 
 def _is_plainly_continuous(cells: Cells) -> bool:

@@ -10,10 +10,11 @@ from nearwood.table.schema import Schema
 from nearwood.table.source import Cells, Source, named_column
 
 
-def naming_columns(schema: Schema) -> tuple[str, ...]:
-    """The first identifier that was set aside, or else the first row counter."""
-    found = [name for reason in (IDENTIFIER, ROW_COUNTER) for name, own in schema.set_aside.items() if own == reason]
-    return tuple(found[:1])
+def identifier_columns(schema: Schema) -> tuple[str, ...]:
+    """Those that were set aside, row counters last."""
+    return tuple(
+        name for reason in (IDENTIFIER, ROW_COUNTER) for name, own in schema.set_aside.items() if own == reason
+    )
 
 
 class RowNames(NamedTuple):

@@ -30,10 +30,17 @@ class Column:
     largest: float = field(default=0.0, compare=False)  # magnitude, to tell whether a bare 0.45 or 45 is 45%
     lenient: bool = field(default=False, compare=False)  # a cell that is no number or date is a gap
     spellings: tuple[Level, ...] = field(default=(), compare=False)  # of levels and gaps, beside the levels' own
+    ranks: tuple[int, ...] = field(default=(), compare=False)  # of the levels, from 0, if they have an order
+    heading: str = field(default="", compare=False)  # the name as its file has it, if that is untidy
+    time_form: str = field(default="", compare=False)  # of a number of days: "duration" as a type, or "clock" as 12:30
 
     @property
     def is_categorical(self) -> bool:
         return self.kind == "category"
+
+    @property
+    def is_duration(self) -> bool:
+        return self.time_form == "duration"
 
     @cached_property
     def index(self) -> LevelIndex:

@@ -12,7 +12,7 @@ import numpy as np
 
 from nearwood.runtime.errors import InputError, listed
 from nearwood.runtime.threads import spans
-from nearwood.table.categories import MISSING, Level, category_key, possible_gaps, recoded
+from nearwood.table.categories import MISSING, Level, as_level, category_key, possible_gaps, recoded
 from nearwood.table.notation import Readings, looks_like_date, looks_like_number, written_dates, written_numbers
 from nearwood.table.schema import Column, date_text
 
@@ -47,6 +47,8 @@ class Cells:
         self.stored, self._distinct, self.are_integers = stored, distinct, are_integers
         self.pieces = pieces if isinstance(pieces, list) else [pieces]
         self.has_quantities = distinct is None
+        self.order: list[Level] = []  # of categories that were typed as ordered
+        self.are_durations = False  # typed as such, and held as days
         self._parsed: dict[tuple[str, tuple[str, ...]], Parsed] = {}
         self._extents: dict[tuple[str, ...], tuple[int, float]] = {}
 
@@ -55,6 +57,10 @@ class Cells:
         if len(self.pieces) > 1:
             self.pieces = [np.concatenate(self.pieces)]
         return self.pieces[0]
+
+    def in_order(self, order: Iterable[Any]) -> "Cells":
+        self.order = list(map(as_level, order))
+        return self
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Cells":
         return Cells(self.stored, self.array[rows], self._distinct, self.are_integers)
@@ -151,7 +157,7 @@ class Cells:
             is_gap |= np.array([str(value).strip() in missing for value in distinct], bool)
         sides = (_without_markers(side, missing) if kind == "number" else side for side in found[:2])
         first, second = (np.where(is_gap, np.nan, side) for side in sides)
-        return Parsed(Readings(first, second, found.unit), unread & ~is_gap, words)
+        return Parsed(found._replace(first=first, second=second), unread & ~is_gap, words)
 
 
 def _as_float(number: Level) -> float:
@@ -187,6 +193,7 @@ class Source:
     # Of columns that the reader has already made numbers: the decimal mark that they showed, and their gaps' spellings.
     marks: Mapping[str, str] = field(default_factory=dict)
     gap_words: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    headings: Mapping[str, str] = field(default_factory=dict)  # the file's own spelling of names that were tidied
     _loaded: dict[str, Cells] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import itemgetter, or_
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -35,6 +35,12 @@ class Prediction(NamedTuple):
     def take(self, rows: slice | np.ndarray) -> "Prediction":
         return Prediction(*(None if array is None else array[rows] for array in self))  # type: ignore[arg-type]
 
+    def decided(self, decision: "Decision") -> "Prediction":
+        """With the classes that a threshold gives, if there is one."""
+        if decision.threshold is None or self.probabilities is None:
+            return self
+        return self._replace(values=decision.classes_for(self.probabilities))
+
     def put(self, rows: slice | np.ndarray, part: "Prediction") -> None:
         for whole, array in zip(self, part, strict=True):
             if whole is not None:
@@ -44,6 +50,20 @@ class Prediction(NamedTuple):
     def joined(cls, parts: Sequence["Prediction"]) -> "Prediction":
         columns: Any = zip(*parts, strict=True)
         return cls(*(None if arrays[0] is None else np.concatenate(arrays) for arrays in columns))  # type: ignore[arg-type]
+
+
+class Decision(NamedTuple):
+    """How probabilities become a class. With no threshold, the likeliest is predicted."""
+
+    positive: int | None = None
+    threshold: float | None = None  # the least probability at which the positive class is predicted
+    costs: tuple[float, float] | None = None  # of a missed positive row, and of a false alarm
+
+    def classes_for(self, shares: np.ndarray) -> np.ndarray:
+        if self.threshold is None or self.positive is None:
+            return shares.argmax(axis=1)
+        others = np.where(np.arange(shares.shape[1]) == self.positive, -1, shares).argmax(axis=1)
+        return np.where(shares[:, self.positive] >= self.threshold, self.positive, others)
 
 
 class Extent(NamedTuple):
@@ -68,8 +88,7 @@ class Target(ABC):
     name: str | None = field(default=None, kw_only=True)  # of the column that they came from
     weights: np.ndarray | None = field(default=None, kw_only=True)  # shaped like `values`, and positive
     extent: Extent = field(default=Extent(), kw_only=True)
-
-    score_name: ClassVar[str]  # of what `scores` gives
+    decision: Decision = field(default=Decision(), kw_only=True)  # for classes
 
     def __len__(self) -> int:
         return len(self.values)
@@ -260,22 +279,12 @@ class Target(ABC):
     def losses(self, predicted: np.ndarray) -> np.ndarray:
         """What it costs to predict these values for the rows."""
 
-    @abstractmethod
-    def losses_of_sums(self, sums: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        """The same for the rows behind each sum together."""
-
-    @abstractmethod
-    def scores(self, losses: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The figure that a user reads, from summed losses and the weight of their rows."""
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Labels(Target):
     """`values` are int32 positions in `classes`. The loss is 1 for a mistake."""
 
     classes: np.ndarray  # in the order that settles a tied vote: declared, else sorted
-
-    score_name = "accuracy"
 
     def __repr__(self) -> str:
         return f"<Labels of {len(self):,} rows: {listed(self.classes.tolist())}>"
@@ -308,12 +317,14 @@ class Labels(Target):
         """Classes that the model never met follow its own."""
         known = classes_of(trained)
         if known is self.classes:
-            return replace(self, extent=trained.extent)
+            return replace(self, extent=trained.extent, decision=trained.decision)
         positions = class_positions(self.classes.tolist(), known)
         if (is_new := (positions == UNSEEN) & (self.counts() > 0)).any():
             positions[is_new] = len(known) + np.arange(is_new.sum())
             known = np.array([*known.tolist(), *self.classes[is_new].tolist()], object)
-        return replace(self, values=positions[self.values], classes=known, extent=trained.extent)
+        return replace(
+            self, values=positions[self.values], classes=known, extent=trained.extent, decision=trained.decision
+        )
 
     def strata(self) -> np.ndarray:
         return self.values
@@ -328,18 +339,14 @@ class Labels(Target):
         return self.tallied_weights(tallies)
 
     def estimate(self, sums: np.ndarray, detailed: bool) -> Prediction:
-        """The heaviest class; the first, among equals."""
-        return Prediction(sums.argmax(axis=1), sums / sums.sum(axis=1, keepdims=True) if detailed else None)
+        """The heaviest class, and the first among equals, unless a threshold decides."""
+        if self.decision.threshold is None:
+            return Prediction(sums.argmax(axis=1), sums / sums.sum(axis=1, keepdims=True) if detailed else None)
+        shares = sums / sums.sum(axis=1, keepdims=True)
+        return Prediction(self.decision.classes_for(shares), shares if detailed else None)
 
     def losses(self, predicted: np.ndarray) -> np.ndarray:
         return predicted != self.values
-
-    def losses_of_sums(self, sums: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        return sums.sum(axis=1) - sums[np.arange(len(sums)), predicted]
-
-    def scores(self, losses: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The accuracy."""
-        return (weights - losses) / weights
 
 
 def classes_of(target: Target) -> np.ndarray:

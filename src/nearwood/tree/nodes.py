@@ -1,6 +1,6 @@
 """A fitted tree as flat arrays. Nothing here recurses, so depth is no obstacle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,12 +8,14 @@ import numpy as np
 from nearwood.kernels.arguments import for_kernel
 from nearwood.kernels.tree.arrays import Branches
 from nearwood.runtime.threads import run_all, spans
-from nearwood.table.amounts import Amounts
 from nearwood.table.holdout import Examples
+from nearwood.table.scores import LOG_LOSS, Score, log_losses
 from nearwood.table.table import Table
 from nearwood.table.target import Prediction, Target
+from nearwood.tree.class_totals import ClassTotals
 
 _ROWS_PER_TASK = 1 << 15
+_CELLS_AT_ONCE = 1 << 20
 _ROWS_THAT_SHOW_A_SPREAD = 20
 
 
@@ -23,22 +25,12 @@ class Tree:
 
     branches: Branches
     sizes: np.ndarray  # training rows at each node
-    sums: np.ndarray  # of those rows' statistics: by class, their counts or their weights
+    totals: ClassTotals  # of those rows' weights, class weights included; numbers are all of one class
     target: Target  # without rows
     equality: bool
-    moments: np.ndarray | None = None  # for numbers, each node's mean and deviation, more exactly than `sums` give them
-
-    @classmethod
-    def of_numbers(
-        cls,
-        branches: Branches,
-        sizes: np.ndarray,
-        weights: np.ndarray,
-        moments: np.ndarray,
-        target: Amounts,
-        equality: bool,
-    ) -> "Tree":
-        return cls(branches, sizes, target.sums_from(weights, *moments.T), target, equality, moments)
+    moments: np.ndarray | None = None  # for numbers, each node's mean and deviation
+    class_weights: np.ndarray | None = None
+    turns: np.ndarray | None = None  # if it was grown best first, when each node was split, from 0
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -54,31 +46,41 @@ class Tree:
 
     @cached_property
     def predictions(self) -> np.ndarray:
-        return self.target.estimate(self.sums, False).values if self.moments is None else self.moments[:, 0].copy()
-
-    @property
-    def weights(self) -> np.ndarray:
-        """Of each node's training rows."""
-        return self.sums[:, : self.target.slot_count].sum(axis=1)
+        if self.moments is not None:
+            return self.moments[:, 0].copy()
+        parts = (np.arange(span.start, span.stop) for span in spans(len(self), _CELLS_AT_ONCE // self.totals.classes))
+        return np.concatenate([self.target.estimate(self.totals.dense(nodes), False).values for nodes in parts])
 
     @cached_property
-    def estimates(self) -> Prediction:
-        """Each node's prediction, in detail. A few rows say little of their spread, so they take their parent's."""
-        if self.moments is None:
-            return self.target.estimate(self.sums, True)
-        doubts = np.column_stack([self.moments[:, 1], np.zeros(len(self))])
-        for layer in self.layers:
-            parents = np.repeat(self.splits_in(layer), 2)
-            children = layer.stop + np.arange(len(parents))
-            is_small = self.sizes[children] < _ROWS_THAT_SHOW_A_SPREAD
-            doubts[children[is_small]] = doubts[parents[is_small]]
-        return Prediction(self.predictions, None, doubts)
+    def weights(self) -> np.ndarray:
+        """Of each node's training rows."""
+        return self.totals.by_node(np.add)
 
-    @property
-    def shares(self) -> np.ndarray:
-        """Nodes by classes."""
-        assert self.estimates.probabilities is not None
-        return self.estimates.probabilities
+    def counts(self, nodes: np.ndarray) -> np.ndarray:
+        """Those nodes by classes: their training rows as they really were, without the class weights."""
+        totals = self.totals.dense(nodes)
+        if self.class_weights is None:
+            return totals
+        counts = totals / np.where(self.class_weights > 0, self.class_weights, 1)
+        return np.where(np.abs(counts - counts.round()) < 1e-6 * counts, counts.round(), counts)
+
+    def estimates(self, nodes: np.ndarray) -> Prediction:
+        """Those nodes' predictions, in detail."""
+        if self.moments is not None:
+            return Prediction(self.predictions[nodes], None, self._doubts[nodes])
+        if len(nodes) > len(self):
+            return self.estimates(np.arange(len(self))).take(nodes)
+        return self.target.estimate(self.totals.dense(nodes), True)
+
+    @cached_property
+    def _doubts(self) -> np.ndarray:
+        """A few rows say little of their spread, so they take their parent's."""
+        assert self.moments is not None
+        doubts = np.column_stack([self.moments[:, 1], np.zeros(len(self))])
+        for layer in self.layers[1:]:
+            small = layer.start + np.flatnonzero(self.sizes[layer] < _ROWS_THAT_SHOW_A_SPREAD)
+            doubts[small] = doubts[self.parents[small]]
+        return doubts
 
     @cached_property
     def layers(self) -> list[slice]:
@@ -114,30 +116,42 @@ class Tree:
         run_all(walk, spans(len(table), _ROWS_PER_TASK), threads)
         return leaves
 
-    def losses_by_depth(self, sums: np.ndarray, target: Target) -> np.ndarray:
-        """At depth 0, 1, ...: the loss of the rows whose statistics add up to `sums` at each node."""
-        losses, starts = target.losses_of_sums(sums, self.predictions), [layer.start for layer in self.layers]
+    def training_losses(self) -> np.ndarray:
+        """Each node's mistakes or squared error, on its own training rows."""
+        if self.moments is not None:
+            return self.weights * self.moments[:, 1] ** 2
+        return self.weights - self.totals.at(np.arange(len(self)), self.predictions)
+
+    def losses(self, rows: Examples, weights: np.ndarray, score: Score, threads: int) -> np.ndarray:
+        """Each node's summed loss on those of the rows that pass through it."""
+        totals, nodes, truth = np.zeros(len(self)), self.leaves_of(rows.table, threads), rows.target.unweighted
+        while len(nodes):
+            if score == LOG_LOSS:
+                own = log_losses(self.totals.at(nodes, truth.values) / self.weights[nodes])
+            else:
+                own = score.losses(truth, Prediction(self.predictions[nodes]))
+            np.add.at(totals, nodes, own * weights)
+            below = np.flatnonzero(nodes)
+            nodes, truth, weights = self.parents[nodes[below]], truth[below], weights[below]
+        return totals
+
+    def by_depth(self, losses: np.ndarray) -> np.ndarray:
+        """From each node's loss, the whole tree's if it is cut at depth 0, 1, ..."""
+        starts = [layer.start for layer in self.layers]
         return np.add.reduceat(losses * ~self.is_leaf, starts) + np.cumsum(
             np.add.reduceat(losses * self.is_leaf, starts)
         )
 
-    def sums_of(self, rows: Examples, weights: np.ndarray | None, threads: int) -> np.ndarray:
-        """Like `sums`, for other rows with these `weights`."""
-        sums = rows.target.unweighted.sums(self.leaves_of(rows.table, threads).astype(np.int64), len(self), weights)
-        for layer in reversed(self.layers):
-            nodes = self.splits_in(layer)
-            lefts = self.branches.lefts[nodes]
-            sums[nodes] = sums[lefts] + sums[lefts + 1]
-        return sums
+    def by_leaves(self, losses: np.ndarray) -> np.ndarray:
+        """The same if its growth had stopped at 1, 2, ... leaves."""
+        assert self.turns is not None
+        nodes = (splits := np.flatnonzero(~self.is_leaf))[np.argsort(self.turns[splits])]
+        lefts = self.branches.lefts[nodes]
+        return np.maximum(np.cumsum(np.append(losses[0], losses[lefts] + losses[lefts + 1] - losses[nodes])), 0)
 
     def impurities(self, criterion: str) -> np.ndarray:
         """Each node's impurity (entropy in bits, or variance) times its share of all the weight."""
-        if self.moments is not None:
-            impurity = self.moments[:, 1] ** 2
-        elif criterion == "entropy":
-            impurity = -(self.shares * np.log2(np.where(self.shares > 0, self.shares, 1))).sum(axis=1)
-        else:
-            impurity = 1 - ((self.shares**2).sum(axis=1) if criterion == "gini" else self.shares.max(axis=1))
+        impurity = self.totals.impurities(criterion) if self.moments is None else self.moments[:, 1] ** 2
         return impurity * self.weights / self.weights[0]
 
     def collapsed(self, into_leaves: np.ndarray) -> "Tree":
@@ -157,17 +171,13 @@ class Tree:
             np.cumsum((level_counts * splits)[kept]),
             branches.levels[np.repeat(splits, level_counts)],
         )
-        moments = None if self.moments is None else self.moments[kept]
-        return Tree(branches, self.sizes[kept], self.sums[kept], self.target, self.equality, moments)
+        moments, turns = (None if each is None else each[kept] for each in (self.moments, self.turns))
+        totals = self.totals.among(kept)
+        return replace(self, branches=branches, sizes=self.sizes[kept], totals=totals, moments=moments, turns=turns)
 
     def cut_at(self, depth: int) -> "Tree":
         return self if depth >= self.depth else self.collapsed(np.arange(len(self)) >= self.layers[depth].start)
 
-    def simplified(self) -> "Tree":
-        """The tree without the splits below which every leaf predicts the same. Predictions stay the same."""
-        agreed = self.is_leaf.copy()
-        for layer in reversed(self.layers):
-            nodes = self.splits_in(layer)
-            lefts = self.branches.lefts[nodes]
-            agreed[nodes] = agreed[lefts] & agreed[lefts + 1] & (self.predictions[lefts] == self.predictions[lefts + 1])
-        return self.collapsed(agreed)
+    def cut_to(self, leaves: int) -> "Tree":
+        assert self.turns is not None
+        return self.collapsed(self.turns >= leaves - 1)

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from nearwood.table.categories import MISSING, UNSEEN, Level
 from nearwood.table.schema import Column, Schema, date_text
 from nearwood.table.table import Table
@@ -31,6 +33,14 @@ class Condition:
     def opposite(self) -> "Condition":
         return Condition(self.column, _OPPOSITES[self.operator], not self.gaps, self.threshold, self.levels)
 
+    def _run(self) -> list[Level]:
+        """The levels that it admits, in order, if they have one and follow each other in it."""
+        listed, is_in = set(self.levels), self.operator == "in"
+        ranked = sorted(
+            pair for pair in zip(self.column.ranks, self.column.levels, strict=False) if (pair[1] in listed) == is_in
+        )
+        return [level for _, level in ranked] if ranked and ranked[-1][0] - ranked[0][0] < len(ranked) else []
+
     def words(self, digits: int | None = None, most_levels: int | None = None, gaps: bool = True) -> str:
         """One printable line, as in "mass <= 3500 or missing". Without `gaps`, it never adds "or missing"."""
         name = value_text(self.column.name)
@@ -38,7 +48,9 @@ class Condition:
             return f"{name} is anything" if self.gaps else f"{name} is not missing"
         if self.operator == "none":
             return f"{name} is missing" if self.gaps else f"{name} is nothing"
-        if self.column.is_categorical:
+        if len(run := self._run()) > 2:
+            test = f"is {value_text(run[0])} to {value_text(run[-1])}"
+        elif self.column.is_categorical:
             shown = [value_text(level, digits=EXACT_DIGITS) for level in self.levels[:most_levels]]
             if len(shown) < len(self.levels):
                 shown.append(f"{len(self.levels) - len(shown):,} more")
@@ -134,4 +146,4 @@ def steps_to_leaf(tree: Tree, query: Table) -> list[Step]:
 
 def _step(tree: Tree, node: int, column: str | None, condition: str | None) -> Step:
     mean = None if tree.moments is None else float(tree.predictions[node])
-    return Step(column, condition, int(tree.sizes[node]), tree.sums[node, : tree.target.slot_count].tolist(), mean)
+    return Step(column, condition, int(tree.sizes[node]), tree.counts(np.array([node]))[0].tolist(), mean)

@@ -15,10 +15,13 @@ class TreeSettings:
     min_samples_leaf: int = 1
     min_weight_fraction_leaf: float = 0.0
     ccp_alpha: float = 0.0
+    max_leaf_nodes: int | None = None
 
     def __post_init__(self) -> None:
         if self.max_depth is not None:
             require_whole_number("max_depth", self.max_depth, 0)
+        if self.max_leaf_nodes is not None:
+            require_whole_number("max_leaf_nodes", self.max_leaf_nodes, 1)
         require_choice("criterion", self.criterion, CRITERIA)
         require_choice("splits", self.splits, SPLITS)
         require_whole_number("min_samples_leaf", self.min_samples_leaf, 1)

@@ -8,22 +8,25 @@ from typing import Any, Self
 import numpy as np
 
 from nearwood.kernels.tree.arrays import Branches
-from nearwood.model import LossPath, Model, State, checked_array, pooled_path
+from nearwood.model import LossPath, Model, Scored, State, Sweep, checked_array, optional_array, pooled_path
 from nearwood.ranges import Ranges
-from nearwood.registry import CRITERIA, TREE
+from nearwood.registry import CRITERIA, DEPTH, LEAVES, TREE
 from nearwood.runtime.errors import InputError, counted, require_choice
 from nearwood.runtime.threads import thread_count
 from nearwood.table.amounts import LARGEST_AMOUNT, Amounts
 from nearwood.table.categories import MISSING
 from nearwood.table.holdout import FOLDS, Examples, Split, out_of_fold
 from nearwood.table.schema import Schema
+from nearwood.table.scores import plain_score, proper_score
 from nearwood.table.table import Table
-from nearwood.table.target import ClassWeight, Prediction, Target, classes_of
+from nearwood.table.target import ClassWeight, Prediction, Target, are_weights, classes_of
+from nearwood.tree.class_totals import ClassTotals
 from nearwood.tree.nodes import Tree
 from nearwood.tree.pruning import pruned
 from nearwood.tree.questions import steps_to_leaf
 from nearwood.tree.settings import TreeSettings
 
+MOST_TUNED_LEAVES = 512
 _ROWS_TIMES_FOLDS = 100_000
 _BRANCH_TYPES = Branches(np.int32, np.int32, np.float64, np.bool_, np.int64, np.int32)  # type: ignore[arg-type]
 
@@ -35,38 +38,39 @@ class TreeModel(Model):
     schema: Schema
     target: Target
     tree: Tree
-    settings: TreeSettings  # with the depth that "auto" chose
+    settings: TreeSettings  # with the depth or the leaves that "auto" chose
 
     @classmethod
     def fit(
-        cls,
-        examples: Examples,
-        *,
-        max_depth: int | str | None = None,
-        class_weight: ClassWeight = None,
-        n_jobs: int | None = None,
-        **rules: Any,
+        cls, examples: Examples, *, class_weight: ClassWeight = None, n_jobs: int | None = None, **rules: Any
     ) -> Self:
-        """`rules` are the other fields of `TreeSettings`."""
+        """`rules` are the fields of `TreeSettings`. The depth or the leaves may be "auto"."""
         from nearwood.tree.grower import grow
 
-        depth_limit: Any = None if max_depth == "auto" else max_depth
         criteria = criteria_for(examples.require_rows().target)
-        rules.setdefault("criterion", criteria[0])
-        settings, threads = TreeSettings(depth_limit, **rules), thread_count(n_jobs)
+        tuned = [parameter for parameter in (DEPTH, LEAVES) if rules.get(parameter.name) == "auto"]
+        rules = {"criterion": criteria[0]} | rules | {parameter.name: None for parameter in tuned}
+        settings, threads = TreeSettings(**rules), thread_count(n_jobs)
         require_choice("criterion", settings.criterion, criteria)
-        examples, weights = weighted_rows(examples, class_weight)
-        if max_depth == "auto" and (splits := examples.splits()):
-            path = cls.path(examples, splits, None, False, class_weight=class_weight, n_jobs=threads, **rules)
-            settings = replace(settings, max_depth=path.best_position)
+        class_weights = examples.class_weights(class_weight)
+        examples, weights = weighted_rows(examples, class_weights)
+        if tuned and (splits := examples.enough_splits() if tuned[-1] == LEAVES else examples.splits()):
+            # Accuracy would leave a rare class a single leaf.
+            score = (proper_score if tuned[-1] == LEAVES else plain_score)(examples.target)
+            sweep = Sweep(tuned[-1], score, with_training=False)
+            path = cls.path(examples, splits, sweep, class_weight=class_weight, n_jobs=threads, **rules)
+            rules[sweep.parameter.name] = path.best(sweep.parameter)
+            settings = TreeSettings(**rules)
         tree, outline = grow(examples, weights, settings, threads)
-        tree = pruned(tree, settings.criterion, settings.ccp_alpha)
+        tree = replace(pruned(tree, settings.criterion, settings.ccp_alpha), class_weights=class_weights)
         return cls(examples.schema, tree.target, tree, settings).with_outline(outline)._holding(examples)
 
     def _holding(self, examples: Examples) -> Self:
         """Ranges need the training rows again. A model of numbers holds them until then, and never hands them on."""
         if isinstance(self.target, Amounts):
-            vars(self)["_examples"] = Examples(examples.table.owned(), examples.target.mapped(np.array))
+            vars(self)["_examples"] = Examples(
+                examples.table.owned(), examples.target.mapped(np.array), examples.groups, examples.times
+            )
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -95,40 +99,29 @@ class TreeModel(Model):
         return float(self.tree.predictions[0])
 
     @classmethod
-    def path(
-        cls,
-        examples: Examples,
-        splits: Sequence[Split],
-        /,
-        largest: int | None,
-        with_training: bool = True,
-        **settings: Any,
-    ) -> LossPath:
+    def path(cls, examples: Examples, splits: Sequence[Split], sweep: Sweep, /, **settings: Any) -> LossPath:
         """Every row is scored, and "balanced" weights are those of all the rows."""
         if (class_weights := examples.class_weights(settings.get("class_weight"))) is not None:
             settings["class_weight"] = dict(zip(classes_of(examples.target).tolist(), class_weights, strict=True))
-        losses = partial(cls.losses_by_setting, values=() if largest is None else range(largest + 1), **settings)
-        return pooled_path(splits, None, class_weights, with_training, losses)
+        largest = sweep.largest or MOST_TUNED_LEAVES if sweep.parameter == LEAVES else sweep.largest
+        losses = partial(cls._losses, sweep=sweep, settings=settings | {sweep.parameter.name: largest})
+        return pooled_path(splits, None, class_weights, sweep.with_training, losses)
 
     @classmethod
-    def losses_by_setting(
-        cls, training: Examples, scored: Sequence[tuple[Examples, np.ndarray]], values: Sequence[int], **settings: Any
-    ) -> np.ndarray:
-        """From one growth, so at every depth up to the last of the `values`, or the tree's own if that is less."""
-        settings["max_depth"] = values[-1] if values else None
-        tree = cls.fit(training, **settings).tree
-        threads = thread_count(settings.get("n_jobs"))
-        return np.array(
-            [tree.losses_by_depth(tree.sums_of(rows, weights, threads), rows.target) for rows, weights in scored]
-        )
+    def _losses(cls, training: Examples, scored: Scored, sweep: Sweep, settings: dict[str, Any]) -> np.ndarray:
+        """From one growth, at every value of the parameter up to the tree's own."""
+        tree, threads = cls.fit(training, **settings).tree, thread_count(settings.get("n_jobs"))
+        along = tree.by_leaves if sweep.parameter == LEAVES else tree.by_depth
+        return np.array([along(tree.losses(rows, weights, sweep.score, threads)) for rows, weights in scored])
 
-    def cut_at(self, depth: int) -> Self:
-        """The model that the same fit would have made with this `max_depth`, pruning aside."""
-        return replace(self, tree=self.tree.cut_at(depth), settings=replace(self.settings, max_depth=depth))
+    def cut_to(self, leaves: int) -> Self:
+        """Of a tree that has just been grown best first: the model that a smaller budget would have made."""
+        model = replace(self, tree=self.tree.cut_to(leaves), settings=replace(self.settings, max_leaf_nodes=leaves))
+        return model.with_outline(vars(self)["_outline"])
 
     def predict(self, table: Table, n_jobs: int | None = None, detailed: bool = False) -> Prediction:
         leaves = self.tree.leaves_of(table, thread_count(n_jobs))
-        return self.tree.estimates.take(leaves) if detailed else Prediction(self.tree.predictions.take(leaves))
+        return self.tree.estimates(leaves) if detailed else Prediction(self.tree.predictions.take(leaves))
 
     def explain(self, query: Table, prediction: Prediction, n_jobs: int | None) -> dict[str, Any]:
         return {"path": steps_to_leaf(self.tree, query)}
@@ -141,6 +134,10 @@ class TreeModel(Model):
             nodes[rows], height = self.tree.parents[nodes[rows]], height + 1
             guesses[rows, self.tree.branches.columns[nodes[rows]]] = height
         return guesses
+
+    @property
+    def class_weights(self) -> np.ndarray | None:
+        return self.tree.class_weights
 
     @property
     def setting(self) -> int:
@@ -159,6 +156,10 @@ class TreeModel(Model):
         criterion = self.settings.criterion.replace("_", " ")
         return f"tree of depth {self.tree.depth} with {counted(*self.size)}, by {criterion}"
 
+    def columns_with_gaps(self) -> set[str]:
+        """In training. Without an outline, any may have had some."""
+        return set(self.schema.names) if (outline := self.outline()) is None else outline.columns_with_gaps(self.schema)
+
     def importances(self) -> np.ndarray:
         """Each column's share of the fall in impurity; all 0 where nothing fell."""
         impurities, nodes = self.tree.impurities(self.settings.criterion), np.flatnonzero(~self.tree.is_leaf)
@@ -171,14 +172,16 @@ class TreeModel(Model):
         tree = self.tree
         arrays = tree.branches._asdict() | {
             "sizes": tree.sizes,
-            "class_weights": tree.sums[:, : self.target.slot_count],
+            "cells": tree.totals.cells,
+            "totals": tree.totals.weights,
         }
-        arrays |= {} if tree.moments is None else {"moments": tree.moments}
+        optional = {"moments": tree.moments, "class_factors": tree.class_weights}
+        arrays |= {name: array for name, array in optional.items() if array is not None}
         return State({name: np.asarray(value).item() for name, value in asdict(self.settings).items()}, arrays)
 
     @classmethod
     def from_state(cls, schema: Schema, target: Target, state: State) -> Self:
-        if set(state.settings) != set(asdict(TreeSettings())):
+        if {*state.settings, LEAVES.name} != set(asdict(TreeSettings())):
             raise InputError("its settings are not those of a tree")
         settings, sizes = TreeSettings(**state.settings), checked_array(state, "sizes", np.int64, (None,))
         branches = Branches(
@@ -187,19 +190,24 @@ class TreeModel(Model):
                 for name, dtype in _BRANCH_TYPES._asdict().items()
             )
         )
-        weights = checked_array(state, "class_weights", np.float64, (len(sizes), target.slot_count))
-        if not (_is_sound(branches, schema) and (sizes > 0).all() and (weights >= 0).all()):
+        if "class_weights" in state.arrays:  # format 1 had one for every node and class
+            totals = ClassTotals.of(checked_array(state, "class_weights", np.float64, (len(sizes), target.slot_count)))
+        else:
+            cells = checked_array(state, "cells", np.int64, (None,))
+            totals = ClassTotals(cells, checked_array(state, "totals", np.float64, cells.shape), target.slot_count)
+        factors = optional_array(state, "class_factors", np.float64, (target.slot_count,))
+        if not (_is_sound(branches, schema) and (sizes > 0).all()):
             raise InputError("its nodes do not form a tree over its columns")
-        if not (np.isfinite(totals := weights.sum(axis=1)) & (totals > 0)).all():
+        if not (totals.is_sound(len(sizes)) and (factors is None or are_weights(factors))):
             raise InputError("its nodes' weights are out of range")
         require_choice("criterion", settings.criterion, criteria_for(target))
         equality = settings.splits == "equality"
         if not isinstance(target, Amounts):
-            return cls(schema, target, Tree(branches, sizes, weights, target, equality), settings)
+            return cls(schema, target, Tree(branches, sizes, totals, target, equality, None, factors), settings)
         means, deviations = (moments := checked_array(state, "moments", np.float64, (len(sizes), 2))).T
         if not (target.admits(means) and ((deviations >= 0) & (deviations <= 2 * LARGEST_AMOUNT)).all()):
             raise InputError("its nodes' numbers are out of range")
-        return cls(schema, target, Tree.of_numbers(branches, sizes, totals, moments, target, equality), settings)
+        return cls(schema, target, Tree(branches, sizes, totals, target, equality, moments), settings)
 
 
 def criteria_for(target: Target) -> tuple[str, ...]:
@@ -207,11 +215,11 @@ def criteria_for(target: Target) -> tuple[str, ...]:
     return CRITERIA[-1:] if isinstance(target, Amounts) else CRITERIA[:-1]
 
 
-def weighted_rows(examples: Examples, class_weight: ClassWeight) -> tuple[Examples, np.ndarray | None]:
+def weighted_rows(examples: Examples, class_weights: np.ndarray | None) -> tuple[Examples, np.ndarray | None]:
     """The rows that have weight, and their weights unless all are 1."""
-    if examples.target.weights is None and class_weight is None:
+    if examples.target.weights is None and class_weights is None:
         return examples, None
-    weights = examples.target.importance(examples.class_weights(class_weight))
+    weights = examples.target.importance(class_weights)
     if not weights.any():
         raise InputError("every row's weight is zero; at least one must be positive")
     if not weights.all():

@@ -7,6 +7,8 @@ import numpy as np
 ENTROPY, GINI, ERROR, SQUARED_ERROR = range(4)
 # A node's amounts add up to at most this.
 AMOUNT_UNITS = 2.0**61
+# A weighted node's terms are its classes' shares' terms times this.
+WEIGHTED_UNITS = 2.0**57
 MOST_LEVELS_TRIED_EXHAUSTIVELY = 12
 
 
@@ -30,6 +32,14 @@ class SplitRules(NamedTuple):
     amounts: np.ndarray  # per row, for squared error: its weight times its number, in fixed point on its node's grid
 
 
+class Frontier(NamedTuple):
+    """The nodes of one depth."""
+
+    first: int
+    totals: np.ndarray  # nodes by classes; for numbers, the node's weight and the sum of its amounts
+    charges: np.ndarray  # what each of a column's many levels adds to the score of a split
+
+
 class Growth(NamedTuple):
     """Nodes in breadth-first order; a right child follows its sibling. A node owns a span of every column's entries."""
 
@@ -41,7 +51,6 @@ class Growth(NamedTuple):
     edge_rows: np.ndarray  # nodes by 2: the rows on either side of a threshold
     default_left: np.ndarray
     level_counts: np.ndarray  # how many levels a categorical split lists
-    class_weights: np.ndarray  # nodes by classes; for numbers, the node's weight and the sum of its amounts
 
 
 # A node's best split so far: entries[column, first:last] go left, perhaps with the gaps. A lower score is better.

@@ -3,26 +3,28 @@
 import numpy as np
 
 from nearwood.kernels.jit import kernel, step
-from nearwood.kernels.tree.arrays import Growth, Packing, SplitRules
+from nearwood.kernels.tree.arrays import Frontier, Growth, Packing, SplitRules
 from nearwood.kernels.tree.entries import label_of, rank_of, row_of
 from nearwood.kernels.tree.impurity import tolerance, weight_of
 from nearwood.kernels.tree.thresholds import propose
 
 
 @kernel
-def merge_candidates(rules: SplitRules, growth: Growth, first_node: int, best: np.ndarray, other: np.ndarray) -> None:
+def merge_candidates(
+    rules: SplitRules, growth: Growth, frontier: Frontier, best: np.ndarray, other: np.ndarray
+) -> None:
     for slot in range(len(best)):
-        rows = growth.ends[first_node + slot] - growth.starts[first_node + slot]
-        margin = tolerance(rules, rows, growth.class_weights.shape[1])
+        rows = growth.ends[frontier.first + slot] - growth.starts[frontier.first + slot]
+        margin = tolerance(rules, rows, frontier.totals.shape[1])
         cut = other[slot].score, other[slot].first, other[slot].last
         propose(best, slot, margin, other[slot].column, cut, other[slot].gaps_left)
 
 
 @step
-def _open_node(rules: SplitRules, growth: Growth, node: int, start: int, end: int) -> int:
+def _open_node(rules: SplitRules, growth: Growth, node: int, totals: np.ndarray, start: int, end: int) -> int:
     """Returns the node's weight."""
     whole = classes = 0
-    for weight in growth.class_weights[node]:
+    for weight in totals:
         whole, classes = whole + weight, classes + (weight > 0)
     growth.starts[node], growth.ends[node] = start, end
     growth.splittable[node] = classes > 1 and end - start >= 2 * rules.least_rows
@@ -38,12 +40,14 @@ def make_children(
     growth: Growth,
     first_node: int,
     best: np.ndarray,
+    totals: np.ndarray,
     goes_left: np.ndarray,
     level_rows: np.ndarray,
 ) -> tuple[int, int, int]:
     """Returns the number of nodes now, of listed levels, and of rows in children that may split again.
 
-    `level_rows` gets one row of each level that goes against its node's default side.
+    `totals` get the children's weights by class. `level_rows` gets one row of each level that goes against its
+    node's default side.
     """
     child, listed, open_rows = first_node + len(best), 0, 0
     for slot in range(len(best)):
@@ -51,15 +55,15 @@ def make_children(
         if column < 0:
             continue
         start, end = growth.starts[node], growth.ends[node]
-        entries, lefts = table[column, start:end], 0
+        entries, lefts, place = table[column, start:end], 0, child - first_node - len(best)
         for at in range(len(entries)):
             entry = entries[at]
             is_left = first <= at < last or (best[slot].gaps_left and rank_of(packing, entry) == packing.gap_rank)
             goes_left[row_of(packing, entry)] = is_left
-            growth.class_weights[child + 1 - is_left, label_of(packing, entry)] += weight_of(rules, packing, entry)
+            totals[place + 1 - is_left, label_of(packing, entry)] += weight_of(rules, packing, entry)
             lefts += is_left
-        left_weight = _open_node(rules, growth, child, start, start + lefts)
-        default_left = left_weight >= _open_node(rules, growth, child + 1, start + lefts, end)
+        left_weight = _open_node(rules, growth, child, totals[place], start, start + lefts)
+        default_left = left_weight >= _open_node(rules, growth, child + 1, totals[place + 1], start + lefts, end)
         open_rows += growth.splittable[child] * lefts + growth.splittable[child + 1] * (end - start - lefts)
 
         if is_categorical[column]:

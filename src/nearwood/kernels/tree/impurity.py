@@ -17,13 +17,12 @@ from nearwood.kernels.tree.arrays import (
     ERROR,
     GINI,
     SQUARED_ERROR,
+    WEIGHTED_UNITS,
     Packing,
     SplitRules,
     SplitWorkspace,
 )
 from nearwood.kernels.tree.entries import label_of, row_of
-
-_WEIGHTED_UNITS = 2.0**57
 
 
 class Sides(NamedTuple):
@@ -53,7 +52,7 @@ def _term(rules: SplitRules, weight: int, whole: int) -> int:
     if not len(rules.weights):
         return rules.terms[unsigned(weight)]
     share = weight / whole
-    return int(_WEIGHTED_UNITS * share * (share if rules.criterion == GINI else math.log(share + 1e-300)))
+    return int(WEIGHTED_UNITS * share * (share if rules.criterion == GINI else math.log(share + 1e-300)))
 
 
 @step
@@ -64,7 +63,7 @@ def tolerance(rules: SplitRules, rows: int, classes: int) -> float:
     if rules.criterion == SQUARED_ERROR:
         return (2e-15 * AMOUNT_UNITS + 4 * rows) * AMOUNT_UNITS
     if len(rules.weights):
-        return _WEIGHTED_UNITS * 1e-13
+        return WEIGHTED_UNITS * 1e-13
     return 1e-14 * rules.terms[rows] + 2 * min(rows, classes) + 2 if rules.criterion == ENTROPY else 2e-15 * rows
 
 

@@ -6,6 +6,7 @@ from nearwood.kernels.jit import kernel, signed, step, unsigned
 from nearwood.kernels.tree.arrays import (
     MOST_LEVELS_TRIED_EXHAUSTIVELY,
     SQUARED_ERROR,
+    Frontier,
     Growth,
     Packing,
     SplitRules,
@@ -122,7 +123,8 @@ def search_subsets(
     table: np.ndarray,
     columns: np.ndarray,
     growth: Growth,
-    first_node: int,
+    frontier: Frontier,
+    has_many_levels: np.ndarray,
     best: np.ndarray,
     workspace: SplitWorkspace,
 ) -> None:
@@ -133,8 +135,8 @@ def search_subsets(
     """
     for column in columns:
         for slot in range(len(best)):
-            node = first_node + slot
-            entries, totals = table[column, growth.starts[node] : growth.ends[node]], growth.class_weights[node]
+            node = frontier.first + slot
+            entries, totals = table[column, growth.starts[node] : growth.ends[node]], frontier.totals[slot]
             if not growth.splittable[node] or rank_of(packing, entries[0] ^ entries[-1]) == 0:
                 continue
             classes = 0
@@ -162,4 +164,5 @@ def search_subsets(
                     for at in range(len(entries)):
                         entries[at] = arranged[at]
                     _find_runs(packing, entries, workspace.run_starts)
-                    propose(best, slot, margin, column, cut, False)
+                    charge = frontier.charges[slot] * (runs - 2) * has_many_levels[column]
+                    propose(best, slot, margin, column, (cut[0] + charge, cut[1], cut[2]), False)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearwood.kernels.jit import kernel, signed, step, unsigned
-from nearwood.kernels.tree.arrays import ENTROPY, SQUARED_ERROR, Growth, Packing, SplitRules, SplitWorkspace
+from nearwood.kernels.tree.arrays import ENTROPY, SQUARED_ERROR, Frontier, Growth, Packing, SplitRules, SplitWorkspace
 from nearwood.kernels.tree.entries import rank_of
 from nearwood.kernels.tree.impurity import all_on_the_right, score, tolerance, with_entry
 
@@ -60,7 +60,7 @@ def search_in_order(
     table: np.ndarray,
     columns: np.ndarray,
     growth: Growth,
-    first_node: int,
+    frontier: Frontier,
     best: np.ndarray,
     workspace: SplitWorkspace,
 ) -> None:
@@ -73,8 +73,8 @@ def search_in_order(
     )
     for column in columns:
         for slot in range(len(best)):
-            node = first_node + slot
-            entries, totals = table[column, growth.starts[node] : growth.ends[node]], growth.class_weights[node]
+            node = frontier.first + slot
+            entries, totals = table[column, growth.starts[node] : growth.ends[node]], frontier.totals[slot]
             if not growth.splittable[node] or rank_of(packing, entries[0] ^ entries[-1]) == 0:
                 continue
             margin, gaps = tolerance(rules, len(entries), len(totals)), len(entries) - count_present(packing, entries)

@@ -1,6 +1,6 @@
 """The neighbour model that learns its distance, a trend, and how much each comparable row counts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -64,9 +64,8 @@ class AutoModel(NeighborModel):
             return replace(
                 model, scoring=scoring, appraisal=weighing, held_out=None if scoring.has_classes else held_out
             )
-        return replace(
-            model, scoring=scoring, voting=replace(model.voting, weights=weighing.weights), trust=weighing.trust
-        )
+        voting = replace(model.voting, weights=weighing.weights)
+        return replace(model, scoring=scoring, voting=voting, trust=weighing.trust).with_ranges_apart(examples, threads)
 
     @property
     def encoding(self) -> Encoding:
@@ -109,6 +108,9 @@ class AutoModel(NeighborModel):
         return queries, self.searcher.neighbors(queries, self._listed(k), threads)
 
     def _predicted(self, queries: Table, found: Neighbors, threads: int) -> Prediction:
+        return self._likeliest(queries, found, threads).decided(self.target.decision)
+
+    def _likeliest(self, queries: Table, found: Neighbors, threads: int) -> Prediction:
         if (appraisal := self.appraisal) is None:
             return hedged(self.voting.predict(found, True), self.trust, self._class_shares)
         comparables = comparables_in(self.searcher, self.scoring, queries, found, threads)
@@ -193,9 +195,9 @@ class AutoModel(NeighborModel):
     def distance_description(self) -> str:
         return f"{'learned' if self.learned else 'plain'} distance, {counted(*self.size)}"
 
-    def for_each_k(self, table: Table, ks: Sequence[int], n_jobs: int | None) -> np.ndarray:
+    def for_each_k(self, table: Table, ks: Sequence[int], n_jobs: int | None, detailed: bool) -> Iterator[Prediction]:
         queries, found = self._searched(table, self.checked_k(ks[-1]), threads := thread_count(n_jobs))
-        return np.array([self._predicted(queries, found.nearest(self._listed(k)), threads).values for k in ks])
+        return (self._predicted(queries, found.nearest(self._listed(k)), threads) for k in ks)
 
     def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:
         return self.held_out or super().held_out_predictions(threads)

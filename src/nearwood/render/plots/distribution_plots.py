@@ -20,7 +20,7 @@ _SHADED_BINS = 40
 
 
 def draw_histogram(data: Measurements, ax: Axes | None = None) -> Axes:
-    ax = ax or new_axes()
+    ax, data = ax or new_axes(), data.on_one_scale()
     edges = _shared_edges(data, data.rows * len(data.names))
     counts = np.sum([bin_counts(data.tame(at), edges) for at in range(len(data.names))], axis=0)
     ax.bar(edges[:-1], counts, np.diff(edges), align="edge", color=COLOURS[0], edgecolor=PAPER, linewidth=0.4)

@@ -10,22 +10,6 @@ from nearwood.render.palette import COLOURS, INK, colour, dashes, tint
 from nearwood.render.plots.style import WIDE, add_legend, count_along, dress, new_axes, noted
 from nearwood.runtime.errors import counted
 
-# Beyond this ratio of sizes, the smaller columns would lie flat on a shared linear axis.
-_UNLIKE_SCALES = 30
-
-
-def _set_value_scale(data: Measurements, ax: Axes) -> str:
-    """Make y logarithmic if the columns differ greatly in size, and return its label."""
-    sizes = [size for bulk in data.bulks if (size := max(-bulk.low, bulk.high))]
-    if not sizes or not _UNLIKE_SCALES * min(sizes) < max(sizes) < 1e100 * min(sizes):
-        return data.value_label
-    if data.bulk.low > min(sizes) / 1000:
-        ax.set_yscale("log")
-    else:
-        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(min(sizes))))
-    return "Value (log scale)"
-
-
 _MOST_POINTS = 400
 _MOST_CROWDED_POINTS = 60
 _MOST_BANDS = 4
@@ -36,7 +20,7 @@ _MOST_FLIERS = 20
 
 def draw_lines(data: Measurements, ax: Axes | None = None) -> Axes:
     """Each column over the rows, counted from 1. A long table is averaged over stretches of rows."""
-    ax, is_crowded = ax or new_axes(WIDE), len(data.names) > MOST_IN_LEGEND
+    ax, data, is_crowded = ax or new_axes(WIDE), data.on_one_scale(), len(data.names) > MOST_IN_LEGEND
     starts, x, stretch = _stretches(data.rows, _MOST_CROWDED_POINTS if is_crowded else _MOST_POINTS)
     means = [_stretch_means(data.tame(at), starts) for at in range(len(data.names))]
     remarks = [f"mean of every {stretch}"] if stretch else []
@@ -57,15 +41,14 @@ def draw_lines(data: Measurements, ax: Axes | None = None) -> Axes:
                 ax.fill_between(x, low, high, color=colour(at), alpha=0.15, linewidth=0)
                 remarks = [f"mean and range of every {stretch}"]
         add_legend(ax, handles, data.names)
-    y_label = _set_value_scale(data, ax)
     ax.autoscale_view()
     count_along(ax.xaxis)
-    return dress(ax, "Row", y_label, "Each column over the rows", noted(*remarks, wild=data.bulk.wild))
+    return dress(ax, "Row", data.value_label, "Each column over the rows", noted(*remarks, wild=data.bulk.wild))
 
 
 def draw_row_boxes(data: Measurements, ax: Axes | None = None) -> Axes:
     """The spread of each row's values, or of each stretch of rows in a long table."""
-    ax = ax or new_axes()
+    ax, data = ax or new_axes(), data.on_one_scale()
     starts, x, stretch = _stretches(data.rows, _MOST_BOXES)
     most_rows = max(_MOST_CELLS_IN_A_BOX // len(data.names), 1)
     stops = [*starts[1:], data.rows]
@@ -92,7 +75,7 @@ def draw_row_boxes(data: Measurements, ax: Axes | None = None) -> Axes:
     if sum(map(len, chosen)) < data.rows:
         remark += f", from a sample of {most_rows:,}"
     count_along(ax.xaxis)
-    return dress(ax, "Row", _set_value_scale(data, ax), "Spread within each row", noted(remark, wild=data.bulk.wild))
+    return dress(ax, "Row", data.value_label, "Spread within each row", noted(remark, wild=data.bulk.wild))
 
 
 def _stretches(rows: int, most: int) -> tuple[np.ndarray, np.ndarray, str]:

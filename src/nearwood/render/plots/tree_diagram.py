@@ -30,6 +30,9 @@ _STEP_ACROSS, _STEP_DOWN = 2.35, 0.66
 _POINTS = 8.5
 _LINE_LETTERS = 27
 _DIGITS = 7
+_NOTE_STEP, _LETTER_WIDTH = 0.17, 0.066
+_MOST_IN_KEY = 16
+_RARE = 0.3  # a positive class below this share has its rate shown in every leaf
 
 
 def draw_tree(model: TreeModel, depth: int | None = None, ax: Axes | None = None) -> Axes:
@@ -37,19 +40,29 @@ def draw_tree(model: TreeModel, depth: int | None = None, ax: Axes | None = None
     whole = model.tree
     shown = whole.cut_at(_checked_depth(whole, depth))  # its nodes keep their numbers, being in breadth-first order
     x, y = _places(shown)
-    width, height = x.max() + _BOX_WIDTH + 0.1, y.max() + _BOX_HEIGHT + 0.1
-    points = _POINTS
+    names = distinct_labels(classes_of(model.target).tolist(), _LINE_LETTERS - 3) if whole.moments is None else []
+    notes: list[str] = []
+    texts = [_words(model, node, names, shown.is_leaf[node], notes) for node in range(len(shown))]
+    width, foot, points = max(x.max() + _BOX_WIDTH + 0.1, 4.3), y.max() + _BOX_HEIGHT + 0.15, _POINTS
+    key, lines = _key(shown, names, width), _note_lines(notes, width)
+    key_height = _NOTE_STEP * (max((line for _, line, _, _ in key), default=-1) + 1)
+    height = foot + key_height + _NOTE_STEP * len(lines)
     if ax is None:
-        ax = new_axes((max(width + 0.1, 4.4), height + 0.6))
+        ax = new_axes((width + 0.1, height + 0.6))
         ax.set_aspect("equal")
     else:
         room = ax.get_window_extent()
         points *= min(min(room.width / width, room.height / height) / ax.figure.dpi, 1.5)
 
-    names = distinct_labels(classes_of(model.target).tolist(), _LINE_LETTERS - 3) if whole.moments is None else []
-    for node in range(len(shown)):
+    small: dict[str, Any] = {"va": "center", "in_layout": False, **font(points * 0.9, "#4A4A4A")}
+    for left, line, code, name in key:
+        if code is not None:
+            ax.add_artist(Rectangle((left, foot + line * _NOTE_STEP), 0.11, 0.11, facecolor=colour(code), linewidth=0))
+        ax.text(left + 0.16 * (code is not None), foot + line * _NOTE_STEP + 0.06, literal(name), **small)
+    for at, text in enumerate(lines):
+        ax.text(0, foot + key_height + at * _NOTE_STEP + 0.06, literal(text, len(text)), **small)
+    for node, (words, details) in enumerate(texts):
         _draw_box(ax, whole, node, x[node], y[node], len(shown))
-        words, details = _words(model, node, names, shown.is_leaf[node])
         inside: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
         weight = "bold" if shown.is_leaf[node] else "normal"
         middle, size = x[node] + _BOX_WIDTH / 2, points * _shrinkage(words, weight)
@@ -60,13 +73,35 @@ def draw_tree(model: TreeModel, depth: int | None = None, ax: Axes | None = None
     ax.set_axis_off()
     note = f"Depth {whole.depth}, {counted(*model.size)}"
     note += f"; shown to depth {shown.depth}" if shown is not whole else ""
-    set_heading(ax, "Decision tree", note + ("; a gap follows the *" if shown.depth else ""))
+    has_gaps = {model.schema.names[at] for at in shown.branches.columns[~shown.is_leaf]} & model.columns_with_gaps()
+    set_heading(ax, "Decision tree", note + "; a gap follows the *" * bool(has_gaps))
     return ax
+
+
+def _key(shown: Tree, names: list[str], width: float) -> list[tuple[float, int, int | None, str]]:
+    """The place, the line, the class and the name of each entry: the predicted classes, then the commonest."""
+    codes = [*shown.predictions[shown.is_leaf].tolist(), *np.argsort(-shown.counts(np.zeros(1, int))[0]).tolist()]
+    codes = list(dict.fromkeys(codes)) if names else []
+    entries: list[tuple[int | None, str]] = [(code, names[code]) for code in sorted(codes[:_MOST_IN_KEY])]
+    entries += [(None, f"and {len(codes) - _MOST_IN_KEY:,} more")] * (len(codes) > _MOST_IN_KEY)
+    key, left, line = [], 0.0, 0
+    for code, name in entries:
+        room = 0.35 + _LETTER_WIDTH * len(name)
+        left, line = (0.0, line + 1) if left and left + room > width else (left, line)
+        key.append((left, line, code, name))
+        left += room
+    return key
+
+
+def _note_lines(notes: list[str], width: float) -> list[str]:
+    letters = int(width / _LETTER_WIDTH)
+    ending = " ... (the text export has it all)"
+    return [line for note in notes for line in textwrap.wrap(note, letters, max_lines=6, placeholder=ending)]
 
 
 def _checked_depth(tree: Tree, depth: int | None) -> int:
     if depth is None:
-        return USUAL_DEPTH
+        return tree.depth if len(tree) < 2 ** (USUAL_DEPTH + 1) else USUAL_DEPTH
     require_whole_number("the depth to draw", depth, 0)
     # A tree cut below its n-th node has (n + 1) / 2 ends.
     deepest = max(at for at, layer in enumerate(tree.layers[: MOST_DEPTH + 1]) if layer.stop < 2 * MOST_ENDS)
@@ -92,28 +127,35 @@ def _places(tree: Tree) -> tuple[np.ndarray, np.ndarray]:
     return x, y
 
 
-def _words(model: TreeModel, node: int, names: list[str], is_end: bool) -> tuple[str, str]:
+def _words(model: TreeModel, node: int, names: list[str], is_end: bool, notes: list[str]) -> tuple[str, str]:
     tree = model.tree
     rows = counted(int(tree.sizes[node]), "row")
     further = "" if tree.is_leaf[node] else ", split further"
     if tree.moments is not None:
         mean = figure(tree.predictions[node], 5)
-        return (mean, rows + further) if is_end else (_question(model, node), f"mean {mean}, {rows}")
+        return (mean, rows + further) if is_end else (_question(model, node, notes), f"mean {mean}, {rows}")
     if not is_end:
-        return _question(model, node), rows
+        return _question(model, node, notes), rows
     winner = tree.predictions[node]
-    share = tree.shares[node, winner]
-    percent = f"{share if share == 1 else min(share, 0.99):.0%}"
-    return literal(names[winner]), f"{percent} of {rows}{further}"
+    [everyone], positive = tree.counts(np.zeros(1, int)), model.target.decision.positive
+    shown = positive if positive is not None and everyone[positive] < _RARE * everyone.sum() else winner
+    share = (counts := tree.counts(np.array([node]))[0])[shown] / counts.sum()
+    percent = f"{share if share in (0, 1) else np.clip(share, 0.01, 0.99):.0%}"
+    rate = percent if shown == winner else f"{percent} {literal(names[shown], 10)}"
+    return literal(names[winner]), f"{rate} of {rows}{further}"
 
 
-def _question(model: TreeModel, node: int) -> str:
-    """On two lines. To fit, a set names fewer categories, and then the column's name loses its middle."""
+def _question(model: TreeModel, node: int, notes: list[str]) -> str:
+    """On two lines. To fit, a set names fewer categories and a name loses its middle, and a note has it in full."""
     question = question_at(model.tree, model.schema, node)
     name = value_text(question.column.name)
+    whole = question.words(digits=_DIGITS, gaps=False)
+    if len(lines := textwrap.wrap(whole, _LINE_LETTERS, break_on_hyphens=False)) <= 2:
+        return "\n".join(map(literal, lines))
+    notes.append(f"[{len(notes) + 1}] {whole}")
     for letters, levels in itertools.product((2 * _LINE_LETTERS, _LINE_LETTERS, _LINE_LETTERS // 2), (5, 3, 2, 1)):
         words = question.words(digits=_DIGITS, most_levels=levels, gaps=False)
-        text = words.replace(name, shortened(name, letters), 1)
+        text = f"[{len(notes)}] " + words.replace(name, shortened(name, letters), 1)
         if len(lines := textwrap.wrap(text, _LINE_LETTERS, break_on_hyphens=False)) <= 2:
             return "\n".join(map(literal, lines))
     return f"{literal(text[:_LINE_LETTERS])}\n{literal(text[_LINE_LETTERS:], _LINE_LETTERS)}"
@@ -129,7 +171,10 @@ def _shrinkage(words: str, weight: str) -> float:
 def _draw_box(ax: Axes, tree: Tree, node: int, x: float, y: float, shown: int) -> None:
     """A mean's bar runs from the least of the `shown` nodes' means to the greatest."""
     if tree.moments is None:
-        shares, fill = tree.shares[node], tint(colour(tree.predictions[node]), 0.2)
+        shares, fill = (
+            (counts := tree.counts(np.array([node]))[0]) / counts.sum(),
+            tint(colour(tree.predictions[node]), 0.2),
+        )
     else:
         means = tree.predictions[:shown]
         shares = np.array([(means[node] - means.min()) / (np.ptp(means) or 1)])
@@ -143,11 +188,13 @@ def _draw_box(ax: Axes, tree: Tree, node: int, x: float, y: float, shown: int) -
 
 
 def _draw_branches(ax: Axes, model: TreeModel, tree: Tree, x: np.ndarray, y: np.ndarray, points: float) -> None:
-    elbows = []
+    elbows, with_gaps = [], model.columns_with_gaps()
     for node in np.flatnonzero(~tree.is_leaf).tolist():
         start, turn = x[node] + _BOX_WIDTH, x[node] + _BOX_WIDTH + 0.14
         question = question_at(model.tree, model.schema, node)
-        for child, answer in enumerate(("yes*", "no") if question.condition.gaps else ("yes", "no*"), question.left):
+        star = "*" * (question.column.name in with_gaps)
+        answers = (f"yes{star}", "no") if question.condition.gaps else ("yes", f"no{star}")
+        for child, answer in enumerate(answers, question.left):
             elbows.append([(start, y[node]), (turn, y[node]), (turn, y[child]), (x[child], y[child])])
             ax.text((turn + x[child]) / 2, y[child] - 0.03, answer, ha="center", va="bottom", **font(points, MUTED))
     ax.add_collection(LineCollection(elbows, colors=MUTED, linewidths=0.8), autolim=False)

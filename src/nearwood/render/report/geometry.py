@@ -8,7 +8,7 @@ import numpy as np
 
 from nearwood.analysis.comparison import Comparison
 from nearwood.analysis.trials import BASELINE
-from nearwood.render.charts import Chart, Series
+from nearwood.render.charts import Chart
 
 
 class Polyline(NamedTuple):
@@ -16,6 +16,7 @@ class Polyline(NamedTuple):
     model: str  # whose colour it takes
     points: str
     is_dashed: bool
+    is_dots: bool = False
 
 
 class Drawing(NamedTuple):
@@ -33,26 +34,29 @@ class _Axis(NamedTuple):
     def __call__(self, values: Sequence[float] | np.ndarray) -> np.ndarray:
         return np.round((np.asarray(values) - self.start) / (self.end - self.start) * 100, 1) + 0.0
 
-    def ticks(self, values: Sequence[float] | np.ndarray, style: str) -> list[tuple[float, str]]:
-        return [(place, format(value, style)) for place, value in zip(self(values).tolist(), values, strict=True)]
-
 
 def drawing(chart: Chart) -> Drawing:
     """A series of no model is a grey, dashed line to compare with."""
-    series, values = list(chart.series), np.asarray(chart.series[0].x)
-    stretch = np.log if chart.x_scale == "log count" else np.asarray
-    if chart.x_scale == "rate":
-        x, y, ticks = _Axis(0, 1), _Axis(1, 0), np.linspace(0, 1, 5)
-        x_ticks, y_ticks = x.ticks(ticks, ".0%"), y.ticks(ticks, ".0%")
-        series.append(Series("chance", ticks, ticks))
+    series, stretch = list(chart.series), np.log if chart.x_scale == "log count" else np.asarray
+    xs, ys = (np.concatenate([np.asarray(line[side], float) for line in series]) for side in (1, 2))
+    y, y_ticks = _round_axis(ys, chart.y_scale == "rate", is_upward=True)
+    if chart.x_scale in ("rate", "amount"):
+        x, x_ticks = _round_axis(xs, chart.x_scale == "rate", is_upward=False)
     else:
+        values = np.asarray(series[0].x)
         x = _Axis(*stretch([values[0], max(values[-1], values[0] + 1)]))
-        y, y_ticks = _accuracy_axis(np.concatenate([np.asarray(line.y) for line in series]).tolist())
         if chart.x_scale == "count":
-            values = values[(values % max(1, round(_round_step((x.end - x.start) / 6))) == 0) | (values == values[0])]
-        x_ticks = [(place, f"{value:,.0f}") for place, value in zip(x(stretch(values)).tolist(), values, strict=True)]
+            step = max(1, round(_round_step((x.end - x.start) / 6)))
+            values = values[((values % step == 0) & (values - values[0] >= step / 2)) | (values == values[0])]
+        x_ticks = [(place, _brief(value)) for place, value in zip(x(stretch(values)).tolist(), values, strict=True)]
     lines = [
-        Polyline(line.name, line.model or BASELINE, _points(x(stretch(line.x)), y(np.asarray(line.y))), not line.model)
+        Polyline(
+            line.name,
+            line.model or BASELINE,
+            _points(x(stretch(line.x)), y(np.asarray(line.y))),
+            not line.model,
+            line.is_dots,
+        )
         for line in reversed(series)
     ]
     point = chart.highlight
@@ -60,24 +64,37 @@ def drawing(chart: Chart) -> Drawing:
 
 
 def interval_axis(comparison: Comparison) -> _Axis:
-    """From the left, wide enough for every model's interval, and for the baseline's unless that would crush them."""
-    ends = [end for model in comparison.models for end in model.interval]
-    if min(ends) - comparison.baseline.accuracy < 2 * (max(ends) - min(ends)):
-        ends += comparison.baseline.interval
-    return _Axis(min(ends), max(ends))
+    """Better is to the right. It spans the intervals that are not so far behind as to crush the best's."""
+    intervals = [model.interval() for model in comparison.ranking]
+    reach = 12 * (intervals[0][1] - intervals[0][0])
+    ends = [end for own in intervals if abs(sum(own) - sum(intervals[0])) / 2 <= reach for end in own]
+    low, high = min(ends), max(*ends, min(ends) * (1 + 1e-9) + 1e-100)
+    return _Axis(low, high) if comparison.score.is_rate else _Axis(high, low)
 
 
-def _accuracy_axis(values: Sequence[float]) -> tuple[_Axis, list[tuple[float, str]]]:
-    step = max(0.01, _round_step((max(values) - min(values)) / 5))
-    top = max(1, math.ceil(max(values) / step - 1e-9))
-    bottom = min(top - 1, math.floor(min(values) / step + 1e-9))
-    axis = _Axis(top * step, bottom * step)
-    return axis, axis.ticks(np.arange(bottom, top + 1) * step, ".0%")
+def _round_axis(values: np.ndarray, is_rate: bool, is_upward: bool) -> tuple[_Axis, list[tuple[float, str]]]:
+    step = max(0.01 * is_rate, _round_step((np.ptp(values) or abs(values[0]) / 10) / 5))
+    top = max(1 if is_rate else -math.inf, math.ceil(values.max() / step - 1e-9))
+    bottom = min(top - 1, math.floor(values.min() / step + 1e-9))
+    axis = _Axis(top * step, bottom * step) if is_upward else _Axis(bottom * step, top * step)
+    ticks = np.arange(bottom, top + 1) * step
+    return axis, [
+        (at, f"{tick:.0%}" if is_rate else _brief(tick)) for at, tick in zip(axis(ticks).tolist(), ticks, strict=True)
+    ]
+
+
+def _brief(value: float) -> str:
+    """Short enough for a phone's axis."""
+    size, suffix = next(
+        (unit for unit in ((1e9, "B"), (1e6, "M")) if abs(value) >= unit[0]),
+        (1e3, "k") if abs(value) >= 1e4 else (1, ""),
+    )
+    return f"{value:.0e}" if abs(value) >= 1e13 else f"{value / size:z,.{4 if size == 1 else 3}g}{suffix}"
 
 
 def _round_step(least: float) -> float:
     """The next of 1, 2 or 5 times a power of ten."""
-    power = 10.0 ** math.floor(math.log10(max(least, 1e-9)))
+    power = 10.0 ** math.floor(math.log10(max(least, 1e-300)))
     return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
 
 

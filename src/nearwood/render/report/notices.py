@@ -1,14 +1,15 @@
 """What deserves a look, the most serious first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from nearwood.analysis.comparison import Comparison
+from nearwood.analysis.drift import Drift, drift_text
 from nearwood.analysis.findings import GIVEAWAY_SAMPLE, WITNESSES
 from nearwood.analysis.summary import Summary
 from nearwood.render.report.origin import Origin
-from nearwood.render.report.wording import joined, named, quoted
-from nearwood.render.terminal import decimal, percent
+from nearwood.render.report.wording import joined, quoted
+from nearwood.render.terminal import percent
 from nearwood.runtime.errors import counted
 from nearwood.table.holdout import FOLDS
 
@@ -21,18 +22,38 @@ class Notice(NamedTuple):
     text: str
 
 
-def notices(comparison: Comparison, summary: Summary, origin: Origin) -> list[Notice]:
-    return [*_columns(comparison, summary, origin), *_classes(comparison), *_rows(comparison)]
+def notices(comparison: Comparison, summary: Summary, origin: Origin, drift: Sequence[Drift]) -> list[Notice]:
+    found = [*_columns(comparison, summary, origin), *_relations(origin), *_classes(comparison), *_rows(comparison)]
+    if drift:
+        found.append(Notice("drift", f"{counted(len(drift), 'column')} moved in the test rows", drift_text(drift)))
+    return sorted(found, key=lambda notice: notice.kind not in ("giveaway", "drift", "related", "in_time"))
+
+
+def _relations(origin: Origin) -> Iterator[Notice]:
+    found, undo = origin.found, "--independent" if origin.in_shell else "independent=True"
+    ending = f"Otherwise the scores would flatter. If new rows will be related to these in the same way, give {undo}."
+    if "group" in found:
+        title = f"Rows with the same {quoted(found['group'])} were held out together"
+        yield Notice("related", title, f"That column repeats, so a model could know a row by its twin. {ending}")
+    if "near_copies" in found:
+        why = "Many rows lie far closer to another than the table's density explains, and share its target."
+        yield Notice("related", "Near-copies were held out together", f"{why} {ending}")
+    if "time" in found or "in_order" in found:
+        order = quoted(found["time"]) if "time" in found else "the file's order"
+        why = "Rows that are near in time resemble one another, so the past was used to predict the future."
+        yield Notice("in_time", f"The latest rows by {order} were scored", f"{why} {ending}")
 
 
 def _columns(comparison: Comparison, summary: Summary, origin: Origin) -> Iterator[Notice]:
     if giveaways := comparison.findings.giveaways:
         names, several = joined([quoted(giveaway.column) for giveaway in giveaways]), len(giveaways) > 1
         sample = f" in a sample of {GIVEAWAY_SAMPLE:,}" if summary.rows > GIVEAWAY_SAMPLE else ""
+        share = percent(giveaways[0].accuracy)
+        share = f"predicts {share} of" if comparison.has_classes else f"explains {share} of the variance in"
         yield Notice(
             "giveaway",
             f"{names} {'each give' if several else 'gives'} the target away",
-            f"Alone, {quoted(giveaways[0].column)} predicts {percent(giveaways[0].accuracy)} of held-out rows{sample}. "
+            f"Alone, {quoted(giveaways[0].column)} {share} held-out rows{sample}. "
             "If it is only known once the answer is, the scores here are too good to be true: leave it out and run "
             "the report again.",
         )
@@ -48,19 +69,17 @@ def _columns(comparison: Comparison, summary: Summary, origin: Origin) -> Iterat
 
 
 def _classes(comparison: Comparison) -> Iterator[Notice]:
-    counts, rows = comparison.class_counts, len(comparison.examples)
+    counts, rows, evaluation = comparison.class_counts, len(comparison.examples), comparison.best.evaluation
+    if evaluation is None:
+        return
     (common, most), (rare, fewest) = counts[0], counts[-1]
     if most >= _IMBALANCE * fewest:
-        fairest = max(comparison.models, key=lambda model: model.evaluation.balanced_accuracy)
-        evaluation = fairest.evaluation
-        auc = "" if evaluation.auc is None else f", with an AUC of {decimal(evaluation.auc)} (chance is 0.5)"
         yield Notice(
             "imbalance",
             "The classes are imbalanced",
             f"{quoted(common)} has {percent(most / rows)} of the rows and {quoted(rare)} {percent(fewest / rows)}, so "
-            "accuracy can look good while a rare class is missed. Balanced accuracy counts every class alike: the "
-            f"{named(fairest)} has the highest, {percent(evaluation.balanced_accuracy)}{auc}. Balanced class weights "
-            "trade some accuracy for finding more of the rare rows.",
+            "accuracy can look good while a rare class is missed. To find more of the rare rows, rank them by "
+            "probability, or let the costs of the two kinds of mistake choose a threshold.",
         )
     if tiny := [quoted(label) for label, count in counts if count < FOLDS]:
         yield Notice(
@@ -69,7 +88,7 @@ def _classes(comparison: Comparison) -> Iterator[Notice]:
             f"That is too few to learn from or to score: {joined(tiny)}. Look for misspellings, or merge them.",
         )
     known = {label for label, _ in counts}
-    if new := [quoted(c.label) for c in comparison.best.evaluation.per_class if c.rows and c.label not in known]:
+    if new := [quoted(c.label) for c in evaluation.per_class if c.rows and c.label not in known]:
         yield Notice(
             "unseen_classes",
             f"{counted(len(new), 'class')} only in the test rows",

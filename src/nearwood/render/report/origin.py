@@ -4,12 +4,15 @@ import re
 import shlex
 import sys
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from nearwood.analysis.relations import Relations
 from nearwood.analysis.trials import Contender
 from nearwood.registry import KINDS
+from nearwood.table.decisions import Stakes
 from nearwood.table.options import DEFAULTS, ReadOptions
 
 
@@ -20,42 +23,79 @@ class Origin:
     reading: ReadOptions = DEFAULTS  # the options that make `nearwood fit` read the same columns the same way
     reading_note: str = ""
     test_source: str | None = None
-    group: str | None = None
-    time: str | None = None
+    relations: Relations = field(default_factory=Relations)
     set_aside: Mapping[str, str] = field(default_factory=dict)  # columns, and why
     row_numbers: np.ndarray | None = None  # as the reader counts them; None counts from 0
     fit_arguments: str = ""  # of a table in memory
     settings: Mapping[str, object] = field(default_factory=dict)  # that every estimator needs for it
     in_shell: bool = False  # whether the reader works on the command line
+    stakes: Stakes = field(default_factory=Stakes)
+    given: Relations | None = None  # by the reader, where the report looked for more
 
     def row_number(self, row: int) -> int:
         return row if self.row_numbers is None else int(self.row_numbers[row])
 
+    @property
+    def found(self) -> dict[str, str | bool]:
+        """The relations that the report found by itself."""
+        given = (self.given or self.relations).given
+        return {name: value for name, value in self.relations.given.items() if name not in given}
+
     def command(self, model: Contender) -> str:
         """A line of shell or of Python that fits `model` to all the rows."""
-        settings, kind = model.final.settings if model.final else {}, KINDS[model.name]
-        given = {name: value for name, value in asdict(self.reading).items() if value not in (None, ())}
+        settings = (model.final.settings if model.final else {}) | _without_blanks(self.stakes._asdict())
         if not self.in_shell or self.source is None:
-            keywords = "".join(f", {name}={value!r}" for name, value in given.items())
-            arguments = self.fit_arguments or f"*nearwood.read_table({self.source!r}, {self.target!r}{keywords})"
-            parameters = ", ".join(f"{name}={value!r}" for name, value in {**settings, **self.settings}.items())
-            return f"nearwood.{kind.estimator}Classifier({parameters}).fit({arguments})"
-        source = f"./{self.source}" if self.source.startswith("-") and self.source != "-" else self.source
-        words = [source, *_option_words("target", self.target)]
-        for name, values in given.items():
+            return self._python(
+                KINDS[model.name].estimator + ("Classifier" if model.evaluation else "Regressor"), settings
+            )
+        kind, words = (
+            KINDS[model.name],
+            [f"./{self.source}" if self.source.startswith("-") and self.source != "-" else self.source],
+        )
+        flags = {parameter.name: parameter.flag for parameter in filter(None, [kind.parameter, kind.size])} | {
+            "costs": "--cost"
+        }
+        if "costs" in settings:
+            settings["costs"] = ",".join(f"{name}={cost:.15g}" for name, cost in settings["costs"].items())
+        options = {"target": self.target} | _without_blanks(asdict(self.reading)) | self.relations.given
+        for name, values in (options | {"model": model.name} | settings).items():
+            flag = flags.get(name, "--" + name.replace("_", "-"))
             words += [
                 word
                 for value in (values if isinstance(values, tuple) else [values])
-                for word in _option_words(name, value)
+                for word in _option_words(flag, value)
             ]
-        words += ["--model", model.name]
-        words += [word for value in settings.values() for word in (kind.parameter.flag, str(value))]
         return " ".join(map(_quoted, ["nearwood", "fit", *words, "-o", "model.nw"]))
 
+    def _python(self, estimator: str, settings: dict[str, object]) -> str:
+        reading, (group, _, time, _) = self.reading, self.relations
+        if group is not None:  # or the table would come without them
+            reading = replace(reading, categorical=(*reading.categorical, group))
+        if time is not None and time != group:
+            reading = replace(reading, numeric=(*reading.numeric, time))
+        keywords = [repr(self.source), repr(self.target), *_keywords(_without_blanks(asdict(reading)))]
+        arguments = [
+            self.fit_arguments or f"*nearwood.read_table({', '.join(keywords)})",
+            *_keywords(self.relations.given),
+        ]
+        return (
+            f"nearwood.{estimator}({', '.join(_keywords({**settings, **self.settings}))}).fit({', '.join(arguments)})"
+        )
 
-def _option_words(option: str, value: object) -> list[str]:
+
+def _without_blanks(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None and value != ()}
+
+
+def _keywords(values: Mapping[str, object]) -> list[str]:
+    return [f"{name}={value!r}" for name, value in values.items()]
+
+
+def _option_words(flag: str, value: object) -> list[str]:
     """A value that starts with a dash must be joined to its flag, or it would be read as another."""
-    flag, text = "--" + option.replace("_", "-"), "tab" if value == "\t" else str(value)
+    if value is True:
+        return [flag]
+    text = "tab" if value == "\t" else str(value)
     text = text if text.isprintable() else " ".join(text.split())  # readers take a space for a header's line break
     return [f"{flag}={text}"] if text.startswith("-") else [flag, text]
 

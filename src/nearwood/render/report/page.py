@@ -5,58 +5,95 @@ from functools import cache
 from typing import Any
 
 import jinja2
-import numpy as np
 
 from nearwood.analysis.comparison import Comparison
-from nearwood.analysis.trials import BASELINE, LEARNING_SHARES
+from nearwood.analysis.histograms import bulk_of, spread_rows
+from nearwood.analysis.trials import BASELINE
 from nearwood.registry import KINDS, TREE
 from nearwood.render import terminal
-from nearwood.render.charts import Chart, Series, learning_chart, roc_chart, tuning_chart
+from nearwood.render.charts import Chart, Series, decision_charts, learning_chart, roc_chart, tuning_chart
 from nearwood.render.palette import MUTED, colour
 from nearwood.render.report import page_tables, wording
 from nearwood.render.report.geometry import drawing, interval_axis
-from nearwood.runtime.errors import counted
+from nearwood.runtime.errors import counted, figure
 from nearwood.runtime.version import __version__
-from nearwood.tree.export.rules import to_text
+from nearwood.table.target import classes_of, plain_values
+from nearwood.tree.export.text import to_text
 
 _VALUES_ALWAYS_SHOWN = 50
+_MOST_DOTS = 1500
 
 
 def page(report: Any) -> str:
     """Of a `Report`, which imports this module only when its page is wanted."""
     comparison, tree = report.comparison, report.comparison.fitted(TREE.name)
-    depth = page_tables.readable_depth(tree)
+    ranking, decision = comparison.ranking_by(comparison.best), comparison.truth.decision
+    positive = None if decision.positive is None else plain_values(classes_of(tree.target))[decision.positive]
     return template().render(
         report=report,
         comparison=comparison,
         origin=report.origin,
         verdict=wording.verdict(comparison),
+        positive=positive,
+        outcomes=ranking.outcomes(decision) if ranking else [],
+        uses=list(map(drawing, _decisions(comparison, positive) if ranking else _errors(comparison))),
         curves=list(map(drawing, _curves(comparison))),
         rocs=list(map(drawing, _rocs(comparison))),
         axis=interval_axis(comparison),
-        rules=terminal.printable_lines(to_text(tree.cut_at(depth))),
-        rules_depth=depth,
+        rules=terminal.printable_lines(to_text(tree.cut_to(page_tables.MOST_LEAVES), positive)),
         colours={name: colour(kind.colour) for name, kind in KINDS.items()} | {BASELINE: MUTED},
         version=__version__,
     )
 
 
+def _decisions(comparison: Comparison, positive: object) -> list[Chart]:
+    # A lone neighbour gives no ranking to speak of.
+    models = [model for model in comparison.models if model is comparison.best or KINDS[model.name].is_tuned != "never"]
+    rankings: Any = {wording.title_of(model): comparison.ranking_by(model) for model in models}
+    return decision_charts(
+        rankings, [model.name for model in models], wording.quoted(terminal.shortened(str(positive), 20))
+    )
+
+
+def _errors(comparison: Comparison) -> Iterator[Chart]:
+    if comparison.has_classes:
+        return
+    best, rows = comparison.best, spread_rows(len(comparison.truth), _MOST_DOTS)
+    actual, predicted = comparison.truth.values[rows], best.values[rows]
+    rows = (bulk := bulk_of(actual)).holds(actual) & bulk_of(predicted).holds(predicted)
+    dots = Series(wording.title_of(best), actual[rows], predicted[rows], model=best.name, is_dots=True)
+    ends = [min(bulk.low, predicted[rows].min()), max(bulk.high, predicted[rows].max())]
+    note = f"{rows.sum():,} of {counted(len(comparison.truth), 'held-out row')}"
+    yield Chart(
+        [dots, Series("exact", ends, ends)],
+        "Actual",
+        "Predicted",
+        "Predicted against actual",
+        note,
+        None,
+        "amount",
+        "amount",
+    )
+
+
 def _curves(comparison: Comparison) -> Iterator[Chart]:
-    for name in (name for name, kind in KINDS.items() if kind.is_tuned == "always"):
-        if (final := comparison.model(name).final) and (tuning := final.tuning):
+    sizes, scores = comparison.learning
+    if series := [
+        Series(wording.title_of(comparison.model(name)), sizes, own, model=name) for name, own in scores.items()
+    ]:
+        note = "With part of the training rows, at the k and size chosen for all of them"
+        yield learning_chart(series, note, comparison.score.row_by_row)._replace(x_scale="log count")
+    for model in comparison.models:
+        if model.final and (tuning := model.final.tuning) and len(tuning.values) > 1:
             yield tuning_chart(tuning, max(_VALUES_ALWAYS_SHOWN, 2 * tuning.best) + 1)
-    sizes = np.multiply([*LEARNING_SHARES, 1], np.mean([split.kept.sum() for split in comparison.splits]))
-    models = [model for model in comparison.models if model.learning]
-    if series := [Series(wording.TITLES[model.name], sizes, model.learning, model=model.name) for model in models]:
-        note = "With part of the training rows, at the k and depth chosen for all of them"
-        yield learning_chart(series, note)._replace(x_scale="log count")
 
 
 def _rocs(comparison: Comparison) -> Iterator[Chart]:
     for code in comparison.best.rocs:
-        curves = {wording.TITLES[model.name]: model.rocs[code] for model in comparison.models}
-        title = f"Finding {wording.quoted(comparison.best.evaluation.classes[code])}"
-        yield roc_chart(curves, title, models=[model.name for model in comparison.models])
+        curves = {wording.title_of(model): model.rocs[code] for model in comparison.models}
+        title = f"Finding {wording.quoted(classes_of(comparison.truth).tolist()[code])}"
+        chart = roc_chart(curves, title, models=[model.name for model in comparison.models])
+        yield chart._replace(series=[*chart.series, Series("chance", [0, 1], [0, 1])])
 
 
 @cache
@@ -73,6 +110,8 @@ def template() -> jinja2.Template:
         "percent": terminal.percent,
         "decimal": terminal.decimal,
         "counted": counted,
+        "figure": figure,
+        "capitalised": terminal.capitalised,
         "commas": "{:,}".format,
         "short": lambda value: terminal.printable(wording.abridged(value)),
         "duration": _duration,

@@ -11,12 +11,11 @@ from nearwood.analysis.summary import ColumnSummary, Summary
 from nearwood.render.report.wording import abridged
 from nearwood.render.summary_text import number_text
 from nearwood.render.terminal import percent
-from nearwood.tree.tree_model import TreeModel
 
 MOST_MATRIX_CLASSES = 12
 MOST_LISTED = 10
 MOST_COLUMNS = 500
-_MOST_LEAVES = 24
+MOST_LEAVES = 16
 BARS = 20
 
 
@@ -47,12 +46,6 @@ def commonest_mistakes(evaluation: Evaluation) -> list[tuple[Any, Any, int]]:
     counts = evaluation.confusion[truths, guesses] * (truths != guesses)
     order = np.argsort(-counts, kind="stable")[: min(MOST_LISTED, np.count_nonzero(counts))]
     return [(evaluation.classes[truths[at]], evaluation.classes[guesses[at]], int(counts[at])) for at in order]
-
-
-def readable_depth(model: TreeModel) -> int:
-    """The deepest cut that leaves a screenful of rules."""
-    splits = np.cumsum([len(model.tree.splits_in(layer)) for layer in model.tree.layers])
-    return min(model.tree.depth, int(np.count_nonzero(splits < _MOST_LEAVES)))
 
 
 def column_lines(summary: Summary, histograms: Mapping[str, np.ndarray]) -> list[ColumnLine]:

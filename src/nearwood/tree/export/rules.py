@@ -6,48 +6,68 @@ then one flat list, and n leaves nest at most log2(n) deep, so code that recurse
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
 
-from nearwood.runtime.errors import InputError, counted, figure
-from nearwood.table.categories import MISSING, Level
-from nearwood.table.schema import EPOCH, Schema
+from nearwood.runtime.errors import InputError
+from nearwood.table.categories import Level
+from nearwood.table.decisions import Stakes
+from nearwood.table.schema import EPOCH, MICROSECONDS_A_DAY, Column
 from nearwood.table.target import plain_values
-from nearwood.tree.questions import Condition, question_at, value_text
+from nearwood.tree.questions import Condition, question_at
 from nearwood.tree.tree_model import TreeModel
 
 INDENT = "    "
-
-
-class Leaf(NamedTuple):
-    label: Level
-    rows: int
-    share: float | None  # of the leaf's training weight, for `label`; None for a number
+TICK = timedelta(microseconds=1)
+_TICKS = range((datetime.min - EPOCH) // TICK, (datetime.max - EPOCH) // TICK + 1)
 
 
 class Rules(NamedTuple):
     """The first case whose condition holds decides."""
 
     cases: list[tuple[Condition, "Rules"]]
-    otherwise: Leaf
+    answer: Level  # where none does
+    node: int  # that gives it
 
     def conditions(self) -> Iterator[Condition]:
         for condition, rules in self.cases:
             yield condition
             yield from rules.conditions()
 
+    def columns(self) -> list[Column]:
+        """Those that it asks about."""
+        return list({condition.column.name: condition.column for condition in self.conditions()}.values())
 
-def rules_of(model: TreeModel, every_spelling: bool = False) -> Rules:
-    """Code needs `every_spelling` that training met of a category or a gap. A reader needs one."""
-    tree = model.tree.simplified()
-    lefts, labels = tree.branches.lefts.tolist(), plain_values(model.target.decoded(tree.predictions))
-    nesting = [0] * len(tree)
+
+def class_code(model: TreeModel, label: Level) -> int:
+    code = Stakes(label).decision(model.target).positive
+    assert code is not None
+    return code
+
+
+def answers_of(model: TreeModel, probability_of: Level | None = None, leaf_ids: bool = False) -> list[Level]:
+    """What each node gives: its prediction, unless one of the others is asked for."""
+    tree, nodes = model.tree, np.arange(len(model.tree))
+    if probability_of is not None and leaf_ids:
+        raise InputError("an export gives either a probability or the leaves' numbers; ask for one at a time")
+    if probability_of is not None:
+        return (tree.totals.at(nodes, np.array(class_code(model, probability_of))) / tree.weights).tolist()
+    return [*range(len(tree))] if leaf_ids else plain_values(model.target.decoded(tree.predictions))
+
+
+def rules_of(model: TreeModel, answers: list[Level]) -> Rules:
+    """Without the splits below which every leaf gives the same answer."""
+    tree, answers = model.tree, list(answers)
+    lefts, nesting = tree.branches.lefts.tolist(), [0] * len(tree)
     for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():
-        less, more = sorted(nesting[lefts[node] : lefts[node] + 2])
-        nesting[node] = max(less + 1, more)
+        left = lefts[node]
+        if not lefts[left] and not lefts[left + 1] and answers[left] == answers[left + 1]:
+            lefts[node], answers[node] = 0, answers[left]
+        else:
+            less, more = sorted(nesting[left : left + 2])
+            nesting[node] = max(less + 1, more)
 
     def rules_from(node: int) -> Rules:
         cases = []
@@ -57,65 +77,20 @@ def rules_of(model: TreeModel, every_spelling: bool = False) -> Rules:
                 takes_left = question.condition.operator != "not in"
             else:
                 takes_left = nesting[left] < nesting[left + 1]
-            condition = (
-                _with_spellings(question.side(takes_left), model.schema)
-                if every_spelling
-                else question.side(takes_left)
-            )
-            cases.append((condition, rules_from(left + 1 - takes_left)))
+            cases.append((question.side(takes_left), rules_from(left + 1 - takes_left)))
             node = left + takes_left
-        share = float(tree.shares[node, tree.predictions[node]]) if tree.moments is None else None
-        return Rules(cases, Leaf(labels[node], int(tree.sizes[node]), share))
+        return Rules(cases, answers[node], node)
 
     return rules_from(0)
 
 
-def _with_spellings(condition: Condition, schema: Schema) -> Condition:
-    column, lists_members = condition.column, condition.operator in ("in", "none")
-    listed = set(column.index.codes(condition.levels).tolist()) | (
-        {MISSING} if condition.gaps == lists_members else set()
-    )
-    codes = column.index.codes(column.spellings, schema.reading.missing).tolist()
-    if not (others := [spelling for spelling, code in zip(column.spellings, codes, strict=True) if code in listed]):
-        return condition
-    return replace(condition, operator="in" if lists_members else "not in", levels=(*condition.levels, *others))
-
-
-_TICK = timedelta(microseconds=1)
-_TICKS = range((datetime.min - EPOCH) // _TICK, (datetime.max - EPOCH) // _TICK + 1)
-
-
-def moments_at(condition: Condition) -> tuple[datetime, datetime]:
-    """The first microsecond that the model finds at or above the threshold, and the last at or below it."""
-    first = bisect_left(_TICKS, condition.threshold, key=_days)
-    last = bisect_right(_TICKS, condition.threshold, key=_days) - 1
-    if last < 0 or first == len(_TICKS):
+def ticks_at(condition: Condition) -> tuple[int, int]:
+    """Of a date or a duration: the first microsecond at or above the threshold, and the last at or below it."""
+    first, last = (search(_TICKS, condition.threshold, key=_days) for search in (bisect_left, bisect_right))
+    if not last or first == len(_TICKS):
         raise InputError(f"cannot export column {condition.column.name!r}: it splits outside the years 1 to 9999")
-    return EPOCH + _TICKS[first] * _TICK, EPOCH + _TICKS[last] * _TICK
+    return _TICKS[first], _TICKS[last - 1]
 
 
 def _days(ticks: int) -> float:
-    return float(ticks) / 86_400e6
-
-
-def to_text(model: TreeModel) -> str:
-    """Each prediction comes with its leaf's training rows and the predicted class's share of them."""
-    rules = rules_of(model)
-    return "\n".join(_lines(rules, "")) if rules.cases else f"always: {_outcome(rules.otherwise)}"
-
-
-def _lines(rules: Rules, indent: str) -> Iterator[str]:
-    for at, (condition, then) in enumerate(rules.cases):
-        opening = f"{indent}{'else if' if at else 'if'} {condition.words()}:"
-        if then.cases:
-            yield opening
-            yield from _lines(then, indent + INDENT)
-        else:
-            yield f"{opening} {_outcome(then.otherwise)}"
-    yield f"{indent}else: {_outcome(rules.otherwise)}"
-
-
-def _outcome(leaf: Leaf) -> str:
-    if leaf.share is None:
-        return f"{figure(float(leaf.label), 6)} (mean of {counted(leaf.rows, 'row')})"
-    return f"{value_text(leaf.label)} ({leaf.share:.1%} of {counted(leaf.rows, 'row')})"
+    return float(ticks) / MICROSECONDS_A_DAY

@@ -1,54 +1,58 @@
-"""A tree as one standard SQL `CASE` expression, which SQLite and DuckDB evaluate exactly as the model does."""
+"""A tree as one SQL `CASE` expression, which gives the model's own answers or fails with an error."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
 import numpy as np
 
 from nearwood.runtime.errors import InputError
-from nearwood.table.categories import Level
-from nearwood.table.schema import Column
-from nearwood.table.target import Labels, plain_values
-from nearwood.tree.export.rules import INDENT, Rules, moments_at, rules_of
+from nearwood.table.categories import MISSING, Level
+from nearwood.table.schema import EPOCH, Column, date_text
+from nearwood.tree.export.dialects import Dialect, dialect_named
+from nearwood.tree.export.forms import category_texts, expected_form, gap_numbers, gap_texts, largest_number
+from nearwood.tree.export.rules import INDENT, TICK, Rules, answers_of, rules_of, ticks_at
 from nearwood.tree.questions import Condition
 from nearwood.tree.tree_model import TreeModel
 
-# SQLite's parser overflows at about 17 nested CASEs. Deeper rules are joined with AND instead.
-MOST_NESTED_CASES = 10
+# SQL Server nests at most ten CASEs, and reading a column may take two. Deeper rules are joined with AND instead.
+MOST_NESTED_CASES = 8
 _OPERATORS = {"==": "=", "!=": "<>", "in": "IN", "not in": "NOT IN"}
-_UNWRITABLE = re.compile("[\x00\ud800-\udfff]")
 _SCALE = 2**62
 
 
-def to_sql(model: TreeModel) -> str:
-    """An expression over columns with the training table's names. NULL and NaN are gaps."""
-    rules = rules_of(model, every_spelling=True)
+def to_sql(
+    model: TreeModel, dialect: str | None = None, probability_of: Level | None = None, leaf_ids: bool = False
+) -> str:
+    """An expression over columns with the training table's own names. NULL and NaN are gaps."""
+    answers = answers_of(model, probability_of, leaf_ids)
+    rules, writer = rules_of(model, answers), _Writer(model, dialect_named(dialect), answers)
     spellings = Counter(name.lower() for name in model.schema.names)
-    for name in dict.fromkeys(condition.column.name for condition in rules.conditions()):
+    for name in (column.name for column in rules.columns()):
         if not name or spellings[name.lower()] > 1:
             problem = "differs from another only in letter case" if name else "is empty"
             raise InputError(f"SQL cannot name the column {name!r}: its name {problem}; rename it and fit again")
-    as_text = isinstance(model.target, Labels) and _are_mixed(plain_values(model.target.classes))
     if not rules.cases:
-        return f"CASE WHEN 1 = 1 THEN {_literal(rules.otherwise.label, as_text)} END"
-    return "\n".join(_Writer(model, as_text).case(rules, 0))
+        return f"CASE WHEN 1 = 1 THEN {writer.answer(rules.answer, is_last=True)} END"
+    return "\n".join(writer.case(rules, 0, [line for column in rules.columns() for line in writer.checks(column)]))
 
 
 class _Writer:
-    def __init__(self, model: TreeModel, labels_as_text: bool) -> None:
-        self.labels_as_text = labels_as_text
-        columns = model.schema.categorical
-        self.mixed_columns = {column.name for column in columns if _are_mixed(column.levels)}
-        self.may_hold_nan = {column.name for column in model.schema.columns if _may_hold_nan(column)}
+    def __init__(self, model: TreeModel, dialect: Dialect, answers: list[Level]) -> None:
+        self.dialect, self.schema, self.with_gaps = dialect, model.schema, model.columns_with_gaps()
+        self.answers_are_text = any(isinstance(answer, str) for answer in answers)  # since a result has one type
+        self.texts = {column.name: category_texts(column, self.schema) for column in self.schema.categorical}
+        self.markers = gap_numbers(self.schema)
+        self.read: dict[str, tuple[str, str]] = {}
 
-    def case(self, rules: Rules, depth: int) -> Iterator[str]:
+    def case(self, rules: Rules, depth: int, checks: Iterable[str] = ()) -> Iterator[str]:
         indent = INDENT * 2 * depth
         yield f"{indent}CASE"
+        yield from (INDENT + line for line in checks)
         yield from self.branches(rules, depth, [])
-        yield f"{indent}{INDENT}ELSE {_literal(rules.otherwise.label, self.labels_as_text)}"
+        yield f"{indent}{INDENT}ELSE {self.answer(rules.answer, not depth)}"
         yield f"{indent}END"
 
     def branches(self, rules: Rules, depth: int, outer_tests: list[str]) -> Iterator[str]:
@@ -61,65 +65,110 @@ class _Writer:
                 yield from self.case(then, depth + 1)
             else:
                 yield from self.branches(then, depth, tests)
-                yield f"{when} {_literal(then.otherwise.label, self.labels_as_text)}"
+                yield f"{when} {self.answer(then.answer)}"
+
+    def answer(self, value: Level, is_last: bool = False) -> str:
+        """One cast makes every answer a float, where PostgreSQL would give decimals."""
+        if self.answers_are_text:
+            return self.dialect.text(value if isinstance(value, str) else str(value))
+        if isinstance(value, float):
+            return self.dialect.cast(_double(value), "double") if is_last else _double(value)
+        return self.dialect.truth(value) if isinstance(value, bool) else str(value)
+
+    def named(self, column: Column) -> tuple[str, str]:
+        """The column, and its text, trimmed and in lower case."""
+        if column.name not in self.read:
+            name = self.dialect.name(column.heading or column.name)
+            self.read[column.name] = name, f"TRIM({self.dialect.cast(name, 'text')})"
+        name, text = self.read[column.name]
+        return name, text if column.is_categorical and not self.texts[column.name][1] else f"LOWER({text})"
+
+    def gap_words(self, column: Column) -> str:
+        """As a list. A column that had no gaps is expected to have none as text."""
+        return ", ".join(map(self.dialect.text, gap_texts(column, self.schema))) * (column.name in self.with_gaps)
+
+    def is_timed(self, column: Column) -> bool:
+        return column.kind == "date" or (column.is_duration and self.dialect.duration is not None)
+
+    def checks(self, column: Column) -> Iterator[str]:
+        """The form that a column must have, and a branch that fails on any other unless the engine's cast will."""
+        if column.is_categorical:
+            return
+        (name, text), form, dialect = self.named(column), expected_form(column), self.dialect
+        message = f"{column.name} must be {form or 'a number'}"
+        if form:
+            yield f"/* {re.sub(r'[^a-zA-Z0-9 ,.:%$_-]', '?', message)} */"
+        pattern = dialect.bad_date if column.kind == "date" else dialect.bad_number * (not self.is_timed(column))
+        tests = [pattern.format(name, text=text)] if pattern else []
+        if tests and (gaps := self.gap_words(column)):
+            tests = [f"({tests[0]}) AND {text} NOT IN ({gaps})"]
+        if (largest := largest_number(column)) and not self.is_timed(column):
+            tests.append(f"ABS({self.value(column)}) > {_double(largest)}")
+        if tests:
+            failure = dialect.failure_with(message, text)
+            yield f"WHEN CASE WHEN {' OR '.join(tests)} THEN {failure} END IS NOT NULL THEN NULL"
+
+    def value(self, column: Column) -> str:
+        """A number or a moment, and NULL for a gap."""
+        (name, text), dialect = self.named(column), self.dialect
+        if self.is_timed(column):
+            value = (dialect.date if column.kind == "date" else dialect.duration or dialect.date)[0].format(name)
+        else:
+            value = dialect.cast(name, "double")
+            for marker in self.markers:
+                value = f"NULLIF({value}, {_double(marker)})"
+        gaps = self.gap_words(column)
+        return f"CASE WHEN {text} NOT IN ({gaps}) THEN {value} END" if gaps else value
 
     def test(self, condition: Condition) -> str:
         """True for the condition's rows; false or NULL for the others.
 
-        DuckDB keeps NaN apart from NULL and ranks it above every number. `x * 0 = 0` holds for numbers alone.
+        Some engines keep NaN apart from NULL and rank it above every number. `x * 0 = 0` holds for numbers alone.
         """
         column, operator = condition.column, condition.operator
-        name = _quoted(column.name, '"')
-        may_hold_nan = column.name in self.may_hold_nan
-        is_gap = f"{name} IS NULL OR {name} * 0 <> 0" if may_hold_nan else f"{name} IS NULL"
-        is_value = f"{name} * 0 = 0" if may_hold_nan else f"{name} IS NOT NULL"
+        if column.is_categorical:
+            return self.membership(condition)
+        value, has_nan = self.value(column), self.dialect.has_nan and not self.is_timed(column)
+        is_gap = f"COALESCE({value} * 0, 1) <> 0" if has_nan else f"{value} IS NULL"
+        is_value = f"{value} * 0 = 0" if has_nan else f"{value} IS NOT NULL"
         if operator == "any":
             return "1 = 1" if condition.gaps else is_value
         if operator == "none":
             return is_gap if condition.gaps else "1 = 0"
-        test, passes_nan = self.comparison(condition, name), may_hold_nan and operator in (">", "!=", "not in")
+        test = f"{value} {self.comparison(condition)}"
         if condition.gaps:
-            return f"{test} OR {name} IS NULL" if passes_nan else f"{test} OR {is_gap}"
-        return f"{test} AND {is_value}" if passes_nan else test
+            return f"{test} OR {is_gap}"
+        return f"{test} AND {is_value}" if has_nan and operator in (">", "!=") else test
 
-    def comparison(self, condition: Condition, name: str) -> str:
+    def membership(self, condition: Condition) -> str:
+        """A category is compared as text, since a loader may have made it text, a number or a boolean."""
+        column, is_in = condition.column, condition.operator in ("in", "none")
+        codes = column.index.codes(condition.levels).tolist() + [MISSING] * (condition.gaps == is_in)
+        texts = ", ".join(self.dialect.text(text) for code in codes for text in self.texts[column.name][0][code])
+        text = self.dialect.exact_text.format(f"COALESCE({self.named(column)[1]}, '')")
+        return f"{text} {'NOT ' * (not is_in)}IN ({texts})" if texts else f"1 = {int(not is_in)}"
+
+    def comparison(self, condition: Condition) -> str:
         column, operator = condition.column, _OPERATORS.get(condition.operator, condition.operator)
-        if column.is_categorical:
-            levels = (_literal(level, column.name in self.mixed_columns) for level in condition.levels)
-            return f"{name} {operator} ({', '.join(levels)})"
-        if column.kind == "number":
-            # SQLite compares large integers exactly, where the model rounds them to float64 first.
-            return f"{name}{' * 1e0' * (abs(condition.threshold) >= 2**53)} {operator} {_double(condition.threshold)}"
-        # ISO text sorts as time does, and serves for a DATE, a TIMESTAMP and SQLite's text alike.
-        text, (first, last) = f"REPLACE(CAST({name} AS VARCHAR), 'T', ' ')", moments_at(condition)
-        longest = last.isoformat(" ", "microseconds")
+        if not self.is_timed(column):
+            return f"{operator} {_double(condition.threshold)}"
+        pattern = (self.dialect.date if column.kind == "date" else self.dialect.duration or self.dialect.date)[1]
+
+        def literal(ticks: int, is_start: bool = False) -> str:
+            moment = (EPOCH + ticks * TICK).isoformat(" ", "microseconds")
+            if pattern == "{moment}":  # as text, a day must not sort before its own midnight
+                return f"'{moment.rstrip('0:.').rstrip() if is_start else moment}'"
+            text = pattern.format(moment=f"'{moment}'", ticks=ticks, seconds=f"{Decimal(ticks).scaleb(-6):f}")
+            return (
+                f"{text} /* {date_text(condition.threshold)} */"
+                if column.kind == "date" and "moment" not in pattern
+                else text
+            )
+
+        first, last = ticks_at(condition)
         if condition.operator in ("<=", ">"):
-            return f"{text} {operator} '{longest}'"
-        shortest = first.isoformat(" ", "microseconds").rstrip("0:.").rstrip()
-        return f"{text} {'NOT ' * (condition.operator == '!=')}BETWEEN '{shortest}' AND '{longest}'"
-
-
-def _are_mixed(values: list[Level] | tuple[Level, ...]) -> bool:
-    """A SQL column has one type, so text beside numbers must all be text."""
-    return len({isinstance(value, str) for value in values}) > 1
-
-
-def _may_hold_nan(column: Column) -> bool:
-    return column.kind != "date" and not any(isinstance(level, str | bool) for level in column.levels)
-
-
-def _literal(value: Level, as_text: bool) -> str:
-    if as_text or isinstance(value, str):
-        return _quoted(value if isinstance(value, str) else str(value), "'")
-    if isinstance(value, bool):
-        return "TRUE" if value else "FALSE"
-    return _double(value) if isinstance(value, float) else str(value)
-
-
-def _quoted(text: str, quote: str) -> str:
-    if _UNWRITABLE.search(text):
-        raise InputError(f"SQL cannot hold the text {text!r}; remove its NUL or surrogate and fit again")
-    return quote + text.replace(quote, quote * 2) + quote
+            return f"{operator} {literal(last)}"
+        return f"{'NOT ' * (condition.operator == '!=')}BETWEEN {literal(first, True)} AND {literal(last)}"
 
 
 def _double(value: float) -> str:

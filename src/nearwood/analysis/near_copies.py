@@ -1,0 +1,94 @@
+"""Rows that lie far closer to one another than the table's density explains."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwood.neighbors.knn import KNNModel
+from nearwood.table.holdout import Examples
+from nearwood.table.table import Table
+from nearwood.table.target import Labels
+
+MOST_NEAR_COPIES = 8
+# A near-copy is at most this share as far as the next row, and density alone would put it so near this seldom.
+_RATIO, _CHANCE = 0.6, 0.01
+_FINE_VALUES = 10
+
+
+class Nearby(NamedTuple):
+    """Some rows, and each one's nearest others."""
+
+    rows: np.ndarray
+    distances: np.ndarray
+    others: np.ndarray
+
+    @classmethod
+    def of(cls, table: Table, rows: np.ndarray, count: int, threads: int) -> "Nearby":
+        model = KNNModel.fit(Examples(table, Labels(np.zeros(len(table), np.int32), np.zeros(1))), n_jobs=threads)
+        distances, others = model.nearest_rows(table[rows], min(count + 1, len(table)), threads)
+        kept = np.argsort(others == rows[:, None], axis=1, kind="stable")[:, :-1]
+        return cls(rows, np.take_along_axis(distances, kept, 1), np.take_along_axis(others, kept, 1))
+
+
+def views_of(table: Table) -> Iterator[Table]:
+    """All the columns, and then the finely measured ones alone, since copies may differ in a batch or a visit."""
+    yield table
+    first = table[: 1 << 14]
+    fine = [
+        c.name
+        for c in table.schema.numeric
+        if c.kind == "number" and len(np.unique(first.column(c.name))) >= _FINE_VALUES
+    ]
+    if 1 < len(fine) < table.shape[1]:
+        yield table.select(fine)
+
+
+def near_copies_of(table: Table, rows: np.ndarray, threads: int) -> tuple[Nearby, np.ndarray]:
+    """The rows' nearest others, and how many of those are each one's near-copies."""
+    nearby, most = Nearby.of(table, rows, 2 * MOST_NEAR_COPIES, threads), MOST_NEAR_COPIES
+    distances, counts = nearby.distances, np.zeros(len(rows), np.intp)
+    if distances.shape[1] < 2 * most or not (are_apart := distances[:, most - 1] > 0).any():
+        return nearby, counts
+    # In d dimensions, twice as many rows lie within 2 ** (1 / d) times the distance.
+    doubling = np.median(np.log2(distances[are_apart, -1] / distances[are_apart, most - 1]))
+    is_gap = distances[:, :most] < min(_RATIO, _CHANCE**doubling) * distances[:, 1 : most + 1]
+    at = np.flatnonzero(is_gap.any(axis=1))
+    at = at[_log_chances(table, rows[at], nearby.others[at, 0]) + np.log(len(table)) < np.log(_CHANCE)]
+    counts[at] = most - is_gap[at, ::-1].argmax(axis=1)
+    return nearby, counts
+
+
+def near_copy_links(table: Table, rows: np.ndarray, threads: int) -> np.ndarray:
+    """Two lines of row numbers: each column is one of the `rows` and a near-copy of it."""
+    links = []
+    for view in views_of(table):
+        nearby, counts = near_copies_of(view, rows, threads)
+        at, places = np.nonzero(np.arange(nearby.others.shape[1]) < counts[:, None])
+        links.append([rows[at], nearby.others[at, places]])
+    return np.hstack(links)
+
+
+def linked_groups(links: np.ndarray, rows: int, *groups: np.ndarray) -> np.ndarray:
+    """A number from 0 for each row, shared by all that the links and the earlier `groups` join."""
+    from scipy.sparse import coo_array, csgraph
+
+    for own in groups:
+        links = np.hstack([links, [np.arange(rows), np.unique(own, return_index=True)[1][own]]])
+    graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), (rows, rows))
+    return csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
+
+
+def _log_chances(table: Table, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """That a row of independent cells would be as near to each of the `rows`, in every column, as its other is.
+
+    So rows that are equal only in a few coarse columns are not copies.
+    """
+    total = np.zeros(len(rows))
+    for column in table.schema.columns if len(rows) else ():
+        cells = np.nan_to_num(table.column(column.name), nan=-np.finfo(np.float64).max / 4)
+        ordered, own, other = np.sort(cells), cells[rows], cells[others]
+        reach = np.where(own == other, 0, np.inf) if column.is_categorical else np.abs(own - other)
+        within = ordered.searchsorted(own + reach, "right") - ordered.searchsorted(own - reach)
+        total += np.log(np.maximum(within - 1, 1) / len(cells))
+    return total

@@ -1,0 +1,209 @@
+"""What makes rows depend on one another, as the user states it or as the table shows it."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwood.analysis.near_copies import (
+    MOST_NEAR_COPIES,
+    Nearby,
+    linked_groups,
+    near_copies_of,
+    near_copy_links,
+    views_of,
+)
+from nearwood.runtime.errors import InputError
+from nearwood.table.dataset import Dataset
+from nearwood.table.holdout import Examples, renumbered
+from nearwood.table.identifiers import IDENTIFIER, ROW_COUNTER, is_time_name, names_an_owner
+from nearwood.table.options import ReadOptions
+from nearwood.table.profiles import DECLARED
+from nearwood.table.table import Table
+from nearwood.table.target import Labels, Target
+
+_CHECKED_ROWS, _FEWEST_ROWS = 2000, 40
+# Fewer or larger groups are categories, such as shops, of which new rows have the same ones.
+_FEWEST_GROUPS, _LARGEST_MEAN_GROUP = 20, 50
+_FEWEST_NEAR_COPIES = 0.05  # of the rows
+_STANDARD_ERRORS = 4
+# Sorting by a category of so few levels does not put near rows next to each other.
+_FEW_LEVELS = 5
+# Rows are near in time within this share of the table, or a few rows of a small one.
+_WINDOW, _FEWEST_IN_WINDOW = 0.01, 3
+_NEAR_BY_DATE, _NEAR_IN_FILE = 0.15, 0.4
+
+
+class Relations(NamedTuple):
+    """Each field is the command-line option of the same name."""
+
+    group: str | None = None
+    near_copies: bool = False
+    time: str | None = None
+    in_order: bool = False
+
+    @property
+    def given(self) -> dict[str, str | bool]:
+        return {name: value for name, value in self._asdict().items() if value not in (None, False)}
+
+    def columns(self, target: object = None) -> tuple[str, ...]:
+        """No model sees these: new rows have new groups and later times."""
+        if target is not None and target in (self.group, self.time):
+            raise InputError(f"{target!r} is the target, so it cannot also split the rows by group or time")
+        if self.time is not None and self.in_order:
+            raise InputError("the rows' order in time is either a column's or the file's; give only one")
+        return tuple(dict.fromkeys(name for name in (self.group, self.time) if name is not None))
+
+    def among(self, dataset: Dataset, threads: int) -> Examples:
+        """The dataset's examples, with their groups and times, and without those columns."""
+        table, groups = self.without_own(dataset.table), None if self.group is None else dataset.groups(self.group)
+        if self.near_copies:
+            links = near_copy_links(table, np.arange(len(table)), threads)
+            groups = linked_groups(links, len(table), *([] if groups is None else [groups]))
+        times = np.arange(len(table)) if self.in_order else None
+        if self.time is not None:
+            times = (
+                dataset.table.column(self.time)
+                if self.time in dataset.table.schema.by_name
+                else dataset.times(self.time)
+            )
+        return Examples(table, dataset.examples.target, groups, times)
+
+    def without_own(self, table: Table) -> Table:
+        names = [name for name in self.columns() if name in table.schema.by_name]
+        return table.drop(names) if names else table
+
+
+def distinct_owners(dataset: Dataset) -> np.ndarray | None:
+    """A number for each row by an identifier, if there is one. Rows that it tells apart are not copies."""
+    reasons = dataset.table.schema.set_aside.items()
+    names = [name for name, why in reasons if why == IDENTIFIER or (why == ROW_COUNTER and names_an_owner(name))]
+    return max((dataset.groups(name) for name in names), key=np.max, default=None)
+
+
+def with_relations_found(dataset: Dataset, given: Relations, copies: np.ndarray, threads: int) -> Relations:
+    """What is `given`, and what else would flatter a model if it were ignored."""
+    found = given._replace(group=given.group or _repeating_identifier(dataset))
+    table = found.without_own(dataset.table)
+    distinct = np.sort(np.unique(copies, return_index=True)[1])
+    if len(distinct) < _FEWEST_ROWS:
+        return found
+    rows = Examples(table, dataset.examples.target, copies=copies)[distinct]
+    groups = np.arange(len(rows)) if found.group is None else dataset.groups(found.group)[distinct]
+    groups = renumbered(groups)
+    checked = rows.sample(_CHECKED_ROWS)
+    found = found._replace(near_copies=given.near_copies or _near_copies_flatter(rows, checked, groups, threads))
+    if found.time is not None or found.in_order:
+        return found
+    if found.near_copies:
+        groups = linked_groups(near_copy_links(rows.table, checked, threads), len(rows), groups)
+    for name, times in _possible_times(rows.table, rows.target):
+        others = rows.table if name is None else rows.table.drop(name)
+        drifts = name is not None and _drifts(Examples(rows.table, rows.target, groups), name, checked, threads)
+        if drifts or _follows(Examples(others, rows.target, groups, times), checked, name is None, threads):
+            # Holding out the latest rows with all their group mates must leave enough to learn from.
+            is_left = ~np.isin(groups, groups[times > np.quantile(times, 0.8)])
+            return found._replace(time=name, in_order=name is None) if is_left.mean() > 0.5 else found
+    return found
+
+
+def _repeating_identifier(dataset: Dataset) -> str | None:
+    schema, rows = dataset.table.schema, len(dataset.table)
+    usable = [*schema.names, *(name for name, why in schema.set_aside.items() if why in (IDENTIFIER, ROW_COUNTER))]
+    sizes = {
+        name: np.bincount(dataset.groups(name)) for name in usable if names_an_owner(name) and schema.names != (name,)
+    }
+    fewest = max(_FEWEST_GROUPS, rows / _LARGEST_MEAN_GROUP)
+    repeating = [name for name, own in sizes.items() if fewest <= len(own) < rows and own.max() <= rows / 5]
+    return min(repeating, key=lambda name: len(sizes[name]), default=None)
+
+
+def _near_copies_flatter(rows: Examples, checked: np.ndarray, groups: np.ndarray, threads: int) -> bool:
+    """Whether enough rows have a near-copy outside their group that gives their target away."""
+    # The few rows of a tiny class may well lie together, and new rows of it will too.
+    is_common = np.bincount(rows.target.slots)[rows.target.slots] > MOST_NEAR_COPIES + 1
+    for view in views_of(rows.table):
+        nearby, counts = near_copies_of(view, checked, threads)
+        at = np.flatnonzero((counts > 0) & is_common[checked] & (groups[nearby.others[:, 0]] != groups[checked]))
+        own, near, beyond = checked[at], nearby.others[at, 0], nearby.others[at, counts[at]]
+        if len(at) >= _FEWEST_NEAR_COPIES * len(checked) and _say_more(rows.target, own, near, beyond, 0.7):
+            return True
+    return False
+
+
+def _possible_times(table: Table, target: Target) -> list[tuple[str | None, np.ndarray]]:
+    """Dates, and then the file's order, unless it was sorted by the target or by something other than time."""
+    dates = [c.name for c in table.schema.numeric if c.kind == "date" and not np.isnan(table.column(c.name)).any()]
+    found: list[tuple[str | None, np.ndarray]] = [
+        (name, table.column(name)) for name in dates[:3] if table.shape[1] > 1
+    ]
+    timeless = [c for c in table.schema.columns if c.kind != "date" and not is_time_name(c.name)]
+    columns = [(table.column(c.name), c.is_categorical) for c in timeless] + [
+        (target.values, isinstance(target, Labels))
+    ]
+    return found if any(_is_sorted(*column) for column in columns) else [*found, (None, np.arange(len(table)))]
+
+
+def _is_sorted(cells: np.ndarray, are_codes: bool) -> bool:
+    steps = np.diff(cells[cells == cells])
+    if are_codes:
+        return _FEW_LEVELS < int(np.count_nonzero(steps)) + 1 == len(np.unique(cells)) < len(cells) / 2
+    return bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
+
+
+def _follows(rows: Examples, checked: np.ndarray, is_file: bool, threads: int) -> bool:
+    """Whether a row's nearest is often near in time too, and then says more of its target than a far one."""
+    assert rows.times is not None and rows.groups is not None
+    ordered, others = np.sort(rows.times), Nearby.of(rows.table, checked, 30, threads).others
+    ranks = (ordered.searchsorted(rows.times) + ordered.searchsorted(rows.times, "right")) / 2
+    apart, window = np.abs(ranks[others] - ranks[checked, None]), max(_FEWEST_IN_WINDOW, _WINDOW * len(rows))
+    is_other = rows.groups[others] != rows.groups[checked, None]
+    at = np.arange(len(checked))
+    nearest, is_far = is_other.argmax(axis=1), is_other & (apart > 5 * window)
+    is_near = (apart[at, nearest] <= window) & is_other.any(axis=1)
+    chance = np.mean(np.abs(ranks[checked] - ranks[np.random.default_rng(0).permutation(checked)]) <= window)
+    # Where no listed row is from another time, any such row stands in.
+    far = np.where(is_far.any(axis=1), others[at, is_far.argmax(axis=1)], np.roll(checked, len(checked) // 3))
+    is_often = is_near.mean() - chance > (_NEAR_IN_FILE if is_file else _NEAR_BY_DATE)
+    return bool(is_often) and _say_more(rows.target, checked[is_near], others[at, nearest][is_near], far[is_near], 0)
+
+
+def _drifts(rows: Examples, name: str, checked: np.ndarray, threads: int) -> bool:
+    """Whether the date itself tells of the target: alone, or beside the other columns."""
+    assert rows.groups is not None
+    pairs = []
+    for table in (rows.table.select([name]), rows.table, rows.table.drop(name)):
+        others = Nearby.of(table, checked, 2 * MOST_NEAR_COPIES, threads).others
+        pairs.append(
+            others[np.arange(len(checked)), (rows.groups[others] != rows.groups[checked, None]).argmax(axis=1)]
+        )
+    at_random = np.random.default_rng(0).permutation(checked)
+    return _say_more(rows.target, checked, pairs[0], at_random, 0.15) or _say_more(
+        rows.target, checked, pairs[1], pairs[2], 0.15
+    )
+
+
+def _say_more(target: Target, rows: np.ndarray, these: np.ndarray, those: np.ndarray, least: float) -> bool:
+    """Whether the rows' targets differ clearly less from `these` than from `those`, by the `least` share."""
+    near, far = (np.sqrt(target[rows].losses(target.values[others]) * 1.0) for others in (these, those))
+    gains = far - near
+    return len(rows) > 1 and bool(
+        gains.mean() > max(_STANDARD_ERRORS * gains.std() / np.sqrt(len(rows)), least * far.mean())
+    )
+
+
+def read_related(
+    path: str, target: str | None, options: ReadOptions, relations: Relations, kept: tuple[str, ...] = ()
+) -> Dataset:
+    """Training rows, with the columns that relate them held apart. With no `target`, the file declares one."""
+    from nearwood.io.reading import read_dataset
+
+    columns = relations.columns(target)
+    try:
+        ignoring = replace(options, ignore=(*options.ignore, *columns), rename=())
+        return read_dataset(path, DECLARED if target is None else target, ignoring, (*kept, *columns))
+    except InputError as error:  # a misspelt one was not given as a column to ignore
+        message = str(error).replace(f"{relations.group!r} for --ignore", f"{relations.group!r} for --group")
+        raise InputError(
+            message.replace(f"{relations.time!r} for --ignore", f"{relations.time!r} for --time")
+        ) from None

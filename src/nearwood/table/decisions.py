@@ -1,0 +1,86 @@
+"""From a user's positive class, threshold or costs to a `Decision`."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearwood.runtime.errors import InputError, listed
+from nearwood.table.amounts import Amounts
+from nearwood.table.target import HEAVIEST, Decision, Target, class_positions, classes_of
+
+
+class Stakes(NamedTuple):
+    """As the user gave them."""
+
+    positive: Any = None
+    threshold: Any = None
+    costs: Any = None
+
+    @property
+    def are_given(self) -> bool:
+        return any(each is not None for each in self)
+
+    def decision(self, target: Target, counts: np.ndarray | None = None, tilts: np.ndarray | None = None) -> Decision:
+        """What is not given stays as the `target` has it, or the rarer of two classes by their `counts` is positive.
+
+        `tilts` are class weights that the probabilities have been multiplied by.
+        """
+        if isinstance(target, Amounts):
+            if self.are_given:
+                raise InputError("a positive class, a threshold and costs are for classes, and the target is numbers")
+            return Decision()
+        if self.threshold is not None and self.costs is not None:
+            raise InputError("costs choose the threshold, so give either costs or a threshold")
+        positive = self._positive(target, counts)
+        if self.threshold is None and self.costs is None:
+            return target.decision if positive == target.decision.positive else Decision(positive)
+        if positive is None:
+            raise InputError(
+                f"say which class is the positive one, with --positive: {listed(classes_of(target).tolist())}"
+            )
+        if self.costs is None:
+            if not _is_number(self.threshold) or not 0 < self.threshold < 1:
+                raise InputError(f"the threshold must be above 0 and below 1, such as 0.2, not {self.threshold!r}")
+            return Decision(positive, float(self.threshold), target.decision.costs)
+        missed, false_alarm = costs = _checked_costs(self.costs)
+        if tilts is not None and len(tilts) > 1 and tilts.all():
+            false_alarm *= tilts[positive] / np.delete(tilts, positive).mean()
+        return Decision(positive, float(false_alarm / (missed + false_alarm)), costs)
+
+    def _positive(self, target: Target, counts: np.ndarray | None) -> int | None:
+        if self.positive is None:
+            return (
+                rarer_class(counts)
+                if target.decision.positive is None and counts is not None
+                else target.decision.positive
+            )
+        if (code := int(class_positions([self.positive], classes_of(target))[0])) < 0:
+            raise InputError(
+                f"there is no class {self.positive!r}; the classes are {listed(classes_of(target).tolist())}"
+            )
+        return code
+
+
+def rarer_class(counts: np.ndarray) -> int | None:
+    """Of two that have rows; the second, if they are equally common."""
+    present = np.flatnonzero(counts)
+    return int(present[int(counts[present[1]] <= counts[present[0]])]) if len(present) == 2 else None
+
+
+def _checked_costs(costs: Any) -> tuple[float, float]:
+    named = (
+        {str(name).lower().replace("_", "-"): cost for name, cost in costs.items()}
+        if isinstance(costs, Mapping)
+        else {}
+    )
+    if set(named) != {"missed", "false-alarm"} or not all(
+        _is_number(c) and 1e-100 < c < HEAVIEST for c in named.values()
+    ):
+        raise InputError(f"costs must give missed and false-alarm an amount above 0 each, not {costs!r}")
+    return float(named["missed"]), float(named["false-alarm"])
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)

@@ -1,0 +1,80 @@
+"""The form in which exported code takes each column, and the spellings that it knows."""
+
+import math
+import re
+from collections import defaultdict
+
+import numpy as np
+
+from nearwood.table.categories import MISSING, Level
+from nearwood.table.notation import written_numbers
+from nearwood.table.schema import Column, Schema
+
+_TRUTHS = ({"true", "1", "1.0"}, {"false", "0", "0.0"})
+_PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,15})?")
+# A duration this many times the longest in training is in another unit than days.
+_LONGEST = 20
+
+
+def expected_form(column: Column) -> str:
+    """For a column that training converted; otherwise empty."""
+    if column.kind == "date":
+        return "a date, or ISO text such as 2024-02-13 12:30:00"
+    if column.time_form:
+        return "a duration, or a number of days" if column.is_duration else "a fraction of a day, such as 0.5 for 12:00"
+    if column.unit == "%":
+        return "a fraction, such as 0.12 for 12%"
+    is_converted = column.unit or column.notation == "," or column.lenient
+    return f"a plain number such as 1234.5{f', without {column.unit}' * bool(column.unit)}" if is_converted else ""
+
+
+def largest_number(column: Column) -> float | None:
+    """Beyond which a bare number must be in the wrong unit, where two units are easily confused."""
+    if column.time_form:
+        return _LONGEST * column.largest + 1 if column.is_duration else max(1.0, 2 * column.largest)
+    return max(1.0, 2 * column.largest) if column.unit == "%" and column.largest else None
+
+
+def gap_texts(column: Column, schema: Schema) -> list[str]:
+    """How training's file wrote a gap among numbers or dates, in lower case."""
+    return sorted({str(text).strip().lower() for text in ("", *column.spellings, *schema.reading.missing)})
+
+
+def gap_numbers(schema: Schema) -> list[float]:
+    if not (missing := schema.reading.missing):
+        return []
+    return sorted(set(filter(math.isfinite, written_numbers(missing, np.ones(len(missing))).values().tolist())))
+
+
+def category_texts(column: Column, schema: Schema) -> tuple[dict[int, list[str]], bool]:
+    """For each code, MISSING included, the trimmed texts that stand for it, and whether they are in lower case.
+
+    They are training's spellings, and what a loader makes of them: 1 of TRUE, and 7 or 7.0 of 007.
+    """
+    spelled: list[Level] = [*column.levels, *column.spellings, "", "nan", *schema.reading.missing]
+    is_lower = len({str(level).lower() for level in column.levels}) == len(column.levels)
+    texts: dict[str, int] = {}
+    coded = list(zip(map(str, spelled), column.index.codes(spelled, schema.reading.missing).tolist(), strict=True))
+    for text, code in coded:
+        for form in _cased(text.strip(" "), is_lower):
+            texts.setdefault(form, code)
+    for text, code in coded:
+        for form in _loaded(text.strip().lower()):
+            texts.setdefault(form, code)
+    by_code = defaultdict(list)
+    for text, code in texts.items():
+        by_code[max(code, MISSING)].append(text)
+    return by_code, is_lower
+
+
+def _cased(text: str, is_lower: bool) -> list[str]:
+    """Some engines lower only ASCII."""
+    return [text.lower(), re.sub("[A-Z]+", lambda found: found[0].lower(), text)] if is_lower else [text]
+
+
+def _loaded(text: str) -> list[str]:
+    if text in ("true", "false"):
+        return sorted(_TRUTHS[text == "false"])
+    if not _PLAIN_NUMBER.fullmatch(text):
+        return []
+    return [repr(number), str(int(number))] if (number := float(text)).is_integer() else [repr(number)]
