@@ -31,6 +31,9 @@ SUITES = {
     "report": ("report", "results", "performance.md"),
     "footprint": ("footprint", "markdown", "performance.md"),
     "accuracy": ("accuracy", "markdown", "auto.md"),
+    "intervals": ("intervals", "markdown", "report.md"),
+    "rows": ("rows", "results", "performance.md"),
+    "cleaning": ("rows", "markdown", "cleaning.md"),
     "cluster": ("cluster", "markdown", "cluster.md"),
 }
 AVX2_ONLY = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt"}
