@@ -37,6 +37,7 @@ _MODULES = {
     ],
     "api.reporting": ["report"],
     "api.results": ["drift", "evaluate", "explain", "reasons", "tune"],
+    "api.row_tools": ["KNNImputer", "NearestNeighbors", "audit"],
     "api.saving": ["load", "save"],
     "api.tree_estimators": ["TreeClassifier", "TreeRegressor"],
     "io.reading": ["read_table"],

@@ -122,7 +122,7 @@ def test_findings_name_the_giveaway_and_the_mislabelled_row():
     labels[17] = 0
     findings = compared(numbers, labels).findings
     assert findings.giveaways == [("x1", 0.995)]
-    assert findings.suspects == [(17, 0, 1, 10)]
+    assert [suspect[:4] for suspect in findings.suspects] == [(17, 0, 1, 10)]
 
 
 def test_a_large_table_is_scored_on_enough_folds(monkeypatch):

@@ -40,7 +40,10 @@ def run(capsys, client, address):
     return run
 
 
-@pytest.mark.parametrize("options", ["-k 7 --proba --keep id", "-k auto --class-weight balanced", "--proba"])
+@pytest.mark.parametrize(
+    "options",
+    ["-k 7 --proba --keep id", "-k auto --class-weight balanced", "--proba", "-k 9 --positive high --threshold 0.2"],
+)
 def test_classify_equals_one_machine_on_one_file(run, monkeypatch, options):
     monkeypatch.setattr(search, "BATCH_ROWS", 25)
     status, wanted, notes = run(f"classify train.csv test.csv -t label {options}")
@@ -113,3 +116,20 @@ def test_a_local_cluster_prints_only_what_one_machine_does(run, tmp_path, monkey
 def test_numbers_and_weights_give_the_single_machines_bytes(run, line):
     status, expected, _ = run(line.format("train.csv", "test.csv"))
     assert (status, expected) == run(line.format("train", "test") + " CLUSTER")[:2] and len(expected) > 600
+
+
+@pytest.mark.parametrize(
+    "options", ["", "test -k 3 --keep label --column-weights grade=4", "--row 95 --metric euclidean"]
+)
+def test_similar_equals_one_machine(run, options):
+    status, wanted, _ = run(f"similar train {options}")
+    assert status == 0 and len(wanted.splitlines()) > 5
+    assert run(f"similar train {options} CLUSTER")[:2] == (0, wanted)
+
+
+def test_the_learned_model_of_numbers_and_its_distance_equal_one_machine(run):
+    frame = tied_frame(200)
+    frame.assign(label=frame.select_dtypes("number").sum(axis=1) + frame.index / 99).to_csv("sums.csv", index=False)
+    for line in ("regress sums.csv sums.csv -t label --interval 0.8", "similar sums.csv -t label"):
+        status, wanted, _ = run(line)
+        assert run(f"{line} CLUSTER")[:2] == (status, wanted) and status == 0

@@ -23,7 +23,8 @@ from nearwood.analysis.trials import (
 )
 from nearwood.kernels.budget import plain_budget
 from nearwood.model import Model
-from nearwood.registry import KINDS, KNN, Kind
+from nearwood.neighbors.neighbor_model import NeighborModel
+from nearwood.registry import AUTO, KINDS, Kind
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
 from nearwood.table.categories import Level
@@ -214,8 +215,11 @@ def compare(
     known = training if training.times is None and test is None else training[splits[0].kept]
     known = known.subset(np.unique(known.copies, return_index=True)[1])
     baseline = contender(BASELINE, [baseline_trial(known, len(rows))], scored, None)
-    knn = next(model.final.model for model in models if model.name == KNN.name and model.final)
-    findings, mates = find(examples, sample, knn, threads), None if in_test_groups is None else int(is_mate.sum())
+    learned = next(model for model in models if model.name == AUTO.name)
+    assert learned.verdicts and learned.final and isinstance(learned.final.model, NeighborModel)
+    doubts = learned.verdicts.doubts(training, rows, learned.final.model, threads) if test is None else []
+    findings = find(examples, sample, doubts, len(rows) * (test is None))
+    mates = None if in_test_groups is None else int(is_mate.sum())
     return Comparison(examples, len(sample), models, baseline, splits, test is not None, findings, threads, mates)
 
 

@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwood.model import Model, Sweep
-from nearwood.neighbors.leave_out import search_leaving_out
-from nearwood.neighbors.neighbor_model import NeighborModel
-from nearwood.neighbors.neighborhood import Neighbors
+from nearwood.analysis.doubts import Doubt
+from nearwood.model import Sweep
 from nearwood.registry import DEPTH, TREE
 from nearwood.table.amounts import Amounts
 from nearwood.table.categories import Level
@@ -18,7 +16,6 @@ from nearwood.table.holdout import Examples
 from nearwood.table.scores import ACCURACY, RMSE
 from nearwood.table.target import classes_of
 
-WITNESSES = 10  # the neighbours that must all disagree with a row's label
 GIVEAWAY_SAMPLE = 5000
 # A column gives the target away if it alone removes this share of the baseline's mistakes, given enough of them.
 _GIVEAWAY_SHARE, _FEWEST_MISTAKES = 0.85, 10
@@ -32,8 +29,9 @@ class Giveaway(NamedTuple):
 class Suspect(NamedTuple):
     row: int
     label: Level
-    neighbors_say: Level  # their most common label
-    votes: int
+    neighbors_say: Level  # the likelier label or number
+    votes: int  # of the nearest rows, those that side with it
+    score: float
 
 
 @dataclass(frozen=True)
@@ -41,19 +39,19 @@ class Findings:
     copies: int  # rows that accidentally repeat another
     contradicted: int  # rows whose values equal those of a row with another label
     giveaways: list[Giveaway]
-    suspects: list[Suspect]  # the most clearly contradicted first
+    suspects: list[Suspect]  # the most doubtful first
     rows_checked: int  # for suspects
 
 
-def find(rows: Examples, sample: np.ndarray, model: Model, threads: int) -> Findings:
-    """`model` is a kNN of the `sample` of the rows."""
-    fitted = rows if len(sample) == len(rows) else rows[sample]
-    checked, copies = fitted.sample(), len(rows) - int(rows.copies.max()) - 1
+def find(rows: Examples, sample: np.ndarray, doubts: list[Doubt], rows_checked: int) -> Findings:
+    """The `doubts` are about the `sample` of the rows."""
+    fitted, copies = rows if len(sample) == len(rows) else rows[sample], len(rows) - int(rows.copies.max()) - 1
+    suspects = [
+        Suspect(int(sample[each.row]), each.label, each.likelier, len(each.neighbors), each.score) for each in doubts
+    ]
     if isinstance(rows.target, Amounts):
-        return Findings(copies, 0, _number_giveaways(fitted), [], len(checked))
-    assert isinstance(model, NeighborModel)
-    suspects = [found._replace(row=int(sample[found.row])) for found in _suspects(fitted, checked, model, threads)]
-    return Findings(copies, _contradicted(rows), _giveaways(fitted), suspects, len(checked))
+        return Findings(copies, 0, _number_giveaways(fitted), suspects, rows_checked)
+    return Findings(copies, _contradicted(rows), _giveaways(fitted), suspects, rows_checked)
 
 
 def _contradicted(rows: Examples) -> int:
@@ -100,23 +98,3 @@ def _number_giveaways(rows: Examples) -> list[Giveaway]:
         if losses.min() < (1 - _GIVEAWAY_SHARE) ** 2 * losses[0]:
             found.append(Giveaway(column.name, float(1 - losses.min() / losses[0])))
     return sorted(found, key=lambda giveaway: -giveaway.accuracy)
-
-
-def _suspects(rows: Examples, checked: np.ndarray, model: NeighborModel, threads: int) -> list[Suspect]:
-    codes, classes = rows.target.values, classes_of(rows.target).tolist()
-    # A row of a tiny class has too few of its kind to be found among them.
-    sizes = np.bincount(codes[np.unique(rows.copies, return_index=True)[1]], minlength=len(classes))
-    checked = checked[sizes[codes[checked]] > WITNESSES]
-    if not len(checked):
-        return []
-    suspects: list[Suspect] = []
-
-    def examine(at: np.ndarray, found: Neighbors, _: np.ndarray) -> None:
-        own = codes[checked[at]]
-        is_alone = (found.target.values != own[:, None]).all(axis=1) & (found.unlisted[np.arange(len(at)), own] == 0)
-        for row, labels in zip(checked[at][is_alone].tolist(), found.target.values[is_alone], strict=True):
-            votes = np.bincount(labels)
-            suspects.append(Suspect(row, classes[codes[row]], classes[votes.argmax()], int(votes.max())))
-
-    search_leaving_out(model.searcher, rows, checked, rows.copies, WITNESSES, threads, examine)
-    return sorted(suspects, key=lambda suspect: (-suspect.votes, suspect.row))

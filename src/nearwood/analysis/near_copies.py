@@ -1,34 +1,16 @@
 """Rows that lie far closer to one another than the table's density explains."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from nearwood.neighbors.knn import KNNModel
-from nearwood.table.holdout import Examples
+from nearwood.neighbors.similarity import Nearby
 from nearwood.table.table import Table
-from nearwood.table.target import Labels
 
 MOST_NEAR_COPIES = 8
 # A near-copy is at most this share as far as the next row, and density alone would put it so near this seldom.
 _RATIO, _CHANCE = 0.6, 0.01
 _FINE_VALUES = 10
-
-
-class Nearby(NamedTuple):
-    """Some rows, and each one's nearest others."""
-
-    rows: np.ndarray
-    distances: np.ndarray
-    others: np.ndarray
-
-    @classmethod
-    def of(cls, table: Table, rows: np.ndarray, count: int, threads: int) -> "Nearby":
-        model = KNNModel.fit(Examples(table, Labels(np.zeros(len(table), np.int32), np.zeros(1))), n_jobs=threads)
-        distances, others = model.nearest_rows(table[rows], min(count + 1, len(table)), threads)
-        kept = np.argsort(others == rows[:, None], axis=1, kind="stable")[:, :-1]
-        return cls(rows, np.take_along_axis(distances, kept, 1), np.take_along_axis(others, kept, 1))
 
 
 def views_of(table: Table) -> Iterator[Table]:
@@ -46,27 +28,33 @@ def views_of(table: Table) -> Iterator[Table]:
 
 def near_copies_of(table: Table, rows: np.ndarray, threads: int) -> tuple[Nearby, np.ndarray]:
     """The rows' nearest others, and how many of those are each one's near-copies."""
-    nearby, most = Nearby.of(table, rows, 2 * MOST_NEAR_COPIES, threads), MOST_NEAR_COPIES
-    distances, counts = nearby.distances, np.zeros(len(rows), np.intp)
+    nearby = Nearby.of(table, rows, 2 * MOST_NEAR_COPIES, threads)
+    return nearby, count_near_copies(table, nearby)
+
+
+def count_near_copies(table: Table, nearby: Nearby, chance: float = _CHANCE) -> np.ndarray:
+    """Density alone would give a row one with about this `chance`."""
+    (rows, distances, others), most = nearby, MOST_NEAR_COPIES
+    counts = np.zeros(len(rows), np.intp)
     if distances.shape[1] < 2 * most or not (are_apart := distances[:, most - 1] > 0).any():
-        return nearby, counts
+        return counts
     # In d dimensions, twice as many rows lie within 2 ** (1 / d) times the distance.
     doubling = np.median(np.log2(distances[are_apart, -1] / distances[are_apart, most - 1]))
-    is_gap = distances[:, :most] < min(_RATIO, _CHANCE**doubling) * distances[:, 1 : most + 1]
+    is_gap = distances[:, :most] < min(_RATIO, chance**doubling) * distances[:, 1 : most + 1]
     at = np.flatnonzero(is_gap.any(axis=1))
-    at = at[_log_chances(table, rows[at], nearby.others[at, 0]) + np.log(len(table)) < np.log(_CHANCE)]
+    at = at[_log_chances(table, rows[at], others[at, 0]) + np.log(len(table)) < np.log(chance)]
     counts[at] = most - is_gap[at, ::-1].argmax(axis=1)
-    return nearby, counts
+    return counts
+
+
+def links_of(nearby: Nearby, counts: np.ndarray) -> np.ndarray:
+    """Two lines of row numbers: each column is a row and a near-copy of it."""
+    at, places = np.nonzero(np.arange(nearby.others.shape[1]) < counts[:, None])
+    return np.array([nearby.rows[at], nearby.others[at, places]])
 
 
 def near_copy_links(table: Table, rows: np.ndarray, threads: int) -> np.ndarray:
-    """Two lines of row numbers: each column is one of the `rows` and a near-copy of it."""
-    links = []
-    for view in views_of(table):
-        nearby, counts = near_copies_of(view, rows, threads)
-        at, places = np.nonzero(np.arange(nearby.others.shape[1]) < counts[:, None])
-        links.append([rows[at], nearby.others[at, places]])
-    return np.hstack(links)
+    return np.hstack([links_of(*near_copies_of(view, rows, threads)) for view in views_of(table)])
 
 
 def linked_groups(links: np.ndarray, rows: int, *groups: np.ndarray) -> np.ndarray:

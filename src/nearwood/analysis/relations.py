@@ -7,12 +7,12 @@ import numpy as np
 
 from nearwood.analysis.near_copies import (
     MOST_NEAR_COPIES,
-    Nearby,
     linked_groups,
     near_copies_of,
     near_copy_links,
     views_of,
 )
+from nearwood.neighbors.similarity import Nearby
 from nearwood.runtime.errors import InputError
 from nearwood.table.dataset import Dataset
 from nearwood.table.holdout import Examples, renumbered

@@ -8,10 +8,11 @@ import numpy as np
 
 from nearwood.analysis import certainty
 from nearwood.analysis.amount_metrics import Errors, errors_of
+from nearwood.analysis.doubts import Verdicts
 from nearwood.analysis.metrics import Evaluation, Roc, roc, score_predictions
 from nearwood.analysis.tuning import Tuning, can_hold_out, tune_model
 from nearwood.model import Model
-from nearwood.registry import Kind
+from nearwood.registry import AUTO, Kind
 from nearwood.table.amounts import Amounts
 from nearwood.table.holdout import Examples, Split
 from nearwood.table.scores import ACCURACY, BALANCED, Score
@@ -92,6 +93,7 @@ class Contender:
     rocs: dict[int, Roc]  # by class, against the rest
     positive_shares: np.ndarray | None  # the probabilities of the positive class, if there is one
     final: Fitted | None  # fitted to every row
+    verdicts: Verdicts | None = None  # on the scored rows' targets, by the learned model
 
     @property
     def value(self) -> float:
@@ -128,9 +130,21 @@ def contender(name: str, trials: list[Trial], scored: HeldOut, final: Fitted | N
     )
     (values, shares, _), losses = prediction, scored.score.losses(truth, prediction)
     trials[:] = [trial._replace(prediction=trial.prediction._replace(probabilities=None)) for trial in trials]
+    verdicts = Verdicts.of(truth, prediction) if name == AUTO.name else None
     if shares is None:
         return Contender(
-            name, scored, trials, values, losses, losses, None, errors_of(truth.values, values), {}, None, final
+            name,
+            scored,
+            trials,
+            values,
+            losses,
+            losses,
+            None,
+            errors_of(truth.values, values),
+            {},
+            None,
+            final,
+            verdicts,
         )
     trained = replace(truth, classes=classes_of(truth)[: shares.shape[1]])  # type: ignore[call-arg]
     curves = {
@@ -150,6 +164,7 @@ def contender(name: str, trials: list[Trial], scored: HeldOut, final: Fitted | N
         rocs,
         own,
         final,
+        verdicts,
     )
 
 

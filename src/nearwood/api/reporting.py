@@ -81,7 +81,7 @@ def report(
     --------
     >>> result = report([[x] for x in range(100)], [x > 49 for x in range(100)], independent=True)
     >>> result.best, result.command
-    ('tree', 'nearwood.TreeClassifier(max_leaf_nodes=2).fit(X, y)')
+    ('knn', 'nearwood.KNNClassifier(n_neighbors=1).fit(X, y)')
     """
     if output is not None:
         refuse_overwriting(output, [path for path in (data, test) if isinstance(path, str | os.PathLike)])

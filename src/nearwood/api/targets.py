@@ -70,7 +70,10 @@ def target_for_task(y: Any, task: str | None) -> Target:
     require_choice("task", task, (None, *TASKS))
     if task is None and not isinstance(y, Target) and getattr(getattr(y, "dtype", None), "name", "") != "category":
         source = Source(("y",), lambda _: array_cells(_flat(y)), range(len(_flat(y))))
-        task = "regress" if isinstance(training_target(profile_of(source, "y"), "y"), Amounts) else None
+        has_fractions = (values := _flat(y)).dtype.kind == "f" and (values % 1 > 0).any()
+        task = (
+            "regress" if has_fractions or isinstance(training_target(profile_of(source, "y"), "y"), Amounts) else None
+        )
     return checked_amounts(y) if task == "regress" or (task is None and isinstance(y, Amounts)) else checked_labels(y)
 
 

@@ -24,8 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("train", metavar="TRAIN", help=f"labelled rows: {options.TABLE_HELP}")
     options.add_training_options(parser)
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
-    text = "name the rows that `explain` cites by these columns (default: an identifier, if there is one)"
-    parser.add_argument("--keep", action="append", default=[], metavar="COLS", help=text)
+    options.add_naming_option(parser)
     options.add_threads_option(parser)
     add_model_options(parser)
     options.add_decision_options(parser)

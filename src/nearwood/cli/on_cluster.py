@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from operator import getitem
 from typing import Any
 
+from nearwood.analysis.drift import DriftWatch, drift_text
 from nearwood.analysis.relations import Relations
 from nearwood.cli.inputs import fit_model, query_options, state_task
 from nearwood.cli.model_options import chosen_model
@@ -18,6 +20,8 @@ from nearwood.cluster.file_parts import FileQueries, file_training
 from nearwood.cluster.remote_examples import ClusterExamples, require_cluster_kind
 from nearwood.runtime.errors import InputError, RowError
 from nearwood.table.profiles import DECLARED
+
+_WATCHED_ROWS = 100_000
 
 
 @contextmanager
@@ -36,9 +40,10 @@ def training_on_cluster(arguments: argparse.Namespace) -> Iterator[ClusterExampl
 
 def predict_on_cluster(arguments: argparse.Namespace) -> None:
     with training_on_cluster(arguments) as examples:
+        workers = examples.sharded.workers
         keep = partial(kept_columns, argparse.Namespace(keep=arguments.keep))
         test = FileQueries(
-            examples.sharded.workers,
+            workers,
             arguments.test,
             examples.schema,
             query_options(arguments),
@@ -46,9 +51,14 @@ def predict_on_cluster(arguments: argparse.Namespace) -> None:
             tuple(arguments.keep),
         )
         try:
-            write_predictions(_predicted(examples, fit_model(arguments, examples), test, arguments), arguments.output)
+            model = fit_model(arguments, examples)
+            write_predictions(_predicted(examples, model, test, arguments), arguments.output)
         except RowError as error:
             raise test.located(error) from None
+        watch, step = DriftWatch(model.schema, model.outline()), 1 + sum(test.queries.lengths) // _WATCHED_ROWS
+        for table in test.queries.tables:
+            watch.see(workers.result(workers.submit(getitem, table, slice(None, None, step))))
+        note(drift_text(watch.moved()))
         note(test.note)
 
 

@@ -22,7 +22,10 @@ COMMANDS = {
     "explain": "show why a row gets its prediction",
     "tune": "score every k or depth",
     "plot": "draw curves, errors, a decision surface or a tree",
-    "export": "write a tree as Python, SQL or text",
+    "export": "write a tree as Python, SQL, text or a table",
+    "similar": "list the rows that are most like others",
+    "audit": "find doubtful labels, near-duplicates and odd rows",
+    "fill": "fill gaps from the nearest rows",
 }
 
 EXAMPLES = """

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import argparse
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 TABLE_HELP = "CSV, TSV, Parquet, xlsx, ARFF or JSON; a folder or glob of parts; or - for standard input"
 MODEL_HELP = "a file that `nearwood fit` saved"
 MOST_THREADS = 1024
+_COSTS = "missed=100,false-alarm=15"
 
 
 def add_target_option(parser: argparse.ArgumentParser, required: bool = True) -> None:
@@ -31,7 +33,12 @@ def add_training_options(parser: argparse.ArgumentParser, task: bool = True) -> 
     parser.add_argument("--weight", metavar="COL", help="the column that holds each training row's weight")
 
 
-def add_task_option(parser: argparse.ArgumentParser) -> None:
+def add_naming_option(parser: argparse.ArgumentParser) -> None:
+    text = "cite rows by these columns (default: an identifier, if there is one)"
+    parser.add_argument("--keep", action="append", default=[], metavar="COLS", help=text)
+
+
+def add_task_option(parser: Any) -> None:
     text = "classify or regress (default: as the target's values suggest)"
     parser.add_argument("--task", type=str.lower, choices=TASKS, metavar="NAME", help=text)
 
@@ -110,8 +117,8 @@ def add_decision_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("decisions", "By default the likeliest class is predicted.")
     group.add_argument("--positive", metavar="CLASS", help="the class to look for (default: the rarer of two)")
     group.add_argument("--threshold", type=_share, metavar="P", help="predict it from this probability up")
-    text = "choose the threshold by what mistakes cost: missed=100,false-alarm=15"
-    group.add_argument("--cost", dest="costs", type=_costs, metavar="COSTS", help=text)
+    text = f"choose the threshold by what mistakes cost: {_COSTS}"
+    group.add_argument("--cost", dest="costs", type=named_numbers(_COSTS), metavar="COSTS", help=text)
 
 
 def stakes_of(arguments: argparse.Namespace) -> "Stakes":
@@ -167,10 +174,15 @@ def _score_name(text: str) -> str:
     return text.lower().replace("_", "-")
 
 
-def _costs(text: str) -> dict[str, float]:
-    with suppress(ValueError):
-        return {name.strip(): float(cost) for name, cost in (pair.split("=") for pair in text.split(","))}
-    raise argparse.ArgumentTypeError(f"expected two costs, as in missed=100,false-alarm=15, not {text!r}")
+def named_numbers(example: str) -> Callable[[str], dict[str, float]]:
+    """An argument type."""
+
+    def parsed(text: str) -> dict[str, float]:
+        with suppress(ValueError):
+            return {name.strip(): float(number) for name, number in (pair.rsplit("=", 1) for pair in text.split(","))}
+        raise argparse.ArgumentTypeError(f"expected pairs such as {example}, not {text!r}")
+
+    return parsed
 
 
 def _thread_count(text: str) -> int:

@@ -49,7 +49,7 @@ class FileTraining(NamedTuple):
         return replace(self.tally, gaps=gaps).training_note(str(source), self.plan.schema)
 
 
-def file_training(workers: Workers, source: StrPath, target: str, options: ReadOptions) -> FileTraining:
+def file_training(workers: Workers, source: StrPath, target: str | None, options: ReadOptions) -> FileTraining:
     if _is_stream(source):
         raise InputError(f"workers cannot read {source_name(source)}; save the training rows where they can")
     paths = [path.absolute() for path in part_paths(source)]
@@ -64,8 +64,10 @@ def file_training(workers: Workers, source: StrPath, target: str, options: ReadO
     plan = plan_for_parts(
         str(source), lambda again: [each[1] for each in surveyed(True)] if again else profiles, options
     )
-    assert plan.target is not None
-    if isinstance(trained := plan.target, Labels) and plan.weight is None:
+    trained = Labels.all_alike(0) if plan.target is None else plan.target
+    if plan.target is None:
+        lengths = [profile.rows for profile in profiles]
+    elif isinstance(trained, Labels) and plan.weight is None:
         lengths = [_labelled_rows(profile, trained.classes, options) for profile in profiles]
     else:
         lengths, trained = measured(
@@ -134,7 +136,9 @@ def _require_visible(path: StrPath) -> None:
         raise InputError(f"{path}: a worker cannot see this file; every machine needs the parts under the same path")
 
 
-def _profile(path: Path, target: str, options: ReadOptions, mergeable: bool) -> tuple[Profile, tuple[str, ...]] | None:
+def _profile(
+    path: Path, target: str | None, options: ReadOptions, mergeable: bool
+) -> tuple[Profile, tuple[str, ...]] | None:
     _require_visible(path)
     cells = training_source(path, target, options)
     return (profile_of(cells, target, options, mergeable), cells.remarks) if len(cells) else None
@@ -150,9 +154,9 @@ def _labelled_rows(profile: Profile, classes: np.ndarray, options: ReadOptions) 
 
 def _block(path: Path, plan: Plan, options: ReadOptions, rows: int | None) -> Examples:
     _require_visible(path)
-    assert plan.target is not None
-    examples = Dataset.planned(training_source(path, plan.target.name, options), plan, options).examples
-    if rows not in (None, len(examples)) or examples.target.slot_count != plan.target.slot_count:
+    trained = Labels.all_alike(0) if plan.target is None else plan.target
+    examples = Dataset.planned(training_source(path, trained.name, options), plan, options).examples
+    if rows not in (None, len(examples)) or examples.target.slot_count != trained.slot_count:
         raise InputError(f"{path} changed while it was in use; start again once it is complete")
     return examples
 

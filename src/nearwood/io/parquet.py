@@ -18,6 +18,7 @@ from nearwood.table.options import ReadOptions
 from nearwood.table.source import Cells, Source, columns_among, matched_names
 
 BATCH_CELLS = 1 << 22
+_TEXTS = ("string", "large_string", "string_view")
 _PERIOD_UNITS = {"A": "Y", "Y": "Y", "Q": "3M", "M": "M", "D": "D", "H": "h", "h": "h", "T": "m", "min": "m", "s": "s"}
 
 
@@ -34,7 +35,7 @@ def parquet_sources(file: str | bytes, options: ReadOptions, expected: Expected,
         roots = sorted({path[0] for name, (_, path, _) in zip(names, leaves, strict=True) if name in wanted})
         step = max(BATCH_CELLS // len(names) if in_batches else rows, 1)
         limits.require_size(min(step, rows), len(wanted))
-        texts = [field.name for field in fields if str(field.type) in ("string", "large_string", "string_view")]
+        texts = [field.name for field in fields if str(field.type) in _TEXTS]
         reader = pq.ParquetFile(data, metadata=stored.metadata, read_dictionary=texts, arrow_extensions_enabled=False)
         chosen: list[str] | None = [fields[at].name for at in roots]
         if len({field.name for field in fields}) < len(fields) or any("." in field.name for field in fields):
@@ -92,7 +93,8 @@ def _source(names: list[str], leaves: list[Any], columns: dict[int, Any], places
     def written(at: int) -> Any:
         import polars
 
-        return polars.Series(column(at))
+        series = polars.Series(column(at))  # plain text was read as a dictionary
+        return series.cast(polars.String) if str(leaves[at][2].type) in _TEXTS else series
 
     return Source(tuple(names), cells, places, written=written)
 

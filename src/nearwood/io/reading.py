@@ -21,7 +21,7 @@ from nearwood.runtime.threads import run_all, thread_count
 from nearwood.table.conversion import labels_of, query_table, source_names, target_of
 from nearwood.table.dataset import Dataset, Tally
 from nearwood.table.identifiers import names_an_owner
-from nearwood.table.inference import lone_target, plan_for_parts
+from nearwood.table.inference import Plan, lone_target, plan_for_parts
 from nearwood.table.notation import looks_like_number
 from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import Profile, profile_of, target_column
@@ -91,6 +91,30 @@ def read_dataset(
 
     Of the cells as they were written, the dataset holds on to the `kept` columns and identifiers alone.
     """
+    parts, plan = _planned_parts(source, target, options, kept)
+    return _joined_parts(source, parts, plan, options, kept)
+
+
+def read_every_row(
+    source: StrPath, target: str | None, options: ReadOptions, kept: tuple[str, ...] = ()
+) -> tuple[Dataset, Target | None]:
+    """The same with the unlabelled rows too, and apart from them their target, which has gaps for those."""
+    parts, plan = _planned_parts(source, target, options, kept)
+    labels = plan.target
+    if labels is not None:
+        found: list[Target] = []
+        for part in parts:
+            with naming(part.file):
+                found.append(
+                    target_of(part, str(target_column(part, labels.name)), found[-1] if found else labels, options)
+                )
+        labels = found[0].followed_by(*found[1:])
+    return _joined_parts(source, parts, replace(plan, target=None), options, kept), labels
+
+
+def _planned_parts(
+    source: StrPath, target: str | None, options: ReadOptions, kept: tuple[str, ...]
+) -> tuple[list[Source], Plan]:
     paths, threads, lengths, name = part_paths(source), thread_count(None), list[int](), source_name(source)
 
     def read(path: StrPath) -> Source:
@@ -109,7 +133,14 @@ def read_dataset(
     def profiles(mergeable: bool) -> list[Profile]:
         return run_all(lambda part: profile_of(part, target, options, mergeable, within), parts, threads)
 
-    plan = plan_for_parts(name, profiles, options)
+    return parts, plan_for_parts(name, profiles, options)
+
+
+def _joined_parts(
+    source: StrPath, parts: list[Source], plan: Plan, options: ReadOptions, kept: tuple[str, ...]
+) -> Dataset:
+    name, threads = source_name(source), thread_count(None)
+    within = threads if len(parts) == 1 else 1
     whole = Dataset.joined(name, run_all(lambda part: Dataset.planned(part, plan, options, within), parts, threads))
     if not len(whole.table):
         raise InputError(f"{name}: no row has both a label and a weight above 0")

@@ -30,7 +30,7 @@ def _series(column: Any) -> pl.Series:
     if isinstance(column, Target):
         return pl.Series(column.values)
     if isinstance(column, pl.Series):
-        return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+        return column
     if column.dtype.kind in "mM" and np.datetime_data(column.dtype)[0] not in ("D", "ms", "us", "ns"):
         column = column.astype(f"{column.dtype.kind}8[ms]")
     if column.dtype.kind not in "OUT":
@@ -40,6 +40,23 @@ def _series(column: Any) -> pl.Series:
     if types in ({bool}, {float}) or (types == {int} and max(map(abs, values)) < 2**63):
         return pl.Series(values)
     return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+
+
+def with_cells(column: pl.Series, rows: np.ndarray, cells: np.ndarray) -> pl.Series:
+    """A copy of the column with these cells in those rows, and with its own type."""
+    new, dtype = _series(cells), column.dtype
+    if dtype == pl.Time:
+        new = new.dt.total_nanoseconds()
+    elif isinstance(dtype, pl.Datetime) and dtype.time_zone:
+        new = new.dt.replace_time_zone("UTC").dt.convert_time_zone(dtype.time_zone)
+    elif dtype.is_integer() and new.dtype.is_float():
+        new = new.round()
+    elif dtype in (pl.Categorical, pl.Enum):
+        new = new.cast(pl.String)
+    places = np.arange(len(column))
+    places[rows] = len(column) + np.arange(len(rows))
+    whole = column.cast(new.dtype) if dtype == pl.Null else column
+    return pl.concat([whole, new.cast(whole.dtype)]).gather(places)
 
 
 def _escaped(texts: pl.Series) -> pl.Series:
@@ -64,6 +81,8 @@ def plain_column(column: pl.Series) -> pl.Series:
     """A column that cells of text can hold."""
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
         raise InputError(f"column {column.name!r} holds lists, records or bytes; only a .parquet file can keep those")
+    if column.dtype in (pl.Categorical, pl.Enum):
+        return column.cast(pl.String)
     return column.dt.to_string("iso") if column.dtype == pl.Duration else column
 
 

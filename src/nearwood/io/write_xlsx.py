@@ -1,7 +1,7 @@
-"""Frames as one sheet of an xlsx workbook, in which text is always text and never a formula."""
+"""Frames as the sheets of an xlsx workbook, in which text is always text and never a formula."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from decimal import Decimal
 from tempfile import TemporaryDirectory
@@ -22,15 +22,18 @@ _MOST_DIGITS = 15
 _FIRST_YEAR = 1901  # a spreadsheet's calendar starts in 1900, and gets that year wrong
 
 
-def write_xlsx(frames: Iterable[pl.DataFrame], file: BinaryIO, path: StrPath) -> None:
-    held = _within_limits(frames, path)
-    with TemporaryDirectory(prefix="nearwood-") as folder, Progress("Writing", sum(map(len, held))) as progress:
+def write_xlsx(sheets: Mapping[str | None, Iterable[pl.DataFrame]], file: BinaryIO, path: StrPath) -> None:
+    """Each sheet's frames, by its name if it has one."""
+    held = {name: _within_limits(frames, path) for name, frames in sheets.items()}
+    total = sum(len(frame) for frames in held.values() for frame in frames)
+    with TemporaryDirectory(prefix="nearwood-") as folder, Progress("Writing", total) as progress:
         book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
-        sheet, row = _Sheet(book, held[0].columns), 0
-        for frame in held:
-            for cells in frame.iter_rows():
-                sheet.write_row(row := row + 1, cells)
-            progress.advance(len(frame))
+        for name, frames in held.items():
+            sheet, row = _Sheet(book, name, frames[0].columns), 0
+            for frame in frames:
+                for cells in frame.iter_rows():
+                    sheet.write_row(row := row + 1, cells)
+                progress.advance(len(frame))
         try:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
@@ -58,8 +61,8 @@ def _within_limits(frames: Iterable[pl.DataFrame], path: StrPath) -> list[pl.Dat
 
 
 class _Sheet:
-    def __init__(self, book: Any, names: list[str]) -> None:
-        self.sheet = book.add_worksheet()
+    def __init__(self, book: Any, title: str | None, names: list[str]) -> None:
+        self.sheet = book.add_worksheet(title)
         self.day_format = book.add_format({"num_format": "yyyy-mm-dd"})
         self.moment_format = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         self.sheet.freeze_panes(1, 0)

@@ -44,10 +44,24 @@ def write_batches(batches: Iterable[Batch], path: StrPath | None = None) -> None
         if form == "xlsx":
             from nearwood.io.write_xlsx import write_xlsx
 
-            write_xlsx(frames, file, path)
+            write_xlsx({None: frames}, file, path)
         elif form == "parquet":
             write_frames.write_parquet(frames, file)
         else:
             zipped = str(path).lower().endswith(".gz")
             with gzip.GzipFile("", "wb", 6, file, mtime=0) if zipped else nullcontext(file) as stream:
                 write_frames.write_text(frames, stream, _SEPARATORS[form], escape=True)
+
+
+def write_workbook(sheets: Mapping[str, Mapping[str, list[Any]]], path: StrPath) -> None:
+    import numpy as np
+
+    from nearwood.io.write_frames import as_frame
+    from nearwood.io.write_xlsx import write_xlsx
+
+    frames: dict[str | None, Any] = {
+        title: [as_frame({name: np.array(own, object) for name, own in sheet.items()})]
+        for title, sheet in sheets.items()
+    }
+    with atomic_write(path) as file:
+        write_xlsx(frames, file, path)

@@ -98,9 +98,7 @@ def neighbors_apart(
     for fold in [None] if sample.are_independent else np.unique(folds[rows]).tolist():
         others, at = every[folds != fold], np.flatnonzero((folds[rows] == fold) | (fold is None))
         own = Points(points.numbers[others].astype(np.float64, copy=False), points.codes[others])
-        searcher = LocalSearcher(
-            distance, Table(schema, *own), Labels(np.zeros(len(others), np.int32), np.zeros(1)), points=own
-        )
+        searcher = LocalSearcher(distance, Table(schema, *own), Labels.all_alike(len(others)), points=own)
         distances, listed, _, _ = searcher.neighbors(Table(schema, *asked.take(at)), k + 1, threads)
         kept = np.argsort(others[listed] == rows[at, None], axis=1, kind="stable")[:, :k]
         found.distances[at], found.rows[at] = (

@@ -19,7 +19,7 @@ from nearwood.table.profiles import evidence_of, target_column
 from nearwood.table.schema import Column, Schema
 from nearwood.table.source import Source, matched_names, named_column, named_columns
 from nearwood.table.table import Table
-from nearwood.table.target import Target
+from nearwood.table.target import Labels, Target
 
 _MOST_NAMED = 6
 _NOTATION_NAMES = {",": "decimal comma", "dmy": "day first", "mdy": "month first"}
@@ -150,9 +150,7 @@ class Dataset:
 
     @property
     def examples(self) -> Examples:
-        """Of a dataset that was read with a target."""
-        assert self.labels is not None
-        return Examples(self.table, self.labels)
+        return Examples(self.table, Labels.all_alike(len(self.table)) if self.labels is None else self.labels)
 
     @cached_property
     def tally(self) -> Tally:

@@ -17,6 +17,7 @@ from nearwood.table.notation import Readings, looks_like_date, looks_like_number
 from nearwood.table.schema import Column, date_text
 
 UNNAMED = "unnamed "  # and the column's position, where the header leaves a name out
+EVERY_COLUMN = "\0every"  # among the columns to keep
 HEADERLESS = "column"  # and the position, where there is no header
 _SAMPLED_VALUES = 200
 _MOST_WORDS_EXAMINED = 1000
@@ -280,4 +281,6 @@ def named_columns(given: Iterable[str], names: Sequence[str], option: str) -> se
 
 def columns_among(given: Iterable[str], names: Sequence[str]) -> set[str]:
     """The same, passing over names that this table lacks."""
+    if EVERY_COLUMN in (given := list(given)):
+        return set(names)
     return set(matched_names([part for name in given for part in (name, *name.split(","))], names).values())

@@ -301,6 +301,11 @@ class Labels(Target):
     def _is_labelled(self) -> np.ndarray:
         return self.values != MISSING
 
+    @classmethod
+    def all_alike(cls, rows: int) -> Self:
+        """For rows that have no target, and are only searched."""
+        return cls(np.zeros(rows, np.int32), np.zeros(1))
+
     def counts(self) -> np.ndarray:
         return np.bincount(self.values, minlength=len(self.classes))
 

@@ -10,7 +10,7 @@ import numpy as np
 from nearwood.model import State, checked_array, optional_array
 from nearwood.neighbors.auto.appraisal import Appraisal, comparables_in, queries_at_once
 from nearwood.neighbors.auto.encoding import Encoding
-from nearwood.neighbors.auto.fitting import fitted
+from nearwood.neighbors.auto.fitting import Fitted, fitted
 from nearwood.neighbors.auto.plain_vote import hedged
 from nearwood.neighbors.auto.scoring import Scoring
 from nearwood.neighbors.distance import Distance
@@ -56,16 +56,54 @@ class AutoModel(NeighborModel):
     ) -> Self:
         """k is chosen too, unless `n_neighbors` is a number."""
         threads, class_weights = thread_count(n_jobs), examples.require_rows().class_weights(class_weight)
-        searcher, k, scoring, weighing, held_out = fitted(examples, _fixed_k(n_neighbors, len(examples)), threads)
-        model = cls(
-            examples.schema, examples.blank_target, searcher, k, Voting(class_weights=class_weights), "standard"
+        return cls._of(
+            examples, fitted(examples, _fixed_k(n_neighbors, len(examples)), threads), class_weights, threads
         )
+
+    @classmethod
+    def _of(cls, examples: Examples, found: Fitted, class_weights: np.ndarray | None, threads: int) -> Self:
+        voting, scoring, weighing = Voting(class_weights=class_weights), found.scoring, found.weighing
+        model = cls(examples.schema, examples.blank_target, found.searcher, found.k, voting, "standard", None, scoring)
         if isinstance(weighing, Appraisal):
-            return replace(
-                model, scoring=scoring, appraisal=weighing, held_out=None if scoring.has_classes else held_out
-            )
-        voting = replace(model.voting, weights=weighing.weights)
-        return replace(model, scoring=scoring, voting=voting, trust=weighing.trust).with_ranges_apart(examples, threads)
+            return replace(model, appraisal=weighing, held_out=None if scoring.has_classes else found.held_out)
+        model = replace(model, voting=replace(voting, weights=weighing.weights), trust=weighing.trust)
+        return model.with_ranges_apart(examples, threads)
+
+    @classmethod
+    def fit_and_check(cls, examples: Examples, threads: int) -> tuple[Self, Prediction]:
+        """The model, and every row's prediction without that row and its copies, from the one fit."""
+        model = cls._of(examples, found := fitted(examples.require_rows(), None, threads), None, threads)
+        copies, distinct = examples.copies, np.unique(examples.copies, return_index=True)[1]
+        whole, is_left = examples.target.empty_prediction(len(distinct), True), np.ones(len(distinct), bool)
+        if found.cross_fitted is not None:
+            whole.put(copies[found.sampled], found.cross_fitted(np.arange(len(found.sampled))))
+            is_left[copies[found.sampled]] = False
+        if is_left.any():
+            whole.put(np.flatnonzero(is_left), model._without_themselves(examples, distinct[is_left], None, threads))
+        return model, whole.take(copies)
+
+    def _without_themselves(
+        self, examples: Examples, rows: np.ndarray, changed: Table | None, threads: int
+    ) -> Prediction:
+        """For some of the searcher's own `examples`, or for `changed` versions of them, with their copies left out."""
+        sizes, whole = (
+            np.bincount(examples.copies)[examples.copies[rows]],
+            self.target.empty_prediction(len(rows), True),
+        )
+        with Progress("Checking the rows", len(rows)) as progress:
+            for size in np.unique(sizes).tolist():
+                k, alike = min(self._listed(self.k), len(self.searcher) - size), np.flatnonzero(sizes == size)
+                for at in (alike[span] for span in spans(len(alike), _QUERIES_PER_SEARCH)):
+                    queries = self.encoding.encoded(
+                        examples.rows(rows[at]) if changed is None else changed[at], threads
+                    )
+                    found = self.searcher.neighbors(queries, k + size, threads)
+                    is_own = examples.copies[found.rows] == examples.copies[rows[at], None]
+                    found = found._replace(distances=np.where(is_own, np.inf, found.distances))
+                    others = found.reordered(np.argsort(is_own, axis=1, kind="stable")).nearest(k)
+                    whole.put(at, self._predicted(queries, others, threads))
+                    progress.advance(len(at))
+        return whole
 
     @property
     def encoding(self) -> Encoding:
@@ -162,22 +200,17 @@ class AutoModel(NeighborModel):
     @cached_property
     def _measured_importances(self) -> np.ndarray:
         """How far a training row's prediction from the others moves when one of its cells comes from another row."""
-        (examples, searcher), names, threads = self.searcher.to_hold_out(1), self.schema.names, thread_count(None)
-        chosen = examples.sample(max(_FEWEST_SHUFFLED_ROWS, _SHUFFLED_CELLS // len(names)))
-        copies = int(np.bincount(examples.copies)[examples.copies[chosen]].max())
-        chosen, k = np.random.default_rng(0).permutation(chosen), min(self._listed(self.k), len(searcher) - copies)
-        rows, model = examples.rows(chosen), replace(self, searcher=searcher)
+        (examples, searcher), names = self.searcher.to_hold_out(1), self.schema.names
+        chosen = np.random.default_rng(0).permutation(
+            examples.sample(max(_FEWEST_SHUFFLED_ROWS, _SHUFFLED_CELLS // len(names)))
+        )
+        rows, model, moves = examples.rows(chosen), replace(self, searcher=searcher), np.zeros(len(names))
 
         def answers(table: Table) -> np.ndarray:
-            found = searcher.neighbors(queries := self.encoding.encoded(table, threads), k + copies, threads)
-            is_own = examples.copies[found.rows] == examples.copies[chosen, None]
-            found = found._replace(distances=np.where(is_own, np.inf, found.distances))
-            others = found.reordered(np.argsort(is_own, axis=1, kind="stable")).nearest(k)
-            values, shares, _ = model._predicted(queries, others, threads)
-            return values[:, None] if shares is None else shares
+            values, shares, _ = model._without_themselves(examples, chosen, table, thread_count(None))
+            return values if shares is None else shares
 
-        moves = np.zeros(len(names))
-        if k:
+        if len(chosen) > 1:
             before = answers(rows)
             for at, name in enumerate(names):
                 changed = rows[np.arange(len(rows))]

@@ -1,5 +1,6 @@
 """Fitting the learned model: on a sample, then checked and retuned against all the rows."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,9 @@ class Fitted(NamedTuple):
     scoring: Scoring
     weighing: Appraisal | PlainVote
     held_out: tuple[Target, Prediction] | None = None
+    # The rows that the trend was fitted to, and for any of their positions the predictions by the trend that was not.
+    sampled: np.ndarray = np.empty(0, np.intp)
+    cross_fitted: Callable[[np.ndarray], Prediction] | None = None
 
 
 def fitted(examples: Examples, fixed_k: int | None, threads: int) -> Fitted:
@@ -61,7 +65,8 @@ class _Fitting:
         most = int(np.clip(_MOST_CELLS // len(ordered.schema.columns), MOST_ROWS // 20, MOST_ROWS))
         distinct, self.copies = ordered.sample(most + _ROWS_FOR_RANGES), ordered.copies
         self.is_large = len(distinct) == most + _ROWS_FOR_RANGES and examples.are_independent
-        self.sample = ordered[distinct[:most] if self.is_large else distinct]
+        self.sampled = distinct[:most] if self.is_large else distinct
+        self.sample = ordered[self.sampled]
         self.unweighted = Examples(self.sample.table, self.sample.target.unweighted)
         self.checked = distinct[most:] if self.is_large else np.arange(min(len(distinct), _ROWS_FOR_RANGES))
         self.scoring, self.folds = Scoring.of(self.sample.target), _folds(self.sample)
@@ -116,33 +121,36 @@ class _Fitting:
             searcher_for(self.examples, encoding, threads),
             self.fixed_k or min(USUAL_K * min(self.pastes, 4), len(self.examples)),
         )
+        own_dials, own_k = dials.copy(), max(1, min(k // self.pastes, most_neighbors(sample, self.folds)))
+        own_dials[Appraisal._fields.index("trust")] -= _distrust(_units(sample), learner.trend.doubts.sum())
+
+        def predicted(values: np.ndarray, rows: int, comparables: Callable[[slice], Comparables]) -> Prediction:
+            appraisal, batches = appraisal_at(values)[0], spans(rows, queries_at_once(k, scoring))
+            return Prediction.joined(
+                run_all(lambda span: appraisal.predict(comparables(span), scoring), batches, threads)
+            )
+
+        def cross_fitted(rows: np.ndarray) -> Prediction:
+            nearest, values = learner.nearest(rows, own_k), learner.knot_values()
+            return predicted(own_dials, len(rows), lambda span: learner.comparables(nearest[span], values))
+
         rows = self.checked[: _CHECKED_ROWS if scoring.has_classes and not self.is_large else None]
         if self.is_large:
             own = searcher if self.pool is self.examples else searcher_for(self.pool, encoding, threads)
-            found, queries, truth = (
-                self._in_whole_table(own, rows, k + 1),
-                encoding.encoded(self.pool.rows(rows)),
-                self.pool.target[rows],
-            )
+            found, queries = self._in_whole_table(own, rows, k + 1), encoding.encoded(self.pool.rows(rows))
             weighted = comparables_in(own, scoring, queries, found, threads)
 
             def comparables(span: slice) -> Comparables:
                 return (rows := weighted(span))._replace(weights=rows.weights / unit)
 
-            dials = retuned(dials, comparables, scoring, truth)
+            dials = retuned(dials, comparables, scoring, self.pool.target[rows])
+            held_out = self.pool.target[rows], predicted(dials, len(rows), comparables)
         else:
-            dials[Appraisal._fields.index("trust")] -= _distrust(_units(sample), learner.trend.doubts.sum())
-            nearest = learner.nearest(rows, max(1, min(k // self.pastes, most_neighbors(sample, self.folds))))
-            truth, unit = sample.target[rows], unit * self.pastes
-
-            def comparables(span: slice) -> Comparables:
-                return learner.comparables(nearest[span])
-
-        appraisal, batches = appraisal_at(dials)[0], spans(len(rows), queries_at_once(k, scoring))
-        prediction = Prediction.joined(
-            run_all(lambda span: appraisal.predict(comparables(span), scoring), batches, threads)
+            dials, unit, held_out = own_dials, unit * self.pastes, (sample.target[rows], cross_fitted(rows))
+        appraisal = appraisal_at(dials)[0]
+        return Fitted(
+            searcher, k, scoring, appraisal._replace(noise=appraisal.noise * unit), held_out, self.sampled, cross_fitted
         )
-        return Fitted(searcher, k, scoring, appraisal._replace(noise=appraisal.noise * unit), (truth, prediction))
 
 
 def _distrust(rows: int, doubtful_columns: float) -> float:

@@ -110,6 +110,9 @@ class MetricLearner:
         shared = slopes[self.owners] * self.rises[:, None] + 2 * bends * self.bend_sizes
         return np.column_stack([shared, own]) * self.relevance[self.owners, None]
 
+    def knot_values(self) -> np.ndarray:
+        return self._values(self._ramps())
+
     def _values(self, ramps: np.ndarray) -> np.ndarray:
         """Of the functions at each knot, and one spare line. A gap stands at the column's mean, plus its own value."""
         climbed = np.cumsum(ramps * ~self.is_level[:, None], axis=0)
@@ -133,7 +136,7 @@ class MetricLearner:
 
     def nearest(self, queries: np.ndarray, k: int) -> np.ndarray:
         """Queries by k + 1: other rows, and last the query."""
-        values = self._values(self._ramps())
+        values = self.knot_values()
         rows = self.points(values, np.arange(len(self.sample)), self.scores)
         asked = self.points(values, queries, self.trend.by_fold[self.folds[queries], queries])
         distance = Distance(
@@ -142,10 +145,10 @@ class MetricLearner:
         found = neighbors_apart(self.sample, self.folds, distance, rows, asked, queries, k, self.threads)
         return np.column_stack([found.rows, queries])
 
-    def comparables(self, rows: np.ndarray, values: np.ndarray | None = None) -> Comparables:
+    def comparables(self, rows: np.ndarray, values: np.ndarray) -> Comparables:
         """Of what `nearest` gave. Each query's rows have the scores of the trend that never saw that query."""
         scores, target = self.trend.by_fold[self.folds[rows[:, -1:]], rows], self.sample.target[rows[:, :-1]]
-        numbers, codes = self.points(self._values(self._ramps()) if values is None else values, rows, scores)
+        numbers, codes = self.points(values, rows, scores)
         numbers -= numbers[:, -1:].copy()
         return Comparables(
             rows[:, :-1],
@@ -195,7 +198,7 @@ class MetricLearner:
         ]
 
     def encoding(self, plain: Encoding) -> Encoding:
-        values, mismatches, lookups = self._values(self._ramps())[:-1], np.zeros(len(self.shapes)), []
+        values, mismatches, lookups = self.knot_values()[:-1], np.zeros(len(self.shapes)), []
         mismatches[self.coded] = np.sqrt(self.costs)
         for at, (shape, own) in enumerate(zip(self.shapes, np.split(values, self.starts[1:]), strict=True)):
             first = np.zeros((len(own), OWN_COORDINATES))

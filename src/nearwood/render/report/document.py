@@ -139,7 +139,11 @@ class Report:
         width = min(screen_width() or _WIDEST_PROSE, _WIDEST_PROSE)
         parts = [
             wrapped(printable(" ".join([f"{headline}.", *sentences])).translate(_PLAIN_MARKS), width),
-            table(["model", score.title, "95% interval", *wording.figures_of(self.comparison.best), ""], lines),
+            table(
+                ["model", score.title, "95% interval", *wording.figures_of(self.comparison.best), ""],
+                lines,
+                screen_width(),
+            ),
             "\n".join(f"Look: {printable(notice.title)}." for notice in self.notices).translate(_PLAIN_MARKS),
             f"To fit it: {printable(self.command)}" if self.best else "",
         ]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nearwood.analysis.comparison import Comparison
 from nearwood.analysis.drift import Drift, drift_text
-from nearwood.analysis.findings import GIVEAWAY_SAMPLE, WITNESSES
+from nearwood.analysis.findings import GIVEAWAY_SAMPLE
 from nearwood.analysis.summary import Summary
 from nearwood.render.report.origin import Origin
 from nearwood.render.report.wording import joined, quoted
@@ -128,7 +128,7 @@ def _rows(comparison: Comparison) -> Iterator[Notice]:
         is_sample = findings.rows_checked < rows - findings.copies
         yield Notice(
             "suspects",
-            f"{counted(len(findings.suspects), 'row')} whose neighbours all disagree",
-            f"None of the {WITNESSES} nearest rows shares the label. It may be wrong, or the row may just be unusual."
-            + (f" A sample of {findings.rows_checked:,} rows was checked." if is_sample else ""),
+            counted(len(findings.suspects), f"doubtful {'label' if comparison.has_classes else 'number'}"),
+            "The other rows speak strongly against it. It may be wrong, or the row may just be unusual."
+            + (f" Only the {findings.rows_checked:,} scored rows were checked; an audit checks all." * is_sample),
         )

@@ -13,7 +13,7 @@ from nearwood.runtime.errors import counted, figure
 from nearwood.table.holdout import FOLDS, MOST_SCORED_ROWS
 from nearwood.table.scores import ACCURACY
 
-_RARE = 0.3
+_RARE = 0.2
 FEW_ROWS = 50
 _LONGEST_NAME = 60
 

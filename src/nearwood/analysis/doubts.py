@@ -1,0 +1,72 @@
+"""Labels and numbers that the other rows speak against."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwood.neighbors.neighbor_model import NeighborModel
+from nearwood.neighbors.similarity import Nearby
+from nearwood.ranges import Ranges
+from nearwood.table.categories import Level
+from nearwood.table.holdout import MOST_SCORED_ROWS, Examples
+from nearwood.table.target import Prediction, Target, plain_values
+
+WITNESSES = 10
+# A label is listed below a probability between these, by how many labels are wrong even where the model is surest.
+_STRICTEST, _LOOSEST = 0.02, 0.15
+_TIMES_THE_NOISE = 2.5
+_SUREST_SHARE, _FEWEST_SURE_ROWS = 0.25, 10
+# A number is listed if it is off by this many times the half-width of its 90% range.
+_RANGES_OFF = 3.5
+_FEWEST_ROWS = 20
+
+
+class Doubt(NamedTuple):
+    row: int
+    label: Level  # its class or number
+    likelier: Level
+    score: float  # the lower, the more doubtful
+    neighbors: list[int]  # those of its nearest rows that side with the likelier value
+
+
+class Verdicts(NamedTuple):
+    """For rows that were each predicted without that row."""
+
+    scores: np.ndarray  # the probability of the row's own label; for a number, 1 / (1 + its error in ranges)
+    likeliest: np.ndarray  # as in `Target.values`
+    listed: np.ndarray  # positions, the most doubtful first
+
+    @classmethod
+    def of(cls, truth: Target, prediction: Prediction) -> "Verdicts":
+        if (shares := prediction.probabilities) is not None:
+            is_known = truth.values < shares.shape[1]
+            scores, likeliest = shares[np.arange(len(truth)), truth.values * is_known] * is_known, shares.argmax(axis=1)
+            # A rare class is unlikely everywhere, so its label must also be less likely than usual.
+            usual = np.bincount(truth.values)[truth.values] / len(truth)
+            limit = np.clip(_TIMES_THE_NOISE * _least_noise(likeliest, shares.max(axis=1)), _STRICTEST, _LOOSEST)
+            is_listed = (scores < np.minimum(limit, usual / 2)) & (likeliest != truth.values) & is_known
+        else:
+            some = slice(None, None, 1 + len(truth) // MOST_SCORED_ROWS)
+            ranges, likeliest = Ranges.measured(truth[some], prediction.take(some)), prediction.values
+            ratios = np.abs(truth.values - likeliest) / ranges.likely_errors(prediction)
+            scores = 1 / (1 + ratios / max(np.quantile(ratios, 0.9), 1e-3 * ratios.max(), 1e-300))
+            is_listed = scores < 1 / (1 + _RANGES_OFF)
+        listed = np.flatnonzero(is_listed & (len(truth) >= _FEWEST_ROWS))
+        return cls(scores, likeliest, listed[np.argsort(scores[listed], kind="stable")])
+
+    def doubts(self, examples: Examples, rows: np.ndarray, model: NeighborModel, threads: int) -> list[Doubt]:
+        """The verdicts are on these `rows` of the model's `examples`."""
+        if not len(at := self.listed):
+            return []
+        target, own, likelier = examples.target, rows[at], self.likeliest[at]
+        others = Nearby.by(model, examples.table[own], own, min(WITNESSES, len(examples) - 1), threads).others
+        agree = target[others].losses(likelier[:, None]) < target[others].losses(target.values[own, None])
+        labels = (plain_values(target.decoded(values)) for values in (target.values[own], likelier))
+        witnesses = [nearest[mask].tolist() for nearest, mask in zip(others, agree, strict=True)]
+        return list(map(Doubt, own.tolist(), *labels, self.scores[at].tolist(), witnesses))
+
+
+def _least_noise(likeliest: np.ndarray, sureness: np.ndarray) -> float:
+    """The chance of another label among the rows that are surest to be of a class, for the class where it is least."""
+    common = np.flatnonzero(np.bincount(likeliest) >= _FEWEST_SURE_ROWS / _SUREST_SHARE)
+    return float(min((1 - np.quantile(sureness[likeliest == code], 1 - _SUREST_SHARE) for code in common), default=0))

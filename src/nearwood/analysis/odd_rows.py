@@ -1,0 +1,86 @@
+"""Rows with one cell that is far from its column's others, or from those of the rows most like it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwood.neighbors.similarity import Nearby
+from nearwood.table.categories import Level
+from nearwood.table.table import Table
+
+_COMPARED = 5  # nearest rows
+# A cell is odd if it is this many times as far from its neighbours' as all but 1% of its column are from theirs.
+_TIMES = 4.0
+_RAREST_MISMATCH = 0.002
+_FEWEST_ROWS, _FEWEST_VALUES = 15, 8
+
+
+class OddRow(NamedTuple):
+    row: int
+    column: str
+    value: Level | None
+    usual: Level | None  # among its nearest rows
+    oddness: float  # how many times the usual limit it is off by
+
+
+def odd_rows(table: Table, nearby: Nearby) -> list[OddRow]:
+    """The oddest first. `nearby` is of every row."""
+    if len(table) < _FEWEST_ROWS:
+        return []
+    oddness, columns, models = np.zeros(len(table)), np.zeros(len(table), np.intp), np.zeros(len(table), np.intp)
+    for at, column in enumerate(table.schema.columns):
+        judge = _of_categories if column.is_categorical else _of_numbers
+        own, like = judge(table.column(column.name), nearby.others[:, :_COMPARED])
+        is_odder = own > oddness
+        oddness[is_odder], columns[is_odder], models[is_odder] = own[is_odder], at, like[is_odder]
+    rows = np.flatnonzero(oddness > _TIMES)
+    found = []
+    for row in rows[np.argsort(-oddness[rows], kind="stable")].tolist():
+        name = table.schema.names[columns[row]]
+        found.append(OddRow(row, name, table.cell(row, name), table.cell(models[row], name), float(oddness[row])))
+    return found
+
+
+def _of_numbers(cells: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's oddness, and a row that holds the value to expect."""
+    cells, every = cells / 4, np.arange(len(cells))  # so that no difference overflows
+    present = np.flatnonzero(~np.isnan(cells))
+    if len(present) < _FEWEST_ROWS or len(np.unique(cells[present])) < _FEWEST_VALUES:
+        return np.zeros(len(cells)), every
+    order, filled = np.argsort(cells[others], axis=1), np.count_nonzero(~np.isnan(cells[others]), axis=1)
+    like = others[every, order[every, np.maximum(filled - 1, 0) // 2]]
+    gaps = np.nan_to_num(np.abs(cells - cells[like]))
+    middle = present[np.argsort(cells[present])[len(present) // 2]]
+    limit = max(np.quantile(gaps, min(0.99, 1 - 3 / len(cells)), method="lower"), _spread(cells[present]) / _TIMES)
+    with np.errstate(over="ignore"):
+        local, remote = np.minimum(gaps / limit, 1e300), np.minimum(_remoteness(cells - cells[middle]), 1e300)
+    return np.maximum(local, remote), np.where(
+        remote > _TIMES, np.where(gaps < np.abs(cells - cells[middle]) / 2, middle, like), like
+    )
+
+
+def _spread(values: np.ndarray) -> float:
+    """The width of the middle 80% of the distinct values, which a column that is mostly 0 has too."""
+    low, high = np.quantile(np.unique(values), [0.1, 0.9], method="nearest")
+    return float(high - low)
+
+
+def _remoteness(offsets: np.ndarray) -> np.ndarray:
+    """For cells beyond a leap in their column's tail, how many times as far out they are as the last before it.
+
+    Equal wild values, such as a code for "unknown", are one another's neighbours, and only this finds them.
+    """
+    found, spread = np.zeros(len(offsets)), _spread(offsets[~np.isnan(offsets)])
+    for side in (offsets, -offsets):
+        steps = np.maximum(np.unique(side[side >= 0]), spread / 2)
+        for leap in np.flatnonzero(steps[1:] > _TIMES * steps[:-1])[:1].tolist():
+            if (is_beyond := side > steps[leap]).mean() < 0.1:
+                found[is_beyond] = side[is_beyond] / steps[leap]
+    return found
+
+
+def _of_categories(codes: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A level is odd where the nearest rows all have one other level, if that hardly ever happens in its column."""
+    is_alone = (codes[others] == codes[others[:, :1]]).all(axis=1) & (codes != codes[others[:, 0]])
+    share = max(np.mean((codes[others] != codes[:, None]).all(axis=1)), 1e-9)
+    return is_alone * min(_TIMES * _RAREST_MISMATCH / share, 1.25 * _TIMES), others[:, 0]
