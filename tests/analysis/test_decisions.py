@@ -142,3 +142,17 @@ def test_years_and_prices_do_not_share_an_axis():
     for plot in (nearwood.plot_lines, nearwood.plot_row_boxes):
         assert "deviations" in plot(X).get_ylabel()
         assert plot(X.assign(year=X["price"] * 2)).get_ylabel() == "Value"
+
+
+def test_naming_the_other_class_positive_keeps_the_models_decision():
+    (X, y), new = customers(600), customers(500, 1)
+    model = nearwood.KNNClassifier(20, costs={"missed": 9, "false_alarm": 1}).fit(X, y)
+    assert nearwood.evaluate(model, *new, positive="stayed").cost.total == nearwood.evaluate(model, *new).cost.total
+
+
+def test_a_target_in_another_unit_is_named():
+    X = customers(300)[0]
+    y = X.pop("minutes") + 1000
+    assert [drift.column for drift in nearwood.evaluate(nearwood.KNNRegressor().fit(X, y), X, y / 1000).drift] == [
+        "minutes"
+    ]

@@ -195,3 +195,21 @@ def test_test_rows_that_have_moved_are_named():
     data = loans(400)
     result = report(data[:300], "status", test=data[300:].assign(x1=data["x1"][300:] * 60))
     assert [drift["column"] for drift in result.to_dict()["drift"]] == ["x1"]
+
+
+def test_a_few_vast_numbers_do_not_hide_a_clear_win():
+    size = np.random.default_rng(0).lognormal(0, 1.5, 200)
+    assert report(pd.DataFrame({"size": size, "y": size * np.random.default_rng(1).lognormal(0, 0.1, 200)}), "y").best
+
+
+def test_a_paste_with_fresh_identifiers_does_not_flatter():
+    random = np.random.default_rng(0)
+    once = pd.DataFrame(random.integers(7, size=(300, 4))).add_prefix("x").assign(y=random.choice(["a", "b"], 300))
+    assert report(pd.concat([once, once]).assign(id=[f"P{at}" for at in range(600)]), "y").best is None
+
+
+def test_customers_who_keep_coming_back_are_not_dropped_from_a_split_by_time():
+    data = loans(500).assign(customer_id=np.arange(500) % 50, day=pd.date_range("2020", periods=500))
+    assert report(data, "x0", time="day").to_dict()["relations"] == {"time": "day"}
+    with pytest.raises(nearwood.InputError, match="name of a column"):
+        report(data, "x0", group=data["customer_id"])

@@ -257,3 +257,28 @@ def test_a_table_from_a_file_is_filled_and_audited(project_root):
     X, y = nearwood.read_table(project_root / "samples/penguins.csv", "species")
     assert not KNNImputer().fit_transform(X).to_pandas().isna().any().any()
     assert len(audit(X, y).label_scores) == 344
+
+
+def test_a_filled_frame_keeps_its_names_under_set_output():
+    X = shoppers(50).drop(columns=["plan", "customer_id"]).astype(float)
+    imputer = KNNImputer().set_output(transform="pandas").fit(X)
+    assert imputer.transform(X.iloc[:, ::-1].assign(extra=1)).equals(X)
+
+
+def test_fill_keeps_a_workbooks_types_semicolons_and_cells_that_are_not_gaps(tmp_path, capsys):
+    whole, holed = (pd.DataFrame(each).drop(columns="wait") for each in typed_columns())
+    holed.to_excel(tmp_path / "data.xlsx", index=False)
+    run(capsys, "fill", tmp_path / "data.xlsx", "-k", 3, "-o", tmp_path / "filled.xlsx")
+    assert pd.read_excel(tmp_path / "filled.xlsx").equals(
+        whole.astype({"day": pd.read_excel(tmp_path / "data.xlsx")["day"].dtype})
+    )
+    (tmp_path / "data.csv").write_text(text := "a;b\n1,5;139.750\n1,5;\n2,5;<5\n")
+    assert run(capsys, "fill", tmp_path / "data.csv", "--numeric", "b") == text.replace(";\n", ";139.750\n")
+
+
+def test_an_audit_takes_a_columns_name_gaps_and_a_target_left_among_the_columns():
+    X = shoppers(400)
+    X.loc[7, "minutes"], X.loc[9, "minutes"] = X["minutes"][7] / 10, np.nan
+    for y in ("minutes", X["minutes"]):
+        result = audit(X, y)
+        assert result.labels[0].row == 7 and np.isnan(result.label_scores).nonzero()[0].tolist() == [9]

@@ -56,6 +56,7 @@ FILES = {
     "price ": ["1", "2.5", "30"],
     "unit  price": ["1", "2.5", "30", ""],
     "flag": ["TRUE", "FALSE"],
+    "student": ["Yes", "No"],
     "flag with gaps": ["true", "false", ""],
     "colour": ["Red", "red", "Red", "BLUE", " Île", "ile"],
     "genotype": ["aa", "Aa", "AA"],
@@ -80,7 +81,9 @@ def test_a_file_loaded_in_the_ordinary_way(database, name, loader, tmp_path):
     assert len(set(expected)) > 1
     if loader == "pandas":
         cells = [None if pd.isna(cell) else cell for cell in pd.read_csv(path)[name].tolist()]
-    if name == "day" and database.dialect in ("duckdb", "postgres"):
+    if name == "student" and loader == "pandas":  # as DuckDB reads them
+        cells = [cell == "Yes" for cell in cells]
+    if name == "day" and database.dialect == "postgres":
         cells = [date.fromisoformat(cell) if cell else None for cell in cells]
     assert_agree(model, {name: cells}, expected, database)
 
@@ -91,13 +94,14 @@ def test_a_file_loaded_in_the_ordinary_way(database, name, loader, tmp_path):
         (["12%", "45%"], [0.12, 0.45], "0.12 for 12%"),
         (["13/02/2024", "14/02/2025"], [date(2024, 2, 13), date(2025, 2, 14)], "ISO text"),
         (["12:30", "18:00"], [0.52, 0.75], "fraction of a day"),
+        (["139.750", "1.200.300"], [139750, 1200300], "without thousands marks"),
         (["$1,200", "$90"], [1200, 90], "without $"),
     ],
 )
 def test_a_column_that_needs_converting_states_its_form_and_fails_on_another(database, written, converted, form):
     model = TreeClassifier().fit(pd.DataFrame({"x": written}), ["a", "b"])
     assert_agree(model, {"x": converted}, ["a", "b"], database)
-    for wrong in [written] + [[12, 45]] * ("%" in form or "day" in form):
+    for wrong in [written] + [[139.75, 1.2]] * ("marks" in form) + [[12, 45]] * ("%" in form or "day" in form):
         with pytest.raises(ValueError, match="x must be"):
             as_python(model, {"x": wrong})
         for dialect in dialects_of(database):

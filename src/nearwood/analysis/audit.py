@@ -11,6 +11,7 @@ from nearwood.analysis.near_copies import MOST_NEAR_COPIES, count_near_copies, l
 from nearwood.analysis.odd_rows import OddRow, odd_rows
 from nearwood.neighbors.auto.auto_model import AutoModel
 from nearwood.neighbors.similarity import Nearby
+from nearwood.table.amounts import Amounts
 from nearwood.table.dataset import Dataset
 from nearwood.table.holdout import Examples
 from nearwood.table.row_names import RowNames, identifier_columns
@@ -19,6 +20,7 @@ from nearwood.table.target import Labels, Target
 
 # By chance alone, one table in twenty would show a near-duplicate.
 _CHANCE_IN_A_TABLE = 0.05
+_SAME_NUMBER = 0.05  # of the target's deviation
 _ROWS_SEARCHED_TWICE = 100_000
 
 
@@ -90,7 +92,12 @@ def _duplicates(table: Table, target: Target | None, nearby: Nearby, threads: in
             break
         own = nearby if view is table else Nearby.of(view, nearby.rows, 2 * MOST_NEAR_COPIES, threads)
         links.append(links_of(own, count_near_copies(view, own, chance)))
-    groups = linked_groups(np.hstack(links), len(table), Examples(table, Labels.all_alike(len(table))).copies)
+    pairs = np.hstack(links)
+    if isinstance(target, Amounts) and target.is_usable.any():  # like things with unlike prices are different things
+        pairs = pairs[:, ~(np.abs(np.subtract(*target.values[pairs])) > _SAME_NUMBER * np.nanstd(target.values))]
+    groups = linked_groups(
+        pairs, len(table), Examples(table, Labels.all_alike(len(table)) if target is None else target).copies
+    )
     rows = np.flatnonzero(np.bincount(groups)[groups] > 1)
     if not len(rows := rows[np.argsort(groups[rows], kind="stable")]):
         return []

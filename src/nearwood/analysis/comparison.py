@@ -24,12 +24,12 @@ from nearwood.analysis.trials import (
 from nearwood.kernels.budget import plain_budget
 from nearwood.model import Model
 from nearwood.neighbors.neighbor_model import NeighborModel
-from nearwood.registry import AUTO, KINDS, Kind
+from nearwood.registry import AUTO, CONDENSED, KINDS, Kind
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
 from nearwood.table.categories import Level
 from nearwood.table.holdout import Examples, Split, hold_out, renumbered
-from nearwood.table.scores import ACCURACY, Score, proper_score
+from nearwood.table.scores import ACCURACY, RMSE, Score, proper_score
 from nearwood.table.table import Table
 from nearwood.table.target import Labels, Target, classes_of
 
@@ -38,6 +38,8 @@ MOST_ROWS, _MOST_CELLS, _ROWS_OF_ANY_WIDTH = 400_000, 10_000_000, 20_000
 # Rows close in time err together, so the interval counts stretches of time, not rows.
 _STRETCHES = 20
 MOST_CLASSES = 2000
+# Condensing holds a count for every row and class.
+_MOST_CONDENSED_CELLS = 20_000_000
 # Below this many cells, a fit is too short to share among threads, so several fits run side by side.
 _CELLS_WORTH_SHARING = 1_000_000
 _SEARCHES_OF_THE_TABLE = 15
@@ -110,8 +112,11 @@ class Comparison:
 
     @cached_property
     def beats_baseline(self) -> bool:
-        is_ahead = certainty.beats(self.best.losses, self.baseline.losses, self.best.scored.units)
-        return is_ahead and bool(self.best.losses.mean() + self.luck(self.score) < self.baseline.losses.mean())
+        own, baseline, units = self.best.losses, self.baseline.losses, self.best.scored.units
+        is_ahead = certainty.beats(own, baseline, units)
+        if self.score == RMSE and own.mean() < baseline.mean() / 2:  # a few vast squares can drown the test
+            is_ahead |= certainty.beats(np.sqrt(own), np.sqrt(baseline), units)
+        return is_ahead and bool(own.mean() + self.luck(self.score) < baseline.mean())
 
     def luck(self, score: Score) -> float:
         """What the best model's mean loss owes to its having been picked, by the score in use or by accuracy."""
@@ -182,7 +187,8 @@ def _mean_loss(model: Contender) -> float:
 
 def _threads_for(examples: Examples, threads: int) -> tuple[int, int]:
     """How many fits run side by side, and how many threads each has."""
-    return (threads, 1) if len(examples) * len(examples.schema.columns) < _CELLS_WORTH_SHARING else (1, threads)
+    width = max(len(examples.schema.columns), examples.target.slot_count)
+    return (threads, 1) if len(examples) * width < _CELLS_WORTH_SHARING else (1, threads)
 
 
 def compare(
@@ -227,6 +233,8 @@ def _contenders(examples: Examples, splits: list[Split], scored: HeldOut, thread
     """Each kind of model, fitted to all the examples and tried on each split."""
     has_classes = isinstance(examples.target, Labels)
     kinds = sorted((kind for kind in KINDS.values() if has_classes or kind.takes_numbers), key=lambda k: -k.complexity)
+    if len(examples) * examples.target.slot_count > _MOST_CONDENSED_CELLS:
+        kinds.remove(CONDENSED)
     plain_budget.expect(_SEARCHES_OF_THE_TABLE * len(examples) ** 2, len(examples.schema.columns))
     side_by_side, within = _threads_for(examples, threads)
 

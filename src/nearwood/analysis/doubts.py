@@ -18,6 +18,7 @@ _TIMES_THE_NOISE = 2.5
 _SUREST_SHARE, _FEWEST_SURE_ROWS = 0.25, 10
 # A number is listed if it is off by this many times the half-width of its 90% range.
 _RANGES_OFF = 3.5
+_WORTH_OF_A_FACTOR = 0.7
 _FEWEST_ROWS = 20
 
 
@@ -48,8 +49,10 @@ class Verdicts(NamedTuple):
         else:
             some = slice(None, None, 1 + len(truth) // MOST_SCORED_ROWS)
             ranges, likeliest = Ranges.measured(truth[some], prediction.take(some)), prediction.values
-            ratios = np.abs(truth.values - likeliest) / ranges.likely_errors(prediction)
-            scores = 1 / (1 + ratios / max(np.quantile(ratios, 0.9), 1e-3 * ratios.max(), 1e-300))
+            off = _in_ranges(np.abs(truth.values - likeliest) / ranges.likely_errors(prediction))
+            if min(truth.values.min(), likeliest.min()) > 0:  # a lost digit is a small error, but a large factor
+                off = np.maximum(off, _WORTH_OF_A_FACTOR * _in_ranges(np.abs(np.log(truth.values) - np.log(likeliest))))
+            scores = 1 / (1 + off)
             is_listed = scores < 1 / (1 + _RANGES_OFF)
         listed = np.flatnonzero(is_listed & (len(truth) >= _FEWEST_ROWS))
         return cls(scores, likeliest, listed[np.argsort(scores[listed], kind="stable")])
@@ -64,6 +67,10 @@ class Verdicts(NamedTuple):
         labels = (plain_values(target.decoded(values)) for values in (target.values[own], likelier))
         witnesses = [nearest[mask].tolist() for nearest, mask in zip(others, agree, strict=True)]
         return list(map(Doubt, own.tolist(), *labels, self.scores[at].tolist(), witnesses))
+
+
+def _in_ranges(errors: np.ndarray) -> np.ndarray:
+    return errors / max(np.quantile(errors, 0.9), 1e-3 * errors.max(), 1e-300)
 
 
 def _least_noise(likeliest: np.ndarray, sureness: np.ndarray) -> float:

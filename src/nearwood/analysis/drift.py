@@ -11,6 +11,7 @@ from nearwood.table.categories import MISSING, UNSEEN
 from nearwood.table.outline import Outline, level_counts
 from nearwood.table.schema import Column, Schema, date_text
 from nearwood.table.table import Table
+from nearwood.table.target import Target
 
 # A column has moved far if this share of its rows would have to move back, and chance could not explain that.
 _FAR = 0.3
@@ -87,6 +88,17 @@ def _of_levels(column: Column, old: np.ndarray, new: np.ndarray) -> Drift | None
     at = int((after - before).argmax())
     name = {UNSEEN: "new categories", MISSING: "gaps"}.get(at + UNSEEN) or repr(column.levels[at + UNSEEN])
     return Drift(column.name, share, f"{after[at]:.0%} {name}, was {before[at]:.0%}")
+
+
+def target_drift(trained: Target, values: np.ndarray) -> list[Drift]:
+    low, high = trained.extent[:2]
+    if (share := float(np.mean((values < low) | (values > high)))) <= max(2 * _FAR, _noise(len(values))):
+        return []
+    return [
+        Drift(
+            trained.name or "the target", share, f"{share:.0%} lie outside training's {figure(low)} to {figure(high)}"
+        )
+    ]
 
 
 def drift_text(moved: Sequence[Drift], most: int = 8) -> str:

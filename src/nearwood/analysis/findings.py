@@ -64,7 +64,7 @@ def _giveaways(rows: Examples) -> list[Giveaway]:
     sample = rows[rows.sample(GIVEAWAY_SAMPLE)]
     counts, halves = (
         sample.target_sums(),
-        Examples(sample.table, sample.target, sample.groups, None, sample.copies).splits(2),
+        Examples(sample.table, sample.target, sample.groups, sample.times, sample.copies).splits(2),
     )
     if len(sample) - counts.max() < _FEWEST_MISTAKES or not halves:
         return []
@@ -90,7 +90,7 @@ def _giveaways(rows: Examples) -> list[Giveaway]:
 
 def _number_giveaways(rows: Examples) -> list[Giveaway]:
     sample, found = rows[rows.sample(GIVEAWAY_SAMPLE)], []
-    halves = Examples(sample.table, sample.target, sample.groups, None, sample.copies).splits(2)
+    halves = Examples(sample.table, sample.target, sample.groups, sample.times, sample.copies).splits(2)
     for column in sample.schema.numeric if halves and len(sample) >= 4 * _FEWEST_MISTAKES else ():
         alone = Examples(sample.table.select([column.name]), sample.target)
         own = [replace(half, examples=alone, pool=alone) for half in halves]

@@ -9,7 +9,7 @@ import numpy as np
 
 from nearwood.analysis.amount_metrics import AmountEvaluation, evaluate_amounts
 from nearwood.analysis.decisions import Cost
-from nearwood.analysis.drift import Drift, DriftWatch
+from nearwood.analysis.drift import Drift, DriftWatch, target_drift
 from nearwood.model import Model
 from nearwood.runtime.errors import InputError, listed
 from nearwood.table.amounts import Amounts
@@ -157,6 +157,7 @@ def evaluate_model(
     prediction = model.predict(examples.table, n_jobs, detailed=True).decided(trained.decision)
     drift = DriftWatch(model.schema, model.outline(n_jobs)).see(examples.table).moved()
     if isinstance(trained, Amounts):
+        drift += target_drift(trained, examples.target.values)
         return replace(evaluate_amounts(model, examples, prediction, n_jobs), drift=drift)
     return replace(score_predictions(trained, examples.target, prediction), drift=drift)
 

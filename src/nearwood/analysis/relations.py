@@ -1,7 +1,7 @@
 """What makes rows depend on one another, as the user states it or as the table shows it."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,10 +44,12 @@ class Relations(NamedTuple):
 
     @property
     def given(self) -> dict[str, str | bool]:
-        return {name: value for name, value in self._asdict().items() if value not in (None, False)}
+        return {name: value for name, value in self._asdict().items() if value is not None and value is not False}
 
     def columns(self, target: object = None) -> tuple[str, ...]:
         """No model sees these: new rows have new groups and later times."""
+        if not all(isinstance(name, str | None) for name in (self.group, self.time)):
+            raise InputError("group and time each take the name of a column, not its values")
         if target is not None and target in (self.group, self.time):
             raise InputError(f"{target!r} is the target, so it cannot also split the rows by group or time")
         if self.time is not None and self.in_order:
@@ -59,7 +61,12 @@ class Relations(NamedTuple):
         table, groups = self.without_own(dataset.table), None if self.group is None else dataset.groups(self.group)
         if self.near_copies:
             links = near_copy_links(table, np.arange(len(table)), threads)
-            groups = linked_groups(links, len(table), *([] if groups is None else [groups]))
+            groups = linked_groups(
+                links,
+                len(table),
+                Examples(table, dataset.examples.target).copies,
+                *([] if groups is None else [groups]),
+            )
         times = np.arange(len(table)) if self.in_order else None
         if self.time is not None:
             times = (
@@ -84,6 +91,9 @@ def distinct_owners(dataset: Dataset) -> np.ndarray | None:
 def with_relations_found(dataset: Dataset, given: Relations, copies: np.ndarray, threads: int) -> Relations:
     """What is `given`, and what else would flatter a model if it were ignored."""
     found = given._replace(group=given.group or _repeating_identifier(dataset))
+    if found.group != given.group and (given.time or given.in_order):
+        stated = found.among(dataset, threads)
+        found = found if _leaves_enough(stated.groups, stated.times) else given
     table = found.without_own(dataset.table)
     distinct = np.sort(np.unique(copies, return_index=True)[1])
     if len(distinct) < _FEWEST_ROWS:
@@ -101,10 +111,13 @@ def with_relations_found(dataset: Dataset, given: Relations, copies: np.ndarray,
         others = rows.table if name is None else rows.table.drop(name)
         drifts = name is not None and _drifts(Examples(rows.table, rows.target, groups), name, checked, threads)
         if drifts or _follows(Examples(others, rows.target, groups, times), checked, name is None, threads):
-            # Holding out the latest rows with all their group mates must leave enough to learn from.
-            is_left = ~np.isin(groups, groups[times > np.quantile(times, 0.8)])
-            return found._replace(time=name, in_order=name is None) if is_left.mean() > 0.5 else found
+            return found._replace(time=name, in_order=name is None) if _leaves_enough(groups, times) else found
     return found
+
+
+def _leaves_enough(groups: Any, times: Any) -> bool:
+    """To learn from, once the latest rows are held out with all their group mates."""
+    return bool(np.isin(groups, groups[times > np.quantile(times, 0.8)]).mean() < 0.5)
 
 
 def _repeating_identifier(dataset: Dataset) -> str | None:

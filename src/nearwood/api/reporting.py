@@ -11,7 +11,7 @@ from nearwood.analysis.drift import DriftWatch
 from nearwood.analysis.histograms import histogram
 from nearwood.analysis.relations import Relations, distinct_owners, read_related, with_relations_found
 from nearwood.analysis.summary import summarise
-from nearwood.api.targets import name_of, target_for_task
+from nearwood.api.targets import column_values, name_of, target_for_task
 from nearwood.render.report import page_tables
 from nearwood.render.report.document import Report
 from nearwood.render.report.origin import Origin
@@ -31,6 +31,8 @@ from nearwood.table.schema import Schema, require_distinct
 from nearwood.table.scores import BALANCED, score_named
 from nearwood.table.source import Source, named_column
 from nearwood.table.table import Table
+
+_FEWEST_DISTINCT = 0.75
 
 
 def report(
@@ -124,8 +126,12 @@ def report_on(
 
 
 def _copies(dataset: Dataset) -> np.ndarray:
+    """An identifier tells equal rows apart, unless so many are equal that they were pasted in and numbered afresh."""
     copies = dataset.examples.copies
-    if copies.max() + 1 == len(copies) or (owners := distinct_owners(dataset)) is None:
+    if (
+        not _FEWEST_DISTINCT * len(copies) < copies.max() + 1 < len(copies)
+        or (owners := distinct_owners(dataset)) is None
+    ):
         return copies
     return renumbered(copies * len(copies) + owners)
 
@@ -178,7 +184,7 @@ def _tables_to_report(
     schema = plan_for(profile_of(source, None, options), options).schema
 
     def labelled(source: Source, table: Table, y: Any, task: str | None) -> Dataset:
-        labels = target_for_task(y if name is None else _column_values(source, left_out[0]), task)
+        labels = target_for_task(y if name is None else column_values(source, left_out[0]), task)
         labels = replace(labels, name=name or name_of(y))
         return Dataset.of(source, table, Examples(table, labels).target, options, ())
 
@@ -204,12 +210,6 @@ def _tables_to_report(
         settings={parameter: names for parameter, names in chosen.items() if names},
     )
     return dataset, test, origin
-
-
-def _column_values(source: Source, name: str) -> np.ndarray:
-    distinct, codes = source.cells(named_column(name, source.names)).factorized
-    whole = [int(value) if isinstance(value, float) and value.is_integer() else value for value in distinct]
-    return np.array([*whole, None], object)[codes]
 
 
 def _set_aside(schema: Schema) -> dict[str, str]:

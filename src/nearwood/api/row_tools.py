@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearwood.analysis.audit import Audit, audit_of
 from nearwood.api.estimator import note_inputs
-from nearwood.api.targets import name_of, target_for_task
+from nearwood.api.targets import column_values, name_of, target_with_gaps
 from nearwood.kernels.budget import plain_budget
 from nearwood.neighbors.filling import USUAL_K, Filler, gaps_in
 from nearwood.neighbors.similarity import similarity_model
@@ -24,6 +24,7 @@ from nearwood.table.fillings import Filling, Spelling, cells_for, step_of
 from nearwood.table.frames import Features, as_queries, as_table, source_of
 from nearwood.table.holdout import Examples
 from nearwood.table.options import DEFAULTS
+from nearwood.table.source import matched_names
 from nearwood.table.table import Table
 from nearwood.table.target import Labels
 
@@ -141,8 +142,13 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, _RowsEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        """A copy of `X` with its gaps filled. Columns that were set aside or empty in training keep theirs."""
+        """A copy of `X` with its gaps filled. It has training's columns, in training's order."""
         check_is_fitted(self)
+        schema, source = self.filler_.table.schema, source_of(X)
+        if source.named and schema.named and source.names != schema.input_names:
+            # scikit-learn labels the result with training's names, by position.
+            found = matched_names(schema.input_names, source.names)
+            X = _columns_of(X, [source.positions[found[name]] for name in schema.input_names if name in found])
         return self._filled(X, as_queries(X, self.filler_.table.schema, type(self).__name__))
 
     def fit_transform(self, X: Any, y: Any = None, **_: Any) -> Any:
@@ -169,6 +175,16 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, _RowsEstimator):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _columns_of(X: Any, positions: list[int]) -> Any:
+    return (
+        X.iloc[:, positions]
+        if hasattr(X, "iloc")
+        else X.select(positions)
+        if hasattr(X, "set_column")
+        else X[:, positions]
+    )
 
 
 def _with_fillings(X: Any, fillings: dict[int, Filling]) -> Any:
@@ -234,7 +250,8 @@ def audit(
     """Ranked lists of the doubtful values of `y`, the near-duplicate rows and the odd rows, each with its reason.
 
     The result has `labels`, `duplicates`, `odd` and `to_dict()`, with rows counted from 0. Its `label_scores` has one
-    for each row, lowest for the most doubtful. `task` is "classify" or "regress", or else as the values of `y` suggest.
+    for each row, lowest for the most doubtful. `y` may have gaps, or name a column of `X`.
+    `task` is "classify" or "regress", or else as the values of `y` suggest.
 
     Examples
     --------
@@ -242,10 +259,13 @@ def audit(
     >>> audit([*minutes, [99_999]]).odd[0][:3]
     (40, 'x0', 99999.0)
     """
-    threads = thread_count(n_jobs)
-    table, target = as_table(X, categorical_features, numeric_features, threads), None
+    threads, source, name = thread_count(n_jobs), source_of(X), y if isinstance(y, str) else name_of(y)
+    ignored = (name,) if name is not None and (isinstance(y, str) or name in source.names) else ()
+    table, target = as_table(X, categorical_features, numeric_features, threads, ignored=ignored), None
     if y is not None:
-        target = Examples(table, replace(target_for_task(y, task), name=name_of(y))).target
+        target = Examples(
+            table, replace(target_with_gaps(column_values(source, y) if isinstance(y, str) else y, task), name=name)
+        ).target
     if isinstance(X, Table):  # which has lost the columns that were set aside
         table = replace(table, schema=replace(table.schema, set_aside={}))
-    return PrintedAudit(**vars(audit_of(Dataset.of(source_of(X), table, None, DEFAULTS, ()), target, threads)))
+    return PrintedAudit(**vars(audit_of(Dataset.of(source, table, None, DEFAULTS, ()), target, threads)))

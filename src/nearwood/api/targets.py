@@ -1,17 +1,19 @@
 """A user's `y` as a `Target`."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from nearwood.runtime.errors import InputError, require_choice
 from nearwood.table.amounts import Amounts
+from nearwood.table.categories import MISSING
 from nearwood.table.frames import array_cells, as_amounts, as_labels
 from nearwood.table.inference import training_target
 from nearwood.table.options import TASKS
 from nearwood.table.profiles import profile_of
-from nearwood.table.source import Source
+from nearwood.table.source import Source, named_column
 from nearwood.table.target import Labels, Target, checked_weights, looks_continuous
 
 AnyTarget = TypeVar("AnyTarget", bound=Target)
@@ -75,6 +77,22 @@ def target_for_task(y: Any, task: str | None) -> Target:
             "regress" if has_fractions or isinstance(training_target(profile_of(source, "y"), "y"), Amounts) else None
         )
     return checked_amounts(y) if task == "regress" or (task is None and isinstance(y, Amounts)) else checked_labels(y)
+
+
+def column_values(source: Source, name: str) -> np.ndarray:
+    distinct, codes = source.cells(named_column(name, source.names)).factorized
+    whole = [int(value) if isinstance(value, float) and value.is_integer() else value for value in distinct]
+    return np.array([*whole, None], object)[codes]
+
+
+def target_with_gaps(y: Any, task: str | None) -> Target:
+    """A row without a value is unlabelled."""
+    if isinstance(y, Target) or (is_known := array_cells(_flat(y)).factorized[1] >= 0).all():
+        return target_for_task(y, task)
+    known = target_for_task(np.array(_flat(y)[is_known].tolist()), task)
+    values = np.full(len(is_known), np.nan if isinstance(known, Amounts) else MISSING, known.values.dtype)
+    values[is_known] = known.values
+    return replace(known, values=values)
 
 
 def refuse_amounts(labels: Labels) -> None:

@@ -5,7 +5,7 @@ import sys
 
 from nearwood.cli import shared_options as options
 from nearwood.cli.inputs import require_tree
-from nearwood.cli.outputs import STANDARD_STREAM, check_output, print_text
+from nearwood.cli.outputs import STANDARD_STREAM, check_output, note, print_text
 from nearwood.cli.predictions import write_predictions
 from nearwood.render.terminal import printable_lines
 from nearwood.runtime.errors import InputError
@@ -58,5 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
         text = to_sql(model, arguments.dialect, label, arguments.leaf_ids)
     else:
         text = to_python(model, label, arguments.leaf_ids) if form == "python" else to_text(model, label)
+    if label is not None and form != "text" and model.class_weights is not None:
+        note("These probabilities include the class weights, as `predict --proba` does. --to rules has the true rates.")
     on_screen = arguments.output in (None, STANDARD_STREAM) and sys.stdout.isatty()
     print_text(printable_lines(text) if on_screen else text, arguments.output)

@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from nearwood.cli import shared_options as options
 from nearwood.cli.inputs import check_inputs, naming_rows
@@ -9,6 +10,10 @@ from nearwood.cli.model_options import whole_number
 from nearwood.cli.outputs import note
 from nearwood.cli.predictions import check_predictions_output, write_predictions
 from nearwood.runtime.errors import counted, listed
+
+if TYPE_CHECKING:
+    from nearwood.table.schema import Column
+    from nearwood.table.table import Table
 
 EXAMPLES = """
 nearwood fill samples/penguins.csv -o filled.csv
@@ -29,43 +34,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     check_inputs(arguments.data)
     check_predictions_output(arguments, [arguments.data])
-    import numpy as np
-    import polars as pl
-
     from nearwood.io.reading import read_dataset
-    from nearwood.io.write_frames import with_cells
     from nearwood.io.writing import output_format
-    from nearwood.neighbors.filling import Filler, gaps_in
+    from nearwood.neighbors.filling import Filler
     from nearwood.runtime.threads import thread_count
-    from nearwood.table.fillings import Spelling, cells_for, step_of
-    from nearwood.table.frames import polars_cells
     from nearwood.table.source import EVERY_COLUMN
 
     dataset = read_dataset(arguments.data, None, replace(options.read_options(arguments), rename=()), (EVERY_COLUMN,))
     note(dataset.training_note)
-    table, threads, count = dataset.table, thread_count(arguments.threads), 0
+    table, source, threads, count = dataset.table, dataset.parts[0], thread_count(arguments.threads), 0
     with naming_rows(dataset):
         filled = (filler := Filler.fit(table, arguments.k, threads)).filled(filler.table, threads)
-    columns = {name: dataset.as_written(name) for name in dataset.parts[0].names}
+    columns = {name: dataset.as_written(name) for name in source.names}
+    gains_types = bool(source.separator) and output_format(arguments.output) in ("xlsx", "parquet")
     for column in table.schema.columns:
-        rows, values = (
-            np.flatnonzero(gaps_in(table, column.name) > gaps_in(filled, column.name)),
-            table.column(column.name),
-        )
-        written, count = columns[column.name], count + len(rows)
-        is_plain = column.kind == "number" and not column.unit and not column.time_form
-        if is_plain and written.dtype == pl.String and output_format(arguments.output) in ("xlsx", "parquet"):
-            written = pl.Series(values, nan_to_null=True)  # a CSV file has no types to keep
-            written = (
-                written.cast(pl.Int64) if not np.nanmax(values % 1, initial=0) and column.largest < 2**53 else written
-            )
-        if len(rows):
-            is_text = written.dtype in (pl.String, pl.Categorical) and not column.is_categorical
-            spelling = Spelling.of(polars_cells(written), values) if is_text else None
-            step = 0.0 if column.is_categorical else step_of(column, values)
-            written = with_cells(written, rows, cells_for(column, filled.column(column.name)[rows], spelling, step))
-        columns[column.name] = written
-    headings = dataset.parts[0].headings
-    write_predictions([{headings.get(name, name): cells for name, cells in columns.items()}], arguments.output)
+        columns[column.name], gaps = _filled(columns[column.name], column, table, filled, gains_types)
+        count += gaps
+    # Beside a semicolon, 1.234 means what it did before.
+    separator = ";" if source.separator == ";" else ","
+    write_predictions(
+        [{source.headings.get(name, name): own for name, own in columns.items()}], arguments.output, separator
+    )
     left = f" Set aside, and left as they were: {listed(table.schema.set_aside)}." * bool(table.schema.set_aside)
     note(f"Filled {counted(count, 'gap')}.{left}")
+
+
+def _filled(written: Any, column: "Column", table: "Table", filled: "Table", gains_types: bool) -> tuple[Any, int]:
+    """The file's own column with its gaps filled, and how many those were. Text from a CSV file may gain a type."""
+    import numpy as np
+    import polars as pl
+
+    from nearwood.io.write_frames import with_cells
+    from nearwood.neighbors.filling import gaps_in
+    from nearwood.table.categories import may_be_gap
+    from nearwood.table.fillings import Spelling, cells_for, step_of
+    from nearwood.table.frames import polars_cells
+
+    rows, values = np.flatnonzero(gaps_in(table, column.name) > gaps_in(filled, column.name)), table.column(column.name)
+    is_text = written.dtype in (pl.String, pl.Categorical) and not column.is_categorical
+    is_plain = column.kind == "number" and not (column.unit or column.time_form) and column.largest < 2**53
+    if is_text and column.lenient:  # a cell such as <5 is no number, but it is not a gap to overwrite
+        rows = rows[[text is None or may_be_gap(text, table.schema.reading.missing) for text in written.gather(rows)]]
+    elif is_text and gains_types and is_plain and not written.str.contains(r"^\s*\+").any():
+        written, is_text = pl.Series(values, nan_to_null=True), False
+        written = written if np.nanmax(values % 1, initial=0) else written.cast(pl.Int64)
+    if not len(rows):
+        return written, 0
+    spelling = Spelling.of(polars_cells(written), values) if is_text else None
+    step = 0.0 if column.is_categorical else step_of(column, values)
+    return with_cells(written, rows, cells_for(column, filled.column(column.name)[rows], spelling, step)), len(rows)

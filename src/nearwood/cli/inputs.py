@@ -73,8 +73,10 @@ def read_validation(arguments: argparse.Namespace, training: "Examples") -> "Exa
 def stream_for_model(arguments: argparse.Namespace, path: str, schema: "Schema") -> "QueryStream":
     """Batches of rows in a model's columns. The stream's `note` is ready once they have all been read."""
     from nearwood.io.reading import QueryStream
+    from nearwood.table.row_names import identifier_columns
 
-    return QueryStream(path, schema, query_options(arguments), tuple(getattr(arguments, "keep", ())))
+    kept = (*getattr(arguments, "keep", ()), *identifier_columns(schema)[:1] * bool(getattr(arguments, "top", None)))
+    return QueryStream(path, schema, query_options(arguments), kept)
 
 
 def query_options(arguments: argparse.Namespace) -> ReadOptions:

@@ -148,19 +148,25 @@ def with_kept(first: Columns, kept: Columns, last: Columns) -> Columns:
 
 
 def kept_columns(arguments: argparse.Namespace, batch: "Dataset") -> Columns:
-    """The input's columns that --keep names, as they were written and in the file's order."""
-    return {name: batch.as_written(name) for name in batch.named(arguments.keep, "--keep")}
+    """The input's columns that --keep names, as they were written and in the file's order.
+
+    A ranked list also keeps the identifier, since its rows are out of order.
+    """
+    from nearwood.table.row_names import identifier_columns
+
+    named = filter(batch.has, identifier_columns(batch.table.schema)[:1] if getattr(arguments, "top", None) else ())
+    return {name: batch.as_written(name) for name in batch.named([*arguments.keep, *named], "--keep")}
 
 
-def write_predictions(batches: Iterable[Columns], path: str | None) -> None:
+def write_predictions(batches: Iterable[Columns], path: str | None, separator: str = ",") -> None:
     """All of them or, if one batch fails, nothing."""
     from nearwood.io.writing import write_batches
 
     if path not in (None, STANDARD_STREAM):
-        write_batches(batches, path)
+        write_batches(batches, path, separator)
         return
     with _held_back_output():
-        write_batches(batches, None)
+        write_batches(batches, None, separator)
 
 
 @contextmanager

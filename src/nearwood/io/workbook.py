@@ -53,7 +53,14 @@ def workbook_source(data: bytes, options: ReadOptions, expected: Expected) -> So
         mixed = [column.name for column in frame if column.dtype == pl.String]
         again = [_series(name, [columns[name][at] for at in kept], name in texts) for name in mixed]
         found = replace(found, frame=found.frame.with_columns(again))
-    return without_totals(found.source(headings=headings), expected.schema, True)
+
+    def written(at: int) -> pl.Series:
+        """With the sheet's own types, unless they are mixed."""
+        name, rows = found.names[at], (found.places - top - header.first_row).tolist()
+        series = series_of(name, [columns[name][row] for row in rows])
+        return series if series.dtype == pl.Boolean else _series(name, [columns[name][row] for row in rows], False)
+
+    return without_totals(replace(found.source(headings=headings), written=written), expected.schema, True)
 
 
 def _series(name: str, values: Sequence[Any], as_text: bool) -> pl.Series:

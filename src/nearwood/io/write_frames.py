@@ -51,6 +51,8 @@ def with_cells(column: pl.Series, rows: np.ndarray, cells: np.ndarray) -> pl.Ser
         new = new.dt.replace_time_zone("UTC").dt.convert_time_zone(dtype.time_zone)
     elif dtype.is_integer() and new.dtype.is_float():
         new = new.round()
+    elif dtype == pl.Boolean and new.dtype == pl.String:  # as a workbook's are read
+        new = new == "true"
     elif dtype in (pl.Categorical, pl.Enum):
         new = new.cast(pl.String)
     places = np.arange(len(column))

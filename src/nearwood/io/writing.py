@@ -18,7 +18,6 @@ _FORMATS = {".tsv": "tsv", ".tab": "tsv", ".parquet": "parquet", ".pq": "parquet
 # Names that promise a format which a CSV file would not keep.
 _UNWRITTEN = re.compile(r"\.(xls[bm]?|ods|(nd)?json|jsonl|arff|arrow|feather|html?|xml|pdf|zip|bz2|xz|zst|db|sqlite3?)")
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
-_SEPARATORS = {"csv": ",", "tsv": "\t"}
 
 
 def output_format(path: StrPath | None) -> str:
@@ -31,14 +30,14 @@ def output_format(path: StrPath | None) -> str:
     return form
 
 
-def write_batches(batches: Iterable[Batch], path: StrPath | None = None) -> None:
+def write_batches(batches: Iterable[Batch], path: StrPath | None = None, separator: str = ",") -> None:
     """Write one or more batches with the same columns. A file appears only once it is whole."""
     from nearwood.io import write_frames
 
     form, frames = output_format(path), map(write_frames.as_frame, batches)
     if path is None or str(path) in _STANDARD_OUTPUT:
         sys.stdout.flush()
-        write_frames.write_text(frames, sys.stdout.buffer, ",", escape=False)
+        write_frames.write_text(frames, sys.stdout.buffer, separator, escape=False)
         return
     with atomic_write(path) as file:
         if form == "xlsx":
@@ -50,7 +49,7 @@ def write_batches(batches: Iterable[Batch], path: StrPath | None = None) -> None
         else:
             zipped = str(path).lower().endswith(".gz")
             with gzip.GzipFile("", "wb", 6, file, mtime=0) if zipped else nullcontext(file) as stream:
-                write_frames.write_text(frames, stream, _SEPARATORS[form], escape=True)
+                write_frames.write_text(frames, stream, "\t" if form == "tsv" else separator, escape=True)
 
 
 def write_workbook(sheets: Mapping[str, Mapping[str, list[Any]]], path: StrPath) -> None:

@@ -37,6 +37,7 @@ def audit_sheets(audit: Audit) -> dict[str, dict[str, list[Any]]]:
             [each.row for each in audit.odd],
             column=[each.column for each in audit.odd],
             value=[_cell(each.value) for each in audit.odd],
+            oddness=[each.oddness for each in audit.odd],
             reason=[f"rows like it have {_cell(each.usual)}" for each in audit.odd],
         ),
     }
@@ -58,17 +59,17 @@ def audit_text(audit: Audit, most: int = MOST_SHOWN) -> str:
 
     row = "row" if audit.named_by is None else f"{audit.named_by} (row)"
     doubts = [
-        [cited(each.row), written(each.label), written(each.likelier)]
+        [cited(each.row), written(each.label)]
         + [percent(each.score)] * audit.has_classes
-        + [_why_doubted(each.neighbors)]
+        + [written(each.likelier), _why_doubted(each.neighbors)]
         for each in audit.labels[:most]
     ]
     groups = [
         [_some([cited(one) for one in each.rows]), _how_alike(each.differing)] for each in audit.duplicates[:most]
     ]
     odd = [[cited(each.row), each.column, _cell(each.value), _cell(each.usual)] for each in audit.odd[:most]]
-    title, header = f"Doubtful {'labels' if audit.has_classes else 'numbers'}", [row, "given", "likelier"]
-    header += ["its probability"] * audit.has_classes + ["why"]
+    title, header = f"Doubtful {'labels' if audit.has_classes else 'numbers'}", [row, "given"]
+    header += ["its probability"] * audit.has_classes + ["likelier", "why"]
     return paragraphs(
         [
             *(part(title, "row", header, doubts, len(audit.labels)) if audit.label_scores is not None else ()),

@@ -57,6 +57,7 @@ def _reasons_text(explanation: Explanation) -> list[str]:
     rows = [
         [each.column, _own_cell(explanation, each.column), _cell(each.usual), _amount(explanation, each.effect, "+")]
         for each in explanation.reasons[:_MOST_REASONS]
+        if _amount(explanation, each.effect) != _amount(explanation, 0)
     ]
     return [table(["reason", "this row", "usual", "effect"], rows, screen_width())] if rows else []
 

@@ -35,7 +35,12 @@ class Stakes(NamedTuple):
             raise InputError("costs choose the threshold, so give either costs or a threshold")
         positive = self._positive(target, counts)
         if self.threshold is None and self.costs is None:
-            return target.decision if positive == target.decision.positive else Decision(positive)
+            own, threshold, costs = target.decision
+            if positive == own or threshold is None:
+                return target.decision._replace(positive=positive)
+            if target.slot_count > 2:
+                raise InputError("the model's threshold is for another class; give --threshold or --cost too")
+            return Decision(positive, float(np.nextafter(1 - threshold, 1)), costs and costs[::-1])
         if positive is None:
             raise InputError(
                 f"say which class is the positive one, with --positive: {listed(classes_of(target).tolist())}"
@@ -43,8 +48,11 @@ class Stakes(NamedTuple):
         if self.costs is None:
             if not _is_number(self.threshold) or not 0 < self.threshold < 1:
                 raise InputError(f"the threshold must be above 0 and below 1, such as 0.2, not {self.threshold!r}")
-            return Decision(positive, float(self.threshold), target.decision.costs)
-        missed, false_alarm = costs = _checked_costs(self.costs)
+            return Decision(
+                positive, float(self.threshold), target.decision.costs if positive == target.decision.positive else None
+            )
+        costs = _checked_costs(self.costs)
+        missed, false_alarm = costs
         if tilts is not None and len(tilts) > 1 and tilts.all():
             false_alarm *= tilts[positive] / np.delete(tilts, positive).mean()
         return Decision(positive, float(false_alarm / (missed + false_alarm)), costs)

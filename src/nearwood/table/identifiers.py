@@ -13,7 +13,9 @@ from nearwood.table.source import UNNAMED
 ROW_COUNTER, IDENTIFIER, FREE_TEXT = "row counter", "identifier", "free text"
 
 _INDEX_NAME = re.compile(rf"(?i)unnamed: 0(\.\d)?|{UNNAMED}1|__index_level_\d+__|row[ _.]?(names?|id|no|num|number)|#")
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(u?u?id|guid|index|idx|key|nr|no\.?|serial)|id[\W_].*|row|obs)|.*[a-z](Id|ID)")
+_ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(u?u?id|[cpst]id|guid|index|idx|key|nr|no\.?|serial)|id[\W_].*|row|obs)|.*[a-z](Id|ID)"
+)
 _OWNER_NAME = re.compile(
     r"(?i)(customer|client|patient|subject|participant|user|member|person|account|e-?mail)([ _.]?(number|num|code))?"
 )

@@ -52,6 +52,9 @@ class _Grower:
         self.packing = _packing(rows, self.classes)
         self.classes += self.values is not None  # the sum of a node's amounts follows its weight
         self.rules, self.weight_unit = _rules(rows, weights, settings)
+        # Uneven weights make chance gains larger. The sums are of sorted weights, so that row order changes no bit.
+        ordered = np.ones(1) if weights is None or not table.schema.categorical else np.sort(weights) / weights.max()
+        self.unevenness = np.mean(ordered**2) / np.mean(ordered) ** 2
         self.settings, columns = settings, table.schema.columns
         # An ordered category is split as the numbers of its ranks would be.
         self.is_ordered = np.array([bool(column.ranks) and not self.rules.equality for column in columns])
@@ -158,7 +161,7 @@ class _Grower:
         charges = np.zeros(end - first)
         if budget is not None or self.has_many_levels.any():
             bases, units, chances = self._prices()
-            charges = np.divide(_CHI_SQUARE_PER_LEVEL * chances, units, out=charges, where=units > 0)
+            charges = np.divide(_CHI_SQUARE_PER_LEVEL * self.unevenness * chances, units, out=charges, where=units > 0)
         self.open = Frontier(first, self.totals, charges)
         is_large = self.open_rows * len(self.entries) >= _CELLS_WORTH_THREADS
         best, *others = run_all(self._search, self.tasks, self.threads) if is_large else map(self._search, self.tasks)

@@ -33,6 +33,10 @@ class Condition:
     def opposite(self) -> "Condition":
         return Condition(self.column, _OPPOSITES[self.operator], not self.gaps, self.threshold, self.levels)
 
+    def _in_order(self) -> list[Level]:
+        ranks = dict(zip(self.column.levels, self.column.ranks, strict=False))
+        return sorted(self.levels, key=lambda level: ranks.get(level, 0))
+
     def _run(self) -> list[Level]:
         """The levels that it admits, in order, if they have one and follow each other in it."""
         listed, is_in = set(self.levels), self.operator == "in"
@@ -51,7 +55,7 @@ class Condition:
         if len(run := self._run()) > 2:
             test = f"is {value_text(run[0])} to {value_text(run[-1])}"
         elif self.column.is_categorical:
-            shown = [value_text(level, digits=EXACT_DIGITS) for level in self.levels[:most_levels]]
+            shown = [value_text(level, digits=EXACT_DIGITS) for level in self._in_order()[:most_levels]]
             if len(shown) < len(self.levels):
                 shown.append(f"{len(self.levels) - len(shown):,} more")
             if len(self.levels) == 1:
@@ -59,7 +63,9 @@ class Condition:
             else:
                 test = f"{self.operator} {{{', '.join(shown)}}}"
         else:
-            test = f"{self.operator.replace('==', '=')} {value_text(self.threshold, self.column.kind, digits)}"
+            are_days = self.column.kind == "date" and self.column.largest > 0 and not self.column.largest % 1
+            threshold = self.threshold // 1 if are_days and self.threshold % 1 == 0.5 else self.threshold
+            test = f"{self.operator.replace('==', '=')} {value_text(threshold, self.column.kind, digits)}"
         if not (gaps and self.gaps):
             return f"{name} {test}"
         return f"{name} {test}, or is missing" if self.operator == "not in" else f"{name} {test} or missing"

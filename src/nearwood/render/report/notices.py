@@ -13,6 +13,7 @@ from nearwood.render.terminal import percent
 from nearwood.runtime.errors import counted
 from nearwood.table.holdout import FOLDS
 
+_POOR_COVERAGE = 0.75
 _IMBALANCE = 3  # the largest class over the smallest
 
 
@@ -109,6 +110,21 @@ def _rows(comparison: Comparison) -> Iterator[Notice]:
             "overlap",
             f"{counted(shared, 'training row')} also among the test rows",
             "They were left out of training, so that no model was scored on a row that it had seen.",
+        )
+    if (
+        not comparison.has_test_rows
+        and 2 * (trained := int(comparison.splits[0].kept.sum())) < comparison.rows_used - 2
+    ):
+        yield Notice(
+            "few_training_rows",
+            f"Only {trained:,} of {comparison.rows_used:,} rows were left to train on",
+            "The others are held out, or related to a row that is. The final model has them all, and may do better.",
+        )
+    if comparison.bands and (held := comparison.bands[0].held) is not None and held < _POOR_COVERAGE:
+        yield Notice(
+            "ranges",
+            f"The 90% ranges held only {percent(held, 0)} of the rows",
+            "The held-out rows are unlike the training rows, so take the ranges as too narrow.",
         )
     if findings.copies:
         yield Notice(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from nearwood.analysis.amount_metrics import Band, bands_of
 from nearwood.analysis.comparison import Comparison
 from nearwood.analysis.trials import Contender
-from nearwood.registry import KINDS
+from nearwood.registry import CONDENSED, KINDS
 from nearwood.render.report.origin import Origin
 from nearwood.render.terminal import capitalised, decimal, percent
 from nearwood.runtime.errors import counted, figure
@@ -40,7 +40,7 @@ def verdict(comparison: Comparison) -> Verdict:
         expected, ends = comparison.expected(score)
         low, high = map(score.text, ends)
         sentences.append(
-            f"It was chosen by {score.title}: {score.text(expected)} (95% interval {low} to {high}), "
+            f"The model was chosen by {score.title}: {score.text(expected)} (95% interval {low} to {high}), "
             f"where the baseline has {score.text(comparison.baseline.value)}."
         )
     if close := comparison.close_behind:
@@ -165,6 +165,8 @@ def method(comparison: Comparison, origin: Origin) -> list[str]:
         sentences.append(f"{capitalised(mates)} were held out together, also in tuning.")
     if rows.times is not None:
         sentences.append(f"k and the tree's size were chosen on the latest training rows by {time}.")
+    if comparison.has_classes and all(model.name != CONDENSED.name for model in comparison.models):
+        sentences.append("There are too many rows and classes to try condensing.")
     sentences.append("Scales, distances, k and the tree's size were learned without the rows that were scored.")
     if comparison.best.effective_rows < 0.9 * scored:
         worth = round(comparison.best.effective_rows)

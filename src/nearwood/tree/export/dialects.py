@@ -34,6 +34,7 @@ class Dialect(NamedTuple):
     bad_number: str = ""
     bad_date: str = ""
     failure: str = _OVERFLOW
+    rounded: str = "ROUND({0})"
     exact_text: str = "{0}"  # so that case and accents count
 
     def name(self, name: str) -> str:
@@ -78,7 +79,15 @@ DIALECTS = {
         failure="JSON_EXTRACT('1', {message})",
     ),
     "duckdb": Dialect(
-        "duckdb", failure="ERROR({message})", date=("EPOCH_US({0})", "{ticks}"), duration=("EPOCH_US({0})", "{ticks}")
+        "duckdb",
+        failure="ERROR({message})",
+        date=(
+            "CASE WHEN TYPEOF({0}) LIKE '%ZONE' THEN EPOCH_US(CAST({0} AS TIMESTAMPTZ)) "
+            "ELSE EPOCH_US(CAST({0} AS TIMESTAMP)) END",
+            "{ticks}",
+        ),
+        bad_date="TYPEOF({0}) = 'VARCHAR' AND NOT REGEXP_MATCHES({text}, " + _ISO + ")",
+        duration=("EPOCH_US({0})", "{ticks}"),
     ),
     "postgres": Dialect(
         "postgres",
@@ -99,6 +108,7 @@ DIALECTS = {
         has_nan=False,
         date=("CAST({0} AS DATETIMEOFFSET)", "CAST({moment} AS DATETIMEOFFSET)"),
         failure="CAST(CONCAT({message}, ': ', {text}) AS INT)",
+        rounded="ROUND({0}, 0)",
         exact_text="{0} COLLATE Latin1_General_100_BIN2",
     ),
     "bigquery": Dialect(

@@ -9,14 +9,15 @@ import numpy as np
 from nearwood.table.categories import MISSING, Level
 from nearwood.table.notation import written_numbers
 from nearwood.table.schema import Column, Schema
+from nearwood.tree.tree_model import TreeModel
 
-_TRUTHS = ({"true", "1", "1.0"}, {"false", "0", "0.0"})
+_TRUTHS = (("true", "1", "1.0", "yes", "t", "y"), ("false", "0", "0.0", "no", "f", "n"))
 _PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,15})?")
 # A duration this many times the longest in training is in another unit than days.
 _LONGEST = 20
 
 
-def expected_form(column: Column) -> str:
+def expected_form(column: Column, is_grouped: bool = False) -> str:
     """For a column that training converted; otherwise empty."""
     if column.kind == "date":
         return "a date, or ISO text such as 2024-02-13 12:30:00"
@@ -24,6 +25,8 @@ def expected_form(column: Column) -> str:
         return "a duration, or a number of days" if column.is_duration else "a fraction of a day, such as 0.5 for 12:00"
     if column.unit == "%":
         return "a fraction, such as 0.12 for 12%"
+    if is_grouped:
+        return "a whole number such as 1234, without thousands marks"
     is_converted = column.unit or column.notation == "," or column.lenient
     return f"a plain number such as 1234.5{f', without {column.unit}' * bool(column.unit)}" if is_converted else ""
 
@@ -33,6 +36,14 @@ def largest_number(column: Column) -> float | None:
     if column.time_form:
         return _LONGEST * column.largest + 1 if column.is_duration else max(1.0, 2 * column.largest)
     return max(1.0, 2 * column.largest) if column.unit == "%" and column.largest else None
+
+
+def grouped_columns(model: TreeModel) -> set[str]:
+    """Those of whole numbers in which a point may group thousands. Loaded as it stands, 1.234 would be a fraction."""
+    if (outline := model.outline()) is None:
+        return set()
+    columns = zip(model.schema.numeric, outline.quantiles, strict=True)
+    return {c.name for c, own in columns if c.notation == "," and c.largest >= 1000 and not (own % 1 > 0).any()}
 
 
 def gap_texts(column: Column, schema: Schema) -> list[str]:
@@ -49,7 +60,7 @@ def gap_numbers(schema: Schema) -> list[float]:
 def category_texts(column: Column, schema: Schema) -> tuple[dict[int, list[str]], bool]:
     """For each code, MISSING included, the trimmed texts that stand for it, and whether they are in lower case.
 
-    They are training's spellings, and what a loader makes of them: 1 of TRUE, and 7 or 7.0 of 007.
+    They are training's spellings, and what a loader makes of them: true or 1 of Yes, and 7 or 7.0 of 007.
     """
     spelled: list[Level] = [*column.levels, *column.spellings, "", "nan", *schema.reading.missing]
     is_lower = len({str(level).lower() for level in column.levels}) == len(column.levels)
@@ -58,8 +69,9 @@ def category_texts(column: Column, schema: Schema) -> tuple[dict[int, list[str]]
     for text, code in coded:
         for form in _cased(text.strip(" "), is_lower):
             texts.setdefault(form, code)
+    is_boolean = len(column.levels) <= 2
     for text, code in coded:
-        for form in _loaded(text.strip().lower()):
+        for form in _loaded(text.strip().lower(), is_boolean):
             texts.setdefault(form, code)
     by_code = defaultdict(list)
     for text, code in texts.items():
@@ -72,9 +84,9 @@ def _cased(text: str, is_lower: bool) -> list[str]:
     return [text.lower(), re.sub("[A-Z]+", lambda found: found[0].lower(), text)] if is_lower else [text]
 
 
-def _loaded(text: str) -> list[str]:
-    if text in ("true", "false"):
-        return sorted(_TRUTHS[text == "false"])
+def _loaded(text: str, is_boolean: bool) -> list[str]:
+    if truth := next((own for own in _TRUTHS if text in own and text.isalpha() and is_boolean), None):
+        return list(truth[:3])
     if not _PLAIN_NUMBER.fullmatch(text):
         return []
     return [repr(number), str(int(number))] if (number := float(text)).is_integer() else [repr(number)]

@@ -8,7 +8,14 @@ from datetime import datetime
 
 from nearwood.table.categories import Level, folded
 from nearwood.table.schema import EPOCH, Column, Schema
-from nearwood.tree.export.forms import category_texts, expected_form, gap_numbers, gap_texts, largest_number
+from nearwood.tree.export.forms import (
+    category_texts,
+    expected_form,
+    gap_numbers,
+    gap_texts,
+    grouped_columns,
+    largest_number,
+)
 from nearwood.tree.export.rules import INDENT, TICK, Rules, answers_of, rules_of, ticks_at
 from nearwood.tree.questions import Condition
 from nearwood.tree.tree_model import TreeModel
@@ -41,10 +48,10 @@ _DAYS = """def _days(value):
     value = value.astype("m8[us]").item() if type(value).__name__ == "timedelta64" else value
     return value // timedelta(microseconds=1) / 86400e6 if isinstance(value, timedelta) else value"""
 
-_EXPECTING = """def _expecting(form, read, value, gaps=(), largest=None):
+_EXPECTING = """def _expecting(form, read, value, gaps=(), largest=None, whole=False):
     try:
         found = read(value, gaps)
-        if None in (found, largest) or abs(found) <= largest:
+        if found is None or not (largest and abs(found) > largest or whole and found % 1):
             return found
     except (TypeError, ValueError):
         pass
@@ -68,11 +75,13 @@ def to_python(model: TreeModel, probability_of: Level | None = None, leaf_ids: b
     rules = rules_of(model, answers_of(model, probability_of, leaf_ids))
     used = {column.name for column in rules.columns()}
     columns = [column for column in model.schema.columns if column.name in used]
-    variables, kinds = _variables(columns), {column.kind for column in columns}
+    variables, kinds, grouped = _variables(columns), {column.kind for column in columns}, grouped_columns(model)
     outcome = "class of" if model.tree.moments is None else "number for"
     outcome = "leaf of" if leaf_ids else outcome if probability_of is None else "probability for"
     body = [f'"""The {outcome} `row`, which maps column names to values. None or NaN is a gap."""']
-    body += [f"{variables[column.name]} = {_reading(column, model.schema)}" for column in columns]
+    body += [
+        f"{variables[column.name]} = {_reading(column, model.schema, column.name in grouped)}" for column in columns
+    ]
     body += _statements(rules, variables)
     has_durations = any(column.is_duration for column in columns)
     imports = ["datetime"] * ("date" in kinds) + ["timedelta"] * has_durations + ["timezone"] * ("date" in kinds)
@@ -98,7 +107,7 @@ def _variables(columns: list[Column]) -> dict[str, str]:
     return variables
 
 
-def _reading(column: Column, schema: Schema) -> str:
+def _reading(column: Column, schema: Schema, is_grouped: bool) -> str:
     cell = f"row[{_literal(column.name)}]"
     if column.heading:
         cell = f"row[{_literal(column.heading)}] if {_literal(column.heading)} in row else {cell}"
@@ -109,9 +118,10 @@ def _reading(column: Column, schema: Schema) -> str:
         return f"_among([{_literals(column.levels)}], {{{pairs}}}, _category({cell}))"
     gaps = _literals([*gap_texts(column, schema)[1:], *(gap_numbers(schema) if column.kind == "number" else [])])
     arguments = [f"_days({cell})" if column.is_duration else cell] + [f"gaps=[{gaps}]"] * bool(gaps)
-    if not (form := expected_form(column)):
+    if not (form := expected_form(column, is_grouped)):
         return f"_number({', '.join(arguments)})"
     arguments += [f"largest={largest!r}" for largest in filter(None, [largest_number(column)])]
+    arguments += ["whole=True"] * is_grouped
     return f"_expecting({_literal(f'{column.name} must be {form}')}, _{column.kind}, {', '.join(arguments)})"
 
 

@@ -12,7 +12,14 @@ from nearwood.runtime.errors import InputError
 from nearwood.table.categories import MISSING, Level
 from nearwood.table.schema import EPOCH, Column, date_text
 from nearwood.tree.export.dialects import Dialect, dialect_named
-from nearwood.tree.export.forms import category_texts, expected_form, gap_numbers, gap_texts, largest_number
+from nearwood.tree.export.forms import (
+    category_texts,
+    expected_form,
+    gap_numbers,
+    gap_texts,
+    grouped_columns,
+    largest_number,
+)
 from nearwood.tree.export.rules import INDENT, TICK, Rules, answers_of, rules_of, ticks_at
 from nearwood.tree.questions import Condition
 from nearwood.tree.tree_model import TreeModel
@@ -44,7 +51,7 @@ class _Writer:
         self.dialect, self.schema, self.with_gaps = dialect, model.schema, model.columns_with_gaps()
         self.answers_are_text = any(isinstance(answer, str) for answer in answers)  # since a result has one type
         self.texts = {column.name: category_texts(column, self.schema) for column in self.schema.categorical}
-        self.markers = gap_numbers(self.schema)
+        self.markers, self.grouped = gap_numbers(self.schema), grouped_columns(model)
         self.read: dict[str, tuple[str, str]] = {}
 
     def case(self, rules: Rules, depth: int, checks: Iterable[str] = ()) -> Iterator[str]:
@@ -94,7 +101,11 @@ class _Writer:
         """The form that a column must have, and a branch that fails on any other unless the engine's cast will."""
         if column.is_categorical:
             return
-        (name, text), form, dialect = self.named(column), expected_form(column), self.dialect
+        (name, text), form, dialect = (
+            self.named(column),
+            expected_form(column, column.name in self.grouped),
+            self.dialect,
+        )
         message = f"{column.name} must be {form or 'a number'}"
         if form:
             yield f"/* {re.sub(r'[^a-zA-Z0-9 ,.:%$_-]', '?', message)} */"
@@ -104,6 +115,8 @@ class _Writer:
             tests = [f"({tests[0]}) AND {text} NOT IN ({gaps})"]
         if (largest := largest_number(column)) and not self.is_timed(column):
             tests.append(f"ABS({self.value(column)}) > {_double(largest)}")
+        if column.name in self.grouped:
+            tests.append(f"{self.value(column)} <> {dialect.rounded.format(self.value(column))}")
         if tests:
             failure = dialect.failure_with(message, text)
             yield f"WHEN CASE WHEN {' OR '.join(tests)} THEN {failure} END IS NOT NULL THEN NULL"
