@@ -29,11 +29,11 @@ def peers(rows: np.ndarray, metric: str, k: int, threads: int) -> dict[str, Fit]
 
     def flat(blas_threshold, rows, labels):
         index = faiss.IndexFlat(rows.shape[1], faiss.METRIC_L1 if power == 1 else faiss.METRIC_L2)
-        index.add(rows.astype(np.float32))
+        index.add(rows)
 
         def predict(queries):
             faiss.cvar.distance_compute_blas_threshold = blas_threshold
-            return vote(labels, index.search(queries.astype(np.float32), k)[1])
+            return vote(labels, index.search(queries, k)[1])
 
         return predict
 
@@ -53,9 +53,11 @@ def peers(rows: np.ndarray, metric: str, k: int, threads: int) -> dict[str, Fit]
     found: dict[str, Fit] = {"scikit-learn brute": partial(estimator, sklearn.neighbors, "brute")}
     if scipy.sparse.issparse(rows):
         return found
-    found |= {"intelex brute": partial(estimator, sklearnex.neighbors, "brute"), "FAISS": partial(flat, 2**31 - 1)}
-    if power == 2:
-        found["FAISS BLAS"] = partial(flat, 0)
+    found["intelex brute"] = partial(estimator, sklearnex.neighbors, "brute")
+    if rows.dtype == np.float32:  # the only type that FAISS has
+        found["FAISS"] = partial(flat, 2**31 - 1)
+        if power == 2:
+            found["FAISS BLAS"] = partial(flat, 0)
     if rows.shape[1] <= WIDEST_FOR_TREES:
         found |= {"cKDTree": scipy_tree, "pynanoflann": nanoflann_tree}
         found["scikit-learn k-d tree"] = partial(estimator, sklearn.neighbors, "kd_tree")

@@ -61,15 +61,19 @@ def compare(job: Job) -> Result:
     model = KNNClassifier(job.k, metric=job.metric, scale=job.scale, n_jobs=job.threads)
     check(model.fit(train, labels).kneighbors(test), rows, queries, job)
 
-    def run(fit: Fit) -> None:
+    def run(fit: Fit, rows: np.ndarray, queries: np.ndarray) -> None:
         fit(rows, labels)(queries)
 
     threads = thread_count(job.threads)
     daal4py.daalinit(threads)
     with threadpool_limits(threads):
-        fits = peers(rows, job.metric, job.k, threads)
-        estimates = {name: estimate(fit, rows, labels, queries) for name, fit in fits.items()}
-        close = {name: partial(run, fits[name]) for name in fits if estimates[name] < 1.6 * min(estimates.values())}
+        runs, estimates = {}, {}
+        for dtype in ("float32", "float64"):
+            typed_rows, typed_queries = rows.astype(dtype), queries.astype(dtype)
+            for name, fit in peers(typed_rows, job.metric, job.k, threads).items():
+                runs[f"{name}, {dtype}"] = partial(run, fit, typed_rows, typed_queries)
+                estimates[f"{name}, {dtype}"] = estimate(fit, typed_rows, labels, typed_queries)
+        close = {name: runs[name] for name in runs if estimates[name] < 1.6 * min(estimates.values())}
         return race(title(job), job.target, lambda: model.fit(train, labels).predict(test), close)
 
 

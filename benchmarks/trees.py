@@ -45,6 +45,10 @@ def results(wanted: Wanted) -> Iterator[Result]:
             XGBRegressor(n_estimators=1, max_depth=12, tree_method="exact"),
         )
         yield race(job, 3, partial(TreeRegressor(12).fit, *data), {"XGBoost exact": partial(peer.fit, *data)}, 8)
+    if wanted(job := "tree fit, 200,000 by 20, 64 leaves, best first"):
+        data, peer = table(200_000, 20), DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=64)
+        ours = TreeClassifier(max_leaf_nodes=64)
+        yield race(job, 10, partial(ours.fit, *data), {"scikit-learn": partial(peer.fit, *data)})
     for name, rows, columns, classes, depth, class_weight in BESIDE_SCIKIT_LEARN:
         if wanted(name):
             data, settings = table(rows, columns, classes), {"max_depth": depth, "class_weight": class_weight}
