@@ -17,7 +17,7 @@ from nearwood.table.categories import MISSING, Level, LevelIndex, as_level, reco
 from nearwood.table.conversion import matrix_table, query_table, target_of, training_table
 from nearwood.table.identifiers import may_count_rows
 from nearwood.table.inference import lone_target, plan_for
-from nearwood.table.options import ReadOptions
+from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import profile_of
 from nearwood.table.schema import MICROSECONDS_A_DAY, Column, Schema, require_distinct
 from nearwood.table.source import Cells, Source, Stored, named_column
@@ -45,8 +45,11 @@ def as_table(
         return data
     source = source_of(data)
     require_distinct(source.names)
-    options = feature_options(source.names, categorical, numeric)
-    options = replace(options, ignore=tuple(named_column(name, source.names) for name in ignored))
+    options = (
+        DEFAULTS if categorical is None and numeric is None else feature_options(source.names, categorical, numeric)
+    )
+    if ignored:
+        options = replace(options, ignore=tuple(named_column(name, source.names) for name in ignored))
     if source.matrix is not None and not (options.categorical or options.numeric or ignored):
         # An array is taken as it is meant, and most dataframes of numbers show at a glance that they can be.
         first_rows = zip(source.names, source.matrix.T, strict=True) if source.named else ()

@@ -13,8 +13,9 @@ class ClassTotals(NamedTuple):
 
     @classmethod
     def of(cls, dense: np.ndarray, first_node: int = 0) -> Self:
-        cells = np.flatnonzero(dense)
-        return cls(cells + first_node * dense.shape[1], dense.ravel()[cells], dense.shape[1])
+        flat, classes = dense.ravel(), dense.shape[1]
+        (cells,) = flat.nonzero()
+        return cls(cells + first_node * classes, flat[cells], classes)
 
     @classmethod
     def joined(cls, parts: Sequence["ClassTotals"]) -> Self:

@@ -60,6 +60,7 @@ class _Grower:
         self.is_ordered = np.array([bool(column.ranks) and not self.rules.equality for column in columns])
         self.is_categorical = np.array([column.is_categorical for column in columns]) & ~self.is_ordered
         self.has_many_levels = self.is_categorical & [len(column.levels) > _MANY_LEVELS for column in columns]
+        self.is_priced = settings.max_leaf_nodes is not None or self.has_many_levels.any()
         self.most_levels = min(rows, 1 + max(len(column.levels) for column in table.schema.columns))
         self.entries = np.empty((width, rows), np.int64)
         label_codes = np.array(examples.target.slots, np.int32)
@@ -159,7 +160,7 @@ class _Grower:
     def deepen(self) -> None:
         (first, end), budget = self.frontier, self.settings.max_leaf_nodes
         charges = np.zeros(end - first)
-        if budget is not None or self.has_many_levels.any():
+        if self.is_priced:
             bases, units, chances = self._prices()
             charges = np.divide(_CHI_SQUARE_PER_LEVEL * self.unevenness * chances, units, out=charges, where=units > 0)
         self.open = Frontier(first, self.totals, charges)
@@ -208,8 +209,7 @@ class _Grower:
         share, in_order, by_subset, workspace = task
         follow_splits(self.packing, self.entries[share], self.growth, self.parents, self.goes_left, workspace.spare)
         first, end = self.frontier
-        best = np.empty(end - first, arrays.CANDIDATE)
-        best[:] = _NO_CANDIDATE
+        best = _NO_CANDIDATE.repeat(end - first)
         shared = self.rules, self.packing, self.entries
         if len(in_order):
             search_in_order(*shared, in_order, self.growth, self.open, best, workspace)
