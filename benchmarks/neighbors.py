@@ -79,7 +79,7 @@ def compare(job: Job) -> Result:
 
 def ready_matrix(table: np.ndarray | pd.DataFrame, job: Job) -> np.ndarray:
     """What the peers get, free of charge: gaps filled, numbers scaled, and one-hot columns that differ by 1."""
-    frame = pd.DataFrame(table)
+    frame = pd.DataFrame(table.astype(float) if isinstance(table, np.ndarray) else table)
     numbers, categories = frame.select_dtypes("number"), frame.select_dtypes(exclude="number")
     numbers = numbers.fillna(numbers[: job.rows].mean()) / (numbers[: job.rows].std(ddof=0) if job.scale else 1)
     if not categories.shape[1]:

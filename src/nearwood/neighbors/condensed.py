@@ -144,8 +144,8 @@ def one_pass(examples: Examples, distance: Distance, k: int, threads: int) -> np
     with Progress("Condensing", len(labels)) as progress:
         for block in spans(len(labels), size):
             found, new = nearest.found.take(block), np.empty(size, np.int64)
-            distances, rows = found.distances[:, ::-1].copy(), found.rows[:, ::-1].copy()
-            ranking = Ranking(distances, rows, found.unlisted, distances[:, 0].copy())
+            edges = found.distances[:, -1].copy()
+            ranking = Ranking(found.k, found.distances, found.rows, found.unlisted, edges, np.empty(0, np.int64))
             count = keep_misclassified(compiled_metric(distance), points, statistics, block.start, ranking, votes, new)
             kept.append(new[:count])
             run = len(kept) & -len(kept)

@@ -10,16 +10,19 @@ from nearwood.runtime.errors import InputError, require_choice
 from nearwood.runtime.threads import run_all, spans
 from nearwood.table.holdout import Examples
 from nearwood.table.moments import column_deviations, column_extremes, column_means
-from nearwood.table.table import Table
+from nearwood.table.table import CELLS_WORTH_FLOAT32, Table
 
 METRICS = ("manhattan", "euclidean")
 SCALES = ("standard", "range", None)
 
-_CELLS_PER_TASK = 1 << 19
+_CELLS_PER_TASK = 1 << 18
 
 
 class Points(NamedTuple):
-    """Rows ready to be measured: C-ordered arrays, with each gap in a number at its column's mean."""
+    """Rows ready to be measured: C-ordered arrays, with each gap in a number at its column's mean.
+
+    Numbers are float64, except that a searcher keeps a large table that came as float32 in that type.
+    """
 
     numbers: np.ndarray
     codes: np.ndarray
@@ -82,18 +85,19 @@ class Distance:
         return np.column_stack([by_name[name] for name in schema.names])
 
     def points(self, table: Table, threads: int = 1) -> Points:
-        """A copy of the table's rows, with the gaps filled."""
-        return self.points_and_gaps(table, threads)[0]
+        """A float64 copy of the table's rows, with the gaps filled."""
+        return self.points_and_gaps(table, threads, narrow=False)[0]
 
-    def points_and_gaps(self, table: Table, threads: int) -> tuple[Points, np.ndarray | None]:
-        """Also where the gaps were, if anywhere, as a packed bit for each number."""
-        numbers = np.empty(table.numbers.shape)
+    def points_and_gaps(self, table: Table, threads: int, narrow: bool = True) -> tuple[Points, np.ndarray | None]:
+        """Also where the gaps were, if anywhere, as a packed bit for each number. `narrow` rows may stay float32."""
+        stored = table.stored
+        numbers = np.empty(stored.shape, stored.dtype if narrow and stored.size >= CELLS_WORTH_FLOAT32 else np.float64)
         bits = np.zeros((len(numbers), (len(self.means) + 7) // 8), np.uint8)
 
         def copy(part: slice) -> bool:
             rows = numbers[part]
-            rows[:] = table.numbers[part]
-            if has_gaps := (gaps := np.isnan(rows)).any():
+            rows[:] = stored[part]
+            if has_gaps := stored.dtype == np.float64 and (gaps := np.isnan(rows)).any():
                 np.copyto(rows, self.means, where=gaps)
                 bits[part] = np.packbits(gaps, axis=1)
             return bool(has_gaps)
@@ -104,7 +108,7 @@ class Distance:
     def terms(self, a: Points, b: Points) -> Iterator[np.ndarray]:
         """What each column adds, numeric columns first. Columns lie along the last axis; the others broadcast."""
         for at, scale in enumerate(self.scales):
-            term = a.numbers[..., at] - b.numbers[..., at]
+            term = np.subtract(a.numbers[..., at], b.numbers[..., at], dtype=np.float64)
             term /= scale
             yield np.multiply(term, term, out=term) if self.metric == "euclidean" else np.abs(term, out=term)
         for at, cost in enumerate(self.mismatch_costs):

@@ -4,8 +4,7 @@ import numpy as np
 
 from nearwood.kernels.arguments import for_kernel
 from nearwood.kernels.neighbors import layout
-from nearwood.kernels.neighbors.bounds import WIDEST
-from nearwood.kernels.neighbors.grid import encode_leaves
+from nearwood.kernels.neighbors.grid import WIDEST, encode_leaves
 from nearwood.kernels.neighbors.layout import (
     HIGH,
     LOW,
@@ -20,6 +19,7 @@ from nearwood.kernels.neighbors.layout import (
     Workspace,
 )
 from nearwood.kernels.neighbors.partition import find_homes
+from nearwood.kernels.neighbors.ranking import sort_longer_lists
 from nearwood.kernels.neighbors.search import search
 from nearwood.neighbors.distance import Distance, Points
 from nearwood.neighbors.leaves import LARGEST_LEAF, scattered, split_by_value, split_evenly
@@ -135,6 +135,7 @@ def _merge_boxes(rights: np.ndarray, boxes: np.ndarray) -> None:
         boxes[level] = left
 
 
+_LONGEST_SORTED = 64
 _RESULT_CELLS_PER_TASK = 1 << 17
 # In bytes screened if nothing is pruned. Less than this is not worth a thread.
 _SMALLEST_TASK = 1 << 23
@@ -152,9 +153,12 @@ def search_index(index: Index, queries: Points, k: int, tally_width: int, thread
         chosen = order[span]
         ranking = _empty_ranking(len(chosen), k, tally_width)
         batch = Rows(queries.numbers.take(chosen, axis=0), queries.codes.take(chosen, axis=0))
-        search(index, batch, homes[chosen], ranking, _workspace(index, stop))
+        search(index, batch, homes[chosen], ranking, _workspace(index, len(chosen), stop))
         if not stop[0]:
-            deliver(chosen, *ranking[:3])
+            if k > _LONGEST_SORTED:
+                sort_longer_lists(ranking, index.statistics, np.empty(k, np.int64))
+            ranking.unlisted[ranking.unlisted_distances != ranking.distances[:, k - 1]] = 0
+            deliver(chosen, ranking.distances[:, :k], ranking.rows[:, :k], ranking.unlisted)
 
     work = index.blocks.size + 2000 * k
     size = max(-(-count // threads) if count < 256 * threads else count // (4 * threads), _SMALLEST_TASK // work)
@@ -165,22 +169,28 @@ def search_index(index: Index, queries: Points, k: int, tally_width: int, thread
 
 
 def _empty_ranking(queries: int, k: int, tally_width: int) -> Ranking:
-    shape, unlisted = (queries, k), np.zeros((queries, tally_width), np.int64)
-    return Ranking(np.empty(shape), np.empty(shape, np.int64), unlisted, np.empty(queries))
+    shape, unlisted = (queries, k if k <= _LONGEST_SORTED else k + k // 2), np.zeros((queries, tally_width), np.int64)
+    return Ranking(
+        k,
+        np.full(shape, np.inf),
+        np.full(shape, layout.NO_ROW),
+        unlisted,
+        np.full(queries, -1.0),
+        np.zeros(queries, np.int64),
+    )
 
 
-def _workspace(index: Index, stop: np.ndarray) -> Workspace:
+def _workspace(index: Index, queries: int, stop: np.ndarray) -> Workspace:
     numeric, categorical = index.rows.numbers.shape[1], index.rows.codes.shape[1]
     return Workspace(
         stack=np.empty((layout.DEEPEST + layout.MOST_QUERIES_TOGETHER, 2), np.int64),
-        reaches=np.empty(layout.MOST_QUERIES_TOGETHER),
+        reaches=np.full(queries, np.inf),
         extent=np.empty((numeric + categorical, 2)),
         positions=np.empty(numeric),
-        lanes=np.empty(layout.LANES, layout.LANE),
+        lanes=np.zeros(layout.LANES, layout.LANE),
         query_bytes=np.zeros((layout.LANES, padded_width(numeric) + categorical), np.uint8),
-        scores=np.empty((layout.LANES, LARGEST_LEAF + layout.BLOCK_ROWS), np.int32),
+        scores=np.empty((layout.LANES, LARGEST_LEAF), np.int32),
         hit_blocks=np.empty((layout.LANES, LARGEST_LEAF // layout.BLOCK_ROWS), np.int32),
-        survivors=np.empty(layout.SURVIVORS_AT_ONCE + layout.BLOCK_ROWS, np.uint32),
-        distances=np.empty(layout.SURVIVORS_AT_ONCE + layout.BLOCK_ROWS),
+        survivors=np.empty(layout.SURVIVORS_AT_ONCE + layout.BLOCK_ROWS, layout.SURVIVOR),
         stop=stop,
     )

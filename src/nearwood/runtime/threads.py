@@ -1,12 +1,13 @@
 """Running GIL-free work on ordinary threads.
 
-A pool lives for one call, so nothing is shared between callers and nothing is left to break after a fork.
+Threads live for one call, so nothing is shared between callers and nothing is left to break after a fork.
 """
 
 import math
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -76,15 +77,40 @@ def run_all(
     """
     if not tasks or (cancel is None and (threads == 1 or len(tasks) == 1)):
         return [work(task) for task in tasks]
-    pool = ThreadPoolExecutor(min(threads, len(tasks)))
-    try:
-        return list(pool.map(work, tasks))
-    except BaseException:
+    waiting, results, errors = deque(enumerate(tasks)), dict[int, Result](), dict[int, BaseException]()
+
+    def take_turns() -> None:
+        with suppress(IndexError):  # no task is left
+            while True:
+                at, task = waiting.popleft()
+                try:
+                    results[at] = work(task)
+                except BaseException as error:
+                    errors[at] = error
+                    give_up()
+
+    def give_up() -> None:
+        waiting.clear()
         if cancel is not None:
             cancel()
+
+    # Where it may, this thread takes turns too, which spares a short job the wait for one more thread.
+    others = [threading.Thread(target=take_turns) for _ in range(min(threads, len(tasks)) - (cancel is None))]
+    try:
+        for thread in others:
+            thread.start()
+        if cancel is None:
+            take_turns()
+        for thread in others:
+            thread.join()
+    except BaseException:
+        give_up()
+        for thread in filter(threading.Thread.is_alive, others):
+            thread.join()
         raise
-    finally:
-        pool.shutdown(cancel_futures=True)
+    if errors:
+        raise errors[min(errors)]
+    return [results[at] for at in range(len(tasks))]
 
 
 def ahead(items: Iterator[Result]) -> Iterator[Result]:

@@ -15,10 +15,10 @@ from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import ROWS_WORTH_THREADS, Evidence, common_notations, evidence_of
 from nearwood.table.schema import Column, Schema, require_distinct
 from nearwood.table.source import HEADERLESS, Cells, Source, columns_among, matched_names, named_column, similar_names
-from nearwood.table.table import Table
+from nearwood.table.table import CELLS_WORTH_FLOAT32, Table
 from nearwood.table.target import Labels, Target, classes_of
 
-_CELLS_PER_TASK = 1 << 21
+_CELLS_PER_TASK = 1 << 19
 
 
 class Converted(NamedTuple):
@@ -73,13 +73,18 @@ def query_table(
 def matrix_table(source: Source, schema: Schema, threads: int = 1) -> Table:
     """A source that is one array of numbers, without copying it."""
     assert source.matrix is not None
-    numbers = source.matrix.astype(np.float64, copy=False)
+    stays_narrow = source.matrix.dtype == np.float32 and source.matrix.size >= CELLS_WORTH_FLOAT32
+    numbers = source.matrix if stays_narrow else source.matrix.astype(np.float64, copy=False)
 
-    def check(span: slice) -> None:
+    def has_gaps(span: slice) -> bool:
+        if np.isfinite(numbers[span]).all():
+            return False
         if (infinite := np.isinf(numbers[span])).any():
             evidence_of(source, source.names[np.argwhere(infinite)[0, 1]], "number", ()).notation(None, None, False)
+        return True
 
-    run_all(check, spans(len(numbers), _CELLS_PER_TASK // numbers.shape[1]), threads)
+    if any(run_all(has_gaps, spans(len(numbers), _CELLS_PER_TASK // numbers.shape[1]), threads)):
+        numbers = numbers.astype(np.float64, copy=False)
     return Table(schema, numbers, np.empty((len(numbers), 0), np.int32))
 
 

@@ -68,7 +68,7 @@ def as_table(
 def as_queries(data: Any, schema: Schema, model_name: str = "the model", rows: slice = _ALL) -> Table:
     """`data` in a model's columns: by name where both sides have names, else by position."""
     if isinstance(data, Table) and data.schema == schema and data.schema.reading.missing == schema.reading.missing:
-        return Table(schema, data.numbers[rows], data.codes[rows])
+        return Table(schema, data.stored[rows], data.codes[rows])
     return query_table(source_of(data, rows), schema, model_name=model_name).table
 
 

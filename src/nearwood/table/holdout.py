@@ -130,7 +130,7 @@ class Examples:
         return Outline.of(self.table, threads)
 
     def over_parts(self, threads: int) -> OverParts:
-        return over_rows(self.table.numbers, self.target.weights if self.target.weights_are_counts else None, threads)
+        return over_rows(self.table.stored, self.target.weights if self.target.weights_are_counts else None, threads)
 
     def class_weights(self, class_weight: ClassWeight) -> np.ndarray | None:
         if class_weight is None:

@@ -77,6 +77,11 @@ def _chunks(part: np.ndarray) -> Iterator[np.ndarray]:
     return (part[span] for span in spans(len(part) if part.size else 0, _CHUNK_CELLS // max(1, part.shape[1])))
 
 
+def _rows_in_a_run(chunk: np.ndarray) -> int:
+    """Enough to make a whole number of vectors."""
+    return max(1, 256 // chunk.shape[1] // 8 * 8, min(8, 512 // chunk.shape[1]))
+
+
 def _part_extremes(part: np.ndarray, _: object = None) -> tuple[np.ndarray, np.ndarray]:
     low, high = np.full(part.shape[1], np.inf), np.full(part.shape[1], -np.inf)
     for chunk in _chunks(part):
@@ -85,7 +90,9 @@ def _part_extremes(part: np.ndarray, _: object = None) -> tuple[np.ndarray, np.n
         else:
             from nearwood.kernels.moments.sums import widen_extremes
 
-            widen_extremes(for_kernel(chunk), low, high)
+            ends = np.repeat([[low], [high]], _rows_in_a_run(chunk), axis=1)
+            widen_extremes(for_kernel(chunk).ravel(), *ends.reshape(2, -1))
+            low, high = ends[0].min(axis=0), ends[1].max(axis=0)
     return low, high
 
 
@@ -103,6 +110,9 @@ def _part_sums(grid: np.ndarray, squared: bool, part: np.ndarray, counts: np.nda
         else:
             from nearwood.kernels.moments.sums import add_limbs
 
-            add_limbs(for_kernel(chunk), for_kernel(grid), squared, sums := np.zeros(totals.shape))
+            grids = grid[:, None].repeat(_rows_in_a_run(chunk), axis=1)
+            sums = np.zeros(grids.shape)
+            add_limbs(for_kernel(chunk).ravel(), grids.reshape(3, -1), squared, sums.reshape(3, -1))
+            sums = sums.sum(axis=1)
         totals += sums.astype(np.int64)
     return totals

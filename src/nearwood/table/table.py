@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,9 @@ import numpy as np
 from nearwood.runtime.errors import listed
 from nearwood.table.categories import Level
 from nearwood.table.schema import MICROSECONDS_A_DAY, Schema, date_text
+
+# The search compiles again for float32 rows, which only a large table repays.
+CELLS_WORTH_FLOAT32 = 1 << 22
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,8 +23,13 @@ class Table:
     """
 
     schema: Schema
-    numbers: np.ndarray  # float64, rows by numeric columns, in any memory order; finite, or NaN for a gap
+    stored: np.ndarray  # the `numbers`, or a user's large float32 array of them if it has no gaps
     codes: np.ndarray  # int32, rows by categorical columns; a level's position, MISSING or UNSEEN
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """float64, rows by numeric columns, in any memory order; finite, or NaN for a gap."""
+        return self.stored.astype(np.float64, copy=False)
 
     @classmethod
     def empty(cls, schema: Schema, rows: int) -> Self:
@@ -44,19 +53,19 @@ class Table:
 
     def frozen(self) -> Self:
         """Once its maker has filled it. A model need not copy such a table."""
-        self.numbers.flags.writeable = self.codes.flags.writeable = False
+        self.stored.flags.writeable = self.codes.flags.writeable = False
         return self
 
     def owned(self) -> "Table":
         """A table that no caller can change."""
-        return self if self.is_frozen else Table(self.schema, self.numbers.copy("K"), self.codes.copy("K"))
+        return self if self.is_frozen else Table(self.schema, self.stored.copy("K"), self.codes.copy("K"))
 
     @property
     def is_frozen(self) -> bool:
-        return all(array.flags.owndata and not array.flags.writeable for array in (self.numbers, self.codes))
+        return all(array.flags.owndata and not array.flags.writeable for array in (self.stored, self.codes))
 
     def __len__(self) -> int:
-        return len(self.numbers)
+        return len(self.codes)
 
     def __repr__(self) -> str:
         return f"<Table of {len(self):,} rows: {listed(self.schema.names)}>"
@@ -78,7 +87,7 @@ class Table:
         if _are_names(key):
             return self.values_of(key) if isinstance(key, str) else self.select(key)
         rows = [key] if isinstance(key, int | np.integer) else key
-        return Table(self.schema, self.numbers[rows], self.codes[rows])
+        return Table(self.schema, self.stored[rows], self.codes[rows])
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return iter(np.asarray(self))

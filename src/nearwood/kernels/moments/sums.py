@@ -1,4 +1,7 @@
-"""Column totals of a large table in one pass."""
+"""Column totals of a large table in one pass.
+
+Cells come as one flat array, and are taken in runs of whole rows: one row of a narrow table would not fill a vector.
+"""
 
 import numpy as np
 
@@ -9,21 +12,23 @@ _limbs = step(limbs)
 
 
 @kernel
-def widen_extremes(numbers: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
-    for row in range(len(numbers)):
-        for column in range(len(low)):
-            value, lowest, highest = numbers[row, column], low[column], high[column]
-            low[column] = value if value < lowest else lowest
-            high[column] = value if value > highest else highest
+def widen_extremes(cells: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+    for start in range(0, len(cells), len(low)):
+        run = cells[start : start + len(low)]
+        for at in range(len(run)):
+            value, lowest, highest = np.float64(run[at]), low[at], high[at]
+            low[at] = value if value < lowest else lowest
+            high[at] = value if value > highest else highest
 
 
 @kernel
-def add_limbs(numbers: np.ndarray, grid: np.ndarray, squared: bool, totals: np.ndarray) -> None:
-    """`grid` holds each column's centre and two factors; `totals` its two sums and its count."""
-    for row in range(len(numbers)):
-        for column in range(numbers.shape[1]):
-            value = numbers[row, column]
-            upper, lower = _limbs(value, grid[0, column], grid[1, column], grid[2, column], squared)
-            totals[0, column] += upper if value == value else 0.0
-            totals[1, column] += lower if value == value else 0.0
-            totals[2, column] += 1.0 if value == value else 0.0
+def add_limbs(cells: np.ndarray, grid: np.ndarray, squared: bool, totals: np.ndarray) -> None:
+    """For each place in a run, `grid` holds the centre and two factors, and `totals` the two sums and the count."""
+    for start in range(0, len(cells), grid.shape[1]):
+        run = cells[start : start + grid.shape[1]]
+        for at in range(len(run)):
+            value = np.float64(run[at])
+            upper, lower = _limbs(value, grid[0, at], grid[1, at], grid[2, at], squared)
+            totals[0, at] += upper if value == value else 0.0
+            totals[1, at] += lower if value == value else 0.0
+            totals[2, at] += 1.0 if value == value else 0.0

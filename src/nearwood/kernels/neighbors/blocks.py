@@ -10,6 +10,7 @@ so that either way the vector operations leave one int32 for each row, in row or
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
 from typing import Any, cast
 
 from llvmlite import ir
@@ -17,7 +18,7 @@ from numba import types
 from numba.core import cgutils
 
 from nearwood.kernels.jit import instruction, step
-from nearwood.kernels.neighbors.layout import BLOCK_ROWS, GROUP_BYTES, GROUP_COLUMNS, HEAVIEST_CATEGORY
+from nearwood.kernels.neighbors.layout import BLOCK_ROWS, GROUP_BYTES, GROUP_COLUMNS, HEAVIEST_CATEGORY, LANE
 from nearwood.kernels.neighbors.vectors import (
     I8,
     I32,
@@ -30,12 +31,24 @@ from nearwood.kernels.neighbors.vectors import (
     constant,
     form_for,
     lanes,
+    lanes_in_registers,
 )
 
 _BYTES = ir.VectorType(I8, SPAN)
 _ROW_BYTES = ir.VectorType(I8, BLOCK_ROWS)
 _SCORES = ir.VectorType(I32, BLOCK_ROWS)
+_SUMS = ir.VectorType(I64, BLOCK_ROWS // 2)
 _CATEGORIES_PER_BYTE = 255 // HEAVIEST_CATEGORY
+
+
+@instruction
+def multiplies_whole_bytes(_: Any) -> Any:
+    """Whether this processor's dot products take all eight bits of a byte."""
+
+    def generate(*arguments: Any) -> Value:
+        return ir.IntType(1)(_Emitter(*arguments).form == "avx512-vnni")
+
+    return types.bool_(), generate
 
 
 @step
@@ -82,54 +95,56 @@ class _Emitter:
     def add_to(self, total: Value, amount: Value) -> None:
         self.builder.store(self.builder.add(self.builder.load(total), amount), total)
 
-    def differences(self, data: Value, query: Value, groups: Value) -> Value:
-        """The Manhattan distances between the query's bytes and each row's."""
-        builder, sums = self.builder, ir.VectorType(I64, BLOCK_ROWS // 2)
-        even, odd = self.zeros(sums), self.zeros(sums)
-        with _rolled_loop(builder, I64(0), groups) as group:
+    def field(self, lane: Value, name: str) -> Value:
+        """The address of one of a `LANE`'s whole numbers."""
+        return self.address(self.builder.bitcast(lane, I8.as_pointer()), I64, I64(LANE.fields[name][1]))  # type: ignore[index]
+
+    def add_differences(self, data: Value, queries: list[Value], group: Value, sums: list[list[Value]]) -> None:
+        """To each query's sums for the even and the odd rows, the Manhattan distances over one group of columns."""
+        halves = [self.load(data, _BYTES, group, GROUP_BYTES, half * SPAN) for half in (0, 1)]
+        for query, own in zip(queries, sums, strict=True):
             query_bytes = self.repeated(self.load(query, I64, group, 8))
-            for total, extra in ((even, 0), (odd, SPAN)):
-                rows = self.load(data, _BYTES, group, GROUP_BYTES, extra)
-                self.add_to(total, absolute_differences(builder, self.form, rows, query_bytes))
-        both = builder.or_(builder.load(even), builder.shl(builder.load(odd), constant(sums, 32)))
-        return builder.bitcast(both, _SCORES)
+            for total, rows in zip(own, halves, strict=True):
+                self.add_to(total, absolute_differences(self.builder, self.form, rows, query_bytes))
 
-    def products(self, data: Value, query: Value, groups: Value) -> Value:
-        """The dot products of the query's signed bytes with each row's."""
-        builder, totals = self.builder, self.zeros(_SCORES)
-        with _rolled_loop(builder, I64(0), groups) as group:
-            operands = []
-            for half in (0, 1):
-                operands.append(self.load(data, _BYTES, group, GROUP_BYTES, half * SPAN))
-                operands.append(self.repeated(self.load(query, I32, group, 8, half * 4)))
-            builder.store(add_products(builder, self.form, builder.load(totals), *operands), totals)
-        return builder.load(totals)
+    def add_products(self, data: Value, queries: list[Value], group: Value, sums: list[list[Value]]) -> None:
+        """To each query's sums, the dot products of its signed bytes with each row's over one group of columns."""
+        builder, (a, c) = self.builder, (self.load(data, _BYTES, group, GROUP_BYTES, half * SPAN) for half in (0, 1))
+        for query, (totals,) in zip(queries, sums, strict=True):
+            b, d = (self.repeated(self.load(query, I32, group, 8, half * 4)) for half in (0, 1))
+            builder.store(add_products(builder, self.form, builder.load(totals), a, b, c, d), totals)
 
-    def mismatches(self, data: Value, query: Value, groups: Value, units: Value, columns: Value) -> Value:
-        """For each row, the units of the categories in which it differs from the query."""
-        builder, totals, run = self.builder, self.zeros(_SCORES), I64(_CATEGORIES_PER_BYTE)
-        with cgutils.for_range_slice(builder, I64(0), columns, run) as (first, _):
-            counts, end = self.zeros(_ROW_BYTES), builder.add(first, run)
-            with _rolled_loop(
-                builder, first, builder.select(builder.icmp_signed("<", end, columns), end, columns)
-            ) as column:
-                at = builder.add(builder.mul(groups, I64(GROUP_COLUMNS)), column)
-                wanted = broadcast(builder, self.load(query, I8, at), BLOCK_ROWS)
-                differs = builder.icmp_unsigned("!=", self.load(data, _ROW_BYTES, at, BLOCK_ROWS), wanted)
+    def add_mismatches(
+        self, data: Value, queries: list[Value], first: Value, costs: list[Value], scores: list[Value]
+    ) -> None:
+        """To each query's scores, the penalty for the categories, from column `first` on, in which a row differs."""
+        builder, (units, columns, penalty), run = self.builder, costs, I64(_CATEGORIES_PER_BYTE)
+        with _rolled_loop(builder, I64(0), builder.udiv(builder.add(columns, I64(run.constant - 1)), run)) as turn:
+            counts, start = [self.zeros(_ROW_BYTES) for _ in queries], builder.mul(turn, run)
+            with _rolled_loop(builder, start, _least(builder, builder.add(start, run), columns)) as column:
+                rows = self.load(data, _ROW_BYTES, builder.add(first, column), BLOCK_ROWS)
                 weight = builder.bitcast(broadcast(builder, self.load(units, I32, column), BLOCK_ROWS // 4), _ROW_BYTES)
-                self.add_to(counts, builder.and_(builder.sext(differs, _ROW_BYTES), weight))
-            self.add_to(totals, builder.zext(builder.load(counts), _SCORES))
-        return builder.load(totals)
+                for query, count in zip(queries, counts, strict=True):
+                    wanted = broadcast(builder, self.load(query, I8, builder.add(first, column)), BLOCK_ROWS)
+                    differs = builder.sext(builder.icmp_unsigned("!=", rows, wanted), _ROW_BYTES)
+                    self.add_to(count, builder.and_(differs, weight))
+            for total, count in zip(scores, counts, strict=True):
+                self.add_to(total, builder.mul(builder.zext(builder.load(count), _SCORES), self.for_each_row(penalty)))
 
-    def any_within(self, scores: Value, limit: Value) -> Value:
-        """Folding the scores to one register first is much quicker than making a bit for each row."""
-        builder = self.builder
-        while scores.type.count > 8:
+    def within(self, scores: Value, limit: Value) -> Value:
+        """Lanes of which some are true if any row is within the limit. One register is quicker to test than all."""
+        while scores.type.count > (16 if self.form.startswith("avx512") else 8):
             half = scores.type.count // 2
-            a, b = lanes(builder, scores, scores, 0, half), lanes(builder, scores, scores, half, half)
-            scores = builder.select(builder.icmp_signed("<", a, b), a, b)
-        beyond = builder.icmp_signed(">", scores, broadcast(builder, builder.trunc(limit, I32), 8))
-        return builder.icmp_unsigned("!=", builder.bitcast(beyond, I8), I8(-1))
+            scores = _least(self.builder, *(lanes(self.builder, scores, scores, at, half) for at in (0, half)))
+        return self.builder.icmp_signed("<=", scores, broadcast(self.builder, limit, scores.type.count))
+
+    def any(self, *truths: Value) -> Value:
+        bits = ir.IntType(truths[0].type.count)
+        return self.builder.icmp_unsigned("!=", self.builder.bitcast(reduce(self.builder.or_, truths), bits), bits(0))
+
+
+def _least(builder: ir.IRBuilder, a: Value, b: Value) -> Value:
+    return builder.select(builder.icmp_signed("<", a, b), a, b)
 
 
 @contextmanager
@@ -144,43 +159,76 @@ def _rolled_loop(builder: ir.IRBuilder, start: Value, end: Value) -> Iterator[Va
     last.terminator.set_metadata("llvm.loop", hints)
 
 
-@instruction
-def score_blocks(_: Any, leaf: Any, shape: Any, query: Any, span: Any, results: Any) -> Any:
-    """Score the blocks in `span`, and list after the `hits` so far those with a row within `limit`. Returns `hits`.
+def _scan(emit: _Emitter, is_euclidean: bool) -> None:
+    """As a matrix product does, it keeps several queries' sums in registers, and reads each block once for them all."""
+    builder, (leaf, (_, early, groups), costs, (records, count, query_bytes, width), span, results) = (
+        emit.builder,
+        emit.arguments,
+    )
+    (blocks, stride, norms, early_norms), (scores, hit_blocks, most_hits) = leaf, results
+    together = lanes_in_registers(emit.form, is_euclidean)
+    with _rolled_loop(builder, I64(0), builder.udiv(builder.add(count, I64(together - 1)), I64(together))) as turn:
+        places = [builder.add(builder.mul(turn, I64(together)), I64(at)) for at in range(together)]
+        own = [builder.gep(records, [place]) for place in places]
+        queries = [builder.gep(query_bytes, [builder.mul(place, width)]) for place in places]
+        factors, limits, early_limits = (
+            [builder.trunc(builder.load(emit.field(lane, name)), I32) for lane in own]
+            for name in ("factor", "limit", "early_limit")
+        )
+        with _rolled_loop(builder, *span) as block:
+            data = builder.gep(blocks, [builder.mul(block, stride)])
+            sums = [[emit.zeros(_SCORES)] if is_euclidean else [emit.zeros(_SUMS), emit.zeros(_SUMS)] for _ in own]
 
-    A score is the Manhattan distance between bytes, or else `norms - factor * dot products`, plus `penalty` for each
-    unit of categories that differ.
+            def scores_after(start: Value, end: Value, norms: Value) -> list[Value]:
+                with _rolled_loop(builder, start, end) as group:
+                    (emit.add_products if is_euclidean else emit.add_differences)(data, queries, group, sums)
+                loaded = [[builder.load(total) for total in each] for each in sums]
+                if is_euclidean:
+                    norms, twice = emit.load(norms, _SCORES, block, BLOCK_ROWS), (builder.add(f, f) for f in factors)
+                    return [
+                        builder.sub(norms, builder.mul(dots, broadcast(builder, factor, BLOCK_ROWS)))
+                        for (dots,), factor in zip(loaded, twice, strict=True)
+                    ]
+                return [
+                    builder.bitcast(builder.or_(even, builder.shl(odd, constant(_SUMS, 32))), _SCORES)
+                    for even, odd in loaded
+                ]
+
+            is_hopeful = cgutils.alloca_once_value(builder, cgutils.true_bit)
+            with builder.if_then(builder.icmp_signed(">", early, I64(0))):
+                builder.store(
+                    emit.any(*map(emit.within, scores_after(I64(0), early, early_norms), early_limits)), is_hopeful
+                )
+            with builder.if_then(builder.load(is_hopeful)):
+                totals = [cgutils.alloca_once_value(builder, each) for each in scores_after(early, groups, norms)]
+                emit.add_mismatches(data, queries, builder.mul(groups, I64(GROUP_COLUMNS)), costs, totals)
+                found = [builder.load(total) for total in totals]
+                within = list(map(emit.within, found, limits))
+                with builder.if_then(emit.any(*within)):
+                    for place, lane, values, truths in zip(places, own, found, within, strict=True):
+                        at = builder.add(builder.mul(place, most_hits), builder.load(emit.field(lane, "hits")))
+                        builder.store(values, emit.address(scores, _SCORES, at, BLOCK_ROWS), align=1)
+                        builder.store(builder.trunc(block, I32), emit.address(hit_blocks, I32, at))
+                        emit.add_to(emit.field(lane, "hits"), builder.zext(emit.any(truths), I64))
+
+
+@instruction
+def score_blocks(_: Any, leaf: Any, shape: Any, costs: Any, queries: Any, span: Any, results: Any) -> Any:
+    """Score the blocks in `span` for each lane. Those with a row within its limit join its `hits`, with their scores.
+
+    A score is the Manhattan distance between bytes, or else `norms - 2 * factor * dot products`, plus a penalty for
+    each unit of categories that differ. A block is given up after the early groups of columns if no lane has hope in
+    it. Lanes are taken up to a multiple of `MOST_IN_REGISTERS`.
     """
 
-    def generate(*arguments: Any) -> Value:
+    def generate(*arguments: Any) -> None:
         emit = _Emitter(*arguments)
-        builder = emit.builder
-        (blocks, stride, norms), (euclidean, groups, units, categories, penalty), query, span, results = emit.arguments
-        (query_bytes, factor, limit), (scores, hit_blocks, hits) = query, results
-        hits = cgutils.alloca_once_value(builder, hits)
-
-        def scan(is_euclidean: bool) -> None:
-            with _rolled_loop(builder, *span) as block:
-                data, found = builder.gep(blocks, [builder.mul(block, stride)]), emit.zeros(_SCORES)
-                if is_euclidean:
-                    products = builder.mul(emit.products(data, query_bytes, groups), emit.for_each_row(factor))
-                    emit.add_to(found, builder.sub(emit.load(norms, _SCORES, block, BLOCK_ROWS), products))
-                else:
-                    emit.add_to(found, emit.differences(data, query_bytes, groups))
-                with builder.if_then(builder.icmp_signed(">", categories, I64(0))):
-                    differing = emit.mismatches(data, query_bytes, groups, units, categories)
-                    emit.add_to(found, builder.mul(differing, emit.for_each_row(penalty)))
-                builder.store(builder.load(found), emit.address(scores, _SCORES, block, BLOCK_ROWS), align=1)
-                builder.store(builder.trunc(block, I32), emit.address(hit_blocks, I32, builder.load(hits)))
-                emit.add_to(hits, builder.zext(emit.any_within(builder.load(found), limit), I64))
-
-        with builder.if_else(builder.icmp_signed("!=", euclidean, I64(0))) as branches:
+        with emit.builder.if_else(emit.builder.icmp_signed("!=", emit.arguments[1][0], I64(0))) as branches:
             for branch, is_euclidean in zip(branches, (True, False), strict=True):
                 with branch:
-                    scan(is_euclidean)
-        return builder.load(hits)
+                    _scan(emit, is_euclidean)
 
-    return types.int64(leaf, shape, query, span, results), generate
+    return types.void(leaf, shape, costs, queries, span, results), generate
 
 
 @instruction

@@ -8,13 +8,11 @@ import math
 import numpy as np
 
 from nearwood.kernels.jit import signed, step
-from nearwood.kernels.neighbors.grid import EUCLIDEAN_EDGE, MANHATTAN_EDGE, early_groups
+from nearwood.kernels.neighbors.grid import WIDEST, early_groups, grid_edge
 from nearwood.kernels.neighbors.layout import CENTRE, GROUP_COLUMNS, HIGH, LOW, Index, Lane, Rows
 from nearwood.kernels.neighbors.scalars import larger, loose_add, smaller
 
 HIGHEST_SCORE = 2**31 - 2
-# Keeps a dot product times its factor within 30 bits. Tables wider than this are not screened.
-WIDEST = 50_000
 
 
 @step
@@ -69,7 +67,7 @@ def row_bound(index: Index, row: int, queries: Rows, query: int) -> float:
 @step
 def place_manhattan(index: Index, leaf: int, wanted: np.ndarray, lane: Lane, query_bytes: np.ndarray) -> None:
     low, high, centre = index.boxes[leaf, LOW], index.boxes[leaf, HIGH], index.boxes[leaf, CENTRE]
-    reciprocals, steps, edge = index.estimator.reciprocals, index.nodes[leaf].steps, MANHATTAN_EDGE
+    reciprocals, steps, edge = index.estimator.reciprocals, index.nodes[leaf].steps, grid_edge(bool(0), len(wanted))
     outside = error = 0.0
     for column in range(len(wanted)):
         inside = smaller(larger(wanted[column], low[column]), high[column])
@@ -87,8 +85,8 @@ def place_euclidean(
 ) -> None:
     """Clipping a far query would lose most of what tells the rows apart, so its bytes take longer steps instead."""
     low, high, centre = index.boxes[leaf, LOW], index.boxes[leaf, HIGH], index.boxes[leaf, CENTRE]
-    reciprocals, steps, edge = index.estimator.reciprocals, index.nodes[leaf].steps, EUCLIDEAN_EDGE
-    far = edge * np.floor(WIDEST / max(1, len(wanted)))
+    reciprocals, steps, edge = index.estimator.reciprocals, index.nodes[leaf].steps, grid_edge(bool(1), len(wanted))
+    far = edge * np.floor(WIDEST * 64**2 / ((edge + 1) * (edge + 1) * larger(len(wanted), 1)))
     outside, furthest = 0.0, np.int32(0)
     for column in range(len(wanted)):
         value, middle, reciprocal = wanted[column], centre[column], reciprocals[column]
@@ -100,8 +98,8 @@ def place_euclidean(
         position = larger((value - middle) * reciprocal * steps, -edge if clipped_below else -far)
         position = smaller(position, edge if clipped_above else far)
         positions[column] = position
-        furthest = max(furthest, np.int32(abs(position)))
-    factor = signed(furthest) // 64 + 1
+        furthest = max(furthest, np.int32(abs(position) + 0.5))
+    factor = int((furthest - 0.5) / edge) + 1
     shrink = 1 / factor
     error = rounded_offset = exact_offset = 0.0
     for column in range(len(wanted)):

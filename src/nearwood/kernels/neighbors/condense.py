@@ -13,13 +13,13 @@ def _winner(ranking: Ranking, labels: np.ndarray, query: int, votes: np.ndarray)
     distances, rows = ranking.distances[query], ranking.rows[query]
     places = sharers = 0
     for at in range(len(rows)):
-        places += distances[at] == distances[0] and rows[at] < len(labels)
+        places += distances[at] == distances[-1] and rows[at] < len(labels)
     for label in range(len(votes)):
-        unlisted = ranking.unlisted[query, label] if ranking.unlisted_distances[query] == distances[0] else 0
+        unlisted = ranking.unlisted[query, label] if ranking.unlisted_distances[query] == distances[-1] else 0
         votes[label], sharers = unlisted * places, sharers + unlisted
     for at in range(len(rows)):
         if rows[at] < len(labels):
-            votes[labels[rows[at]]] += places if distances[at] == distances[0] else max(1, places + sharers)
+            votes[labels[rows[at]]] += places if distances[at] == distances[-1] else max(1, places + sharers)
     winner = 0
     for label in range(len(votes)):
         winner = label if votes[label] > votes[winner] else winner
@@ -41,7 +41,7 @@ def keep_misclassified(
     for query in range(len(ranking.rows)):
         for row in kept[:count]:
             distance = exact_distance(metric, rows, row, rows, first + query)
-            if distance <= ranking.distances[query, 0]:
+            if distance <= ranking.distances[query, -1]:
                 offer(ranking, statistics, query, distance, row, 1)
         if _winner(ranking, labels, query, votes) != labels[first + query]:
             kept[count] = first + query

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from nearwood.kernels.jit import kernel, signed, step, unsigned
-from nearwood.kernels.neighbors.blocks import row_offset
+from nearwood.kernels.neighbors.blocks import multiplies_whole_bytes, row_offset
 from nearwood.kernels.neighbors.layout import (
     BLOCK_ROWS,
     CENTRE,
@@ -18,12 +18,17 @@ from nearwood.kernels.neighbors.layout import (
 )
 from nearwood.kernels.neighbors.scalars import larger, loose_add, prefetch, smaller
 
-# How far a grid extends on each side of its centre, in steps. Dot products need a spare bit.
-MANHATTAN_EDGE = 127.0
-EUCLIDEAN_EDGE = 63.0
+# Keeps a dot product of seven-bit numbers times its factor within 30 bits. Tables wider than this are not screened.
+WIDEST = 50_000
 
 _SAMPLE = 9
 _NARROWEST = 1e-100
+
+
+@step
+def grid_edge(euclidean: bool, columns: int) -> float:
+    """How far a grid extends on each side of its centre, in steps. Most dot products need a spare bit."""
+    return 127.0 if not euclidean or (multiplies_whole_bytes() and 4 * columns <= WIDEST) else 63.0
 
 
 @step
@@ -86,7 +91,7 @@ def _place_grid(index: Index, leaf: int, members: np.ndarray) -> float:
 def encode_leaves(index: Index, leaves: np.ndarray, row_bytes: np.ndarray) -> None:
     nodes, (numbers, codes) = index.nodes, index.rows
     euclidean, reciprocals = index.metric.euclidean, index.estimator.reciprocals
-    edge = EUCLIDEAN_EDGE if euclidean else MANHATTAN_EDGE
+    edge = grid_edge(euclidean, len(reciprocals))
     groups, quads = len(row_bytes) // GROUP_COLUMNS, row_bytes.view(np.uint32)
     block_quads = index.blocks.view(np.uint32)
     second_quad = GROUP_BYTES // 8 if euclidean else 1
@@ -114,9 +119,9 @@ def encode_leaves(index: Index, leaves: np.ndarray, row_bytes: np.ndarray) -> No
             for column in range(codes.shape[1]):
                 index.blocks[block, groups * GROUP_BYTES + column * BLOCK_ROWS + row] = codes[members[at], column]
             if euclidean:
-                early_norm = 0
+                early_norm, middle = 0, int(edge) + 1
                 for column in range(early_groups(len(values)) * GROUP_COLUMNS):
-                    early_norm += (row_bytes[column] - 64) * (row_bytes[column] - 64)
+                    early_norm += (row_bytes[column] - middle) * (row_bytes[column] - middle)
                 index.norms[0, block, row], index.norms[1, block, row] = norm, early_norm
         nodes[leaf].steps, nodes[leaf].radius = steps, math.sqrt(worst_norm)
         nodes[leaf].error = math.sqrt(worst_error) if euclidean else worst_error

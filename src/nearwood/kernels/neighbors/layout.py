@@ -9,7 +9,8 @@ GROUP_COLUMNS = 8  # numeric columns are padded to a multiple of this
 GROUP_BYTES = BLOCK_ROWS * GROUP_COLUMNS
 HEAVIEST_CATEGORY = 8  # the screen rounds each mismatch down to a whole number of units, at most this many
 MOST_QUERIES_TOGETHER = 64  # one bit each
-LANES = 4  # queries that score a block while it is in the first-level cache
+LANES = 16  # queries that score a block while it is in the first-level cache
+MOST_IN_REGISTERS = 4  # of those, at once
 SURVIVORS_AT_ONCE = 16  # measured before the limit is tightened
 DEEPEST = 2048  # no side of a split is under 1/32 of its node, so 2**31 rows stay within this depth
 NO_ROW = np.iinfo(np.int64).max
@@ -91,12 +92,17 @@ class Index(NamedTuple):
 
 
 class Ranking(NamedTuple):
-    """Each query's best rows so far, the worst of them first, and the rows that tie with that one."""
+    """Each query's best rows so far, the k-th of them in its place, and the rows that tie with that one.
 
+    Lists of just k places are kept sorted. Longer ones collect newcomers, and are cut back to k when they are full.
+    """
+
+    k: int
     distances: np.ndarray
     rows: np.ndarray
     unlisted: np.ndarray
     unlisted_distances: np.ndarray  # where `unlisted` was counted; -1 before any tie
+    filled: np.ndarray  # of a longer list
 
 
 # A query as rounded onto the grid of the leaf that it is scanning.
@@ -109,24 +115,27 @@ LANE = np.dtype(
         ("rounded_offset", "f8"),  # Euclidean: a score plus this is the squared distance from the rounded query
         ("exact_offset", "f8"),  # and plus this, from the query itself, give or take a cross term
         ("early_offset", "f8"),  # rounded_offset over only the columns before the checkpoint
-        ("early_limit", "i8"),  # the limit for a score over those columns; above any score once it has stopped paying
+        ("early_limit", "i8"),  # the limit for a score over those columns
         ("limit", "i8"),  # no row that scores above this can be a neighbour
         ("hits", "i8"),  # how many blocks have a row within the limit
+        ("done", "i8"),  # the rows that score at most this have been measured
     ],
     align=True,
 )
 Lane = Any  # one record of that type
 
+# A row that the screen let through.
+SURVIVOR = np.dtype([("query", "u4"), ("row", "u4"), ("distance", "f8")], align=True)
+
 
 class Workspace(NamedTuple):
     stack: np.ndarray  # int64 pairs of a node and the queries that visit it
-    reaches: np.ndarray  # per query of a group
+    reaches: np.ndarray  # per query: the sum beyond which no row can be its neighbour
     extent: np.ndarray  # per column: the lowest and highest value in a group
     positions: np.ndarray  # a query's place on a leaf's grid
     lanes: np.ndarray
     query_bytes: np.ndarray  # per lane
-    scores: np.ndarray  # int32, per lane and row of a leaf
-    hit_blocks: np.ndarray  # per lane
-    survivors: np.ndarray  # uint32 row numbers
-    distances: np.ndarray  # of the survivors
+    scores: np.ndarray  # int32, per lane, hit and row of its block
+    hit_blocks: np.ndarray  # per lane and hit
+    survivors: np.ndarray
     stop: np.ndarray  # another thread sets stop[0] to end the search

@@ -17,17 +17,20 @@ from nearwood.kernels.neighbors.grid import early_groups
 from nearwood.kernels.neighbors.layout import (
     BLOCK_ROWS,
     GROUP_COLUMNS,
+    MOST_IN_REGISTERS,
     SURVIVORS_AT_ONCE,
     Index,
     Ranking,
     Rows,
     Workspace,
 )
-from nearwood.kernels.neighbors.ranking import exact_distance, offer
+from nearwood.kernels.neighbors.ranking import cut_back, exact_distance, offer
 from nearwood.kernels.neighbors.scalars import bit_count, lowest_bit, prefetch
 
 # Of blocks that stay in the first-level cache while every lane scores them.
 _TILE_BYTES = 12_000
+# In a wider table, a bound without divisions first thins out the survivors.
+_WIDEST_MEASURED_AT_ONCE = 24
 
 
 @step
@@ -39,37 +42,30 @@ def enter_lane(index: Index, leaf: int, at: int, queries: Rows, query: int, reac
         place_manhattan(index, leaf, queries.numbers[query], lane, query_bytes)
     for column in range(len(levels)):
         query_bytes[unsigned(len(query_bytes) - len(levels) + column)] = levels[column]
-    lane.query, lane.hits = query, 0
+    lane.query, lane.hits, lane.done = query, 0, -HIGHEST_SCORE
     set_limits(index, leaf, lane, reach)
 
 
 @step
 def score_leaf(index: Index, leaf: int, lanes: int, workspace: Workspace) -> None:
-    """Score the leaf's rows for each lane, and list the blocks that have one within the lane's limit.
-
-    In a wide table a lane first tries only the columns before the checkpoint, until a row gets past those.
-    """
+    """Score the leaf's rows for each lane, and list the blocks that have one within the lane's limit."""
     node, units, euclidean = index.nodes[leaf], index.estimator.category_units, index.metric.euclidean
     numeric, stride, first = index.rows.numbers.shape[1], index.blocks.shape[1], node.first_block
     groups, early = (numeric + GROUP_COLUMNS - 1) // GROUP_COLUMNS, early_groups(numeric)
     blocks, penalty = (signed(node.end - node.start) + BLOCK_ROWS - 1) // BLOCK_ROWS, mismatch_penalty(index, leaf)
-    start, tile = 0, int(_TILE_BYTES / stride) + 1
+    for at in range(lanes, (lanes + MOST_IN_REGISTERS - 1) & -MOST_IN_REGISTERS):
+        idle = workspace.lanes[unsigned(at)]
+        idle.hits, idle.limit, idle.early_limit = 0, -HIGHEST_SCORE, -HIGHEST_SCORE
+    start, tile, normed = 0, int(_TILE_BYTES / stride) + 1, unsigned(first if euclidean else 0)
     while start < blocks:
-        for at in range(unsigned(lanes)):
-            lane = workspace.lanes[at]
-            is_early = early > 0 and lane.early_limit < HIGHEST_SCORE
-            while True:
-                hits = score_blocks(
-                    (index.blocks[first], stride, index.norms[int(is_early), unsigned(first if euclidean else 0)]),
-                    (euclidean, early if is_early else groups, units, 0 if is_early else len(units), penalty),
-                    (workspace.query_bytes[at], 2 * lane.factor, lane.early_limit if is_early else lane.limit),
-                    (start, min(start + tile, blocks)),
-                    (workspace.scores[at], workspace.hit_blocks[at], lane.hits),
-                )
-                if not is_early or hits == lane.hits:
-                    break
-                is_early, lane.early_limit = False, HIGHEST_SCORE
-            lane.hits = hits
+        score_blocks(
+            (index.blocks[first], stride, index.norms[0, normed], index.norms[1, normed]),
+            (euclidean, early, groups),
+            (units, len(units), penalty),
+            (workspace.lanes, lanes, workspace.query_bytes, workspace.query_bytes.shape[1]),
+            (start, min(start + tile, blocks)),
+            (workspace.scores, workspace.hit_blocks, workspace.hit_blocks.shape[1]),
+        )
         start += tile
 
 
@@ -91,57 +87,76 @@ def _score_of_best(scores: np.ndarray, size: int, k: int) -> int:
 
 
 @step
-def _measure(
-    index: Index, count: int, queries: Rows, query: int, reach: float, ranking: Ranking, workspace: Workspace
-) -> float:
-    """Offer the first `count` survivors, and return the new reach. All are measured first, so the work overlaps."""
-    survivors, distances, repeats = workspace.survivors, workspace.distances, index.repeats
-    if queries.numbers.shape[1] > GROUP_COLUMNS:
+def _measure(index: Index, count: int, queries: Rows, ranking: Ranking, workspace: Workspace) -> None:
+    """Offer the first `count` survivors. All are measured first, so that the work overlaps."""
+    survivors, reaches, repeats = workspace.survivors, workspace.reaches, index.repeats
+    if queries.numbers.shape[1] > _WIDEST_MEASURED_AT_ONCE:
         kept = unsigned(0)
         for at in range(count):
-            survivors[kept] = survivors[at]
-            kept += unsigned(not row_bound(index, survivors[at], queries, query) > reach)
+            query, row = survivors[at].query, survivors[at].row
+            survivors[kept].query, survivors[kept].row = query, row
+            kept += unsigned(not row_bound(index, row, queries, query) > reaches[query])
         count = kept
     for at in range(count):
-        distances[at] = exact_distance(index.metric, index.rows, survivors[at], queries, query)
+        survivors[at].distance = exact_distance(
+            index.metric, index.rows, survivors[at].row, queries, survivors[at].query
+        )
     for at in range(count):
-        row = signed(survivors[at]) if distances[at] <= ranking.distances[query, 0] else -1
+        query, distance, last = unsigned(survivors[at].query), survivors[at].distance, unsigned(ranking.k - 1)
+        row = signed(survivors[at].row) if distance <= ranking.distances[query, last] else -1
         while row >= 0:
             remaining = repeats.remaining[row] if len(repeats.remaining) else 1
-            listed = offer(ranking, index.statistics, query, distances[at], row, remaining)
+            listed = offer(ranking, index.statistics, query, distance, row, remaining)
+            filled = ranking.filled[query]
+            if listed and (filled == ranking.k or filled == ranking.rows.shape[1]):
+                cut_back(ranking, index.statistics, query)
+            reaches[query] = reach_of(index.metric.euclidean, ranking.distances[query, last])
             row = repeats.following[row] if listed and remaining > 1 else -1
-    return reach_of(index.metric.euclidean, ranking.distances[query, 0])
+
+
+@step
+def _first_cut(index: Index, leaf: int, at: int, k: int, workspace: Workspace) -> int:
+    """With no bound yet, the likeliest rows go first: they set one that spares most of the others."""
+    lane, scores, size = (
+        workspace.lanes[at],
+        workspace.scores[at],
+        signed(index.nodes[leaf].end - index.nodes[leaf].start),
+    )
+    last = lane.hits - 1
+    for padding in range(size - workspace.hit_blocks[at, unsigned(last)] * BLOCK_ROWS, BLOCK_ROWS):
+        scores[unsigned(last * BLOCK_ROWS + padding)] = HIGHEST_SCORE + 1
+    return _score_of_best(scores, size, k) if lane.limit == HIGHEST_SCORE and size > k else HIGHEST_SCORE
 
 
 @step
 def measure_survivors(
-    index: Index, leaf: int, at: int, queries: Rows, reach: float, ranking: Ranking, workspace: Workspace
-) -> float:
-    """Offer the rows that scored within the limit of lane `at`, and return its query's new reach."""
-    start, size = signed(index.nodes[leaf].start), signed(index.nodes[leaf].end - index.nodes[leaf].start)
-    lane, scores, k = workspace.lanes[at], workspace.scores[at], ranking.rows.shape[1]
-    for padding in range(BLOCK_ROWS):
-        scores[unsigned(size + padding)] = HIGHEST_SCORE + 1
-    # With no bound yet, the likeliest rows go first: they set one that spares most of the others.
-    done, cut = -HIGHEST_SCORE, lane.limit
-    if cut == HIGHEST_SCORE and size > k:
-        cut = _score_of_best(scores, size, k)
-    hit, count = 0, unsigned(0)
-    while done < cut:
-        block = workspace.hit_blocks[at, unsigned(hit)]
-        within = scores_between(scores, block, done, cut)
-        while within:
-            row = unsigned(index.order[unsigned(start + block * BLOCK_ROWS + lowest_bit(within))])
-            prefetch(index.rows.numbers[row])
-            prefetch(index.statistics.slots[row:])
-            workspace.survivors[count] = row
-            within, count = within & (within - 1), count + unsigned(1)
-        hit += 1
-        if count and (hit == lane.hits or count >= SURVIVORS_AT_ONCE):
-            reach, count = _measure(index, count, queries, lane.query, reach, ranking, workspace), unsigned(0)
-            if hit < lane.hits or cut < lane.limit:
-                set_limits(index, leaf, lane, reach)
-                cut = min(cut, lane.limit)
-        if hit == lane.hits:
-            done, cut, hit = cut, lane.limit, 0
-    return reach
+    index: Index, leaf: int, lanes: int, queries: Rows, ranking: Ranking, workspace: Workspace
+) -> None:
+    """Offer the rows that scored within their lanes' limits. Several lanes' rows are fetched together."""
+    start, count, at, hit, cut, is_unfinished = signed(index.nodes[leaf].start), unsigned(0), unsigned(0), 0, 0, False
+    while at < unsigned(lanes):
+        lane = workspace.lanes[at]
+        if hit or (lane.hits and lane.done > -HIGHEST_SCORE):
+            set_limits(index, leaf, lane, workspace.reaches[lane.query])
+            cut = cut if hit else HIGHEST_SCORE
+        elif lane.hits:
+            cut = _first_cut(index, leaf, at, ranking.k, workspace)
+        scores, hits, done, limit = workspace.scores[at], lane.hits, lane.done, max(min(cut, lane.limit), lane.done)
+        while hit < hits and count < SURVIVORS_AT_ONCE:
+            within = scores_between(scores, hit, done, limit)
+            while within:
+                place = start + workspace.hit_blocks[at, unsigned(hit)] * BLOCK_ROWS + lowest_bit(within)
+                row = unsigned(index.order[unsigned(place)])
+                prefetch(index.rows.numbers[row])
+                prefetch(index.statistics.slots[row : row + unsigned(1)])
+                workspace.survivors[count].query, workspace.survivors[count].row = lane.query, row
+                within, count = within & (within - 1), count + unsigned(1)
+            hit += 1
+        if hit == hits:
+            lane.hits, lane.done = hits * (cut < lane.limit), cut
+            at, hit, is_unfinished = at + unsigned(1), 0, is_unfinished or lane.hits > 0
+        if count >= SURVIVORS_AT_ONCE or at == unsigned(lanes):
+            _measure(index, count, queries, ranking, workspace)
+            count = unsigned(0)
+        if at == unsigned(lanes) and is_unfinished:
+            at, is_unfinished = unsigned(0), False

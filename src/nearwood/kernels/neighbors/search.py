@@ -7,10 +7,9 @@ import numpy as np
 
 from nearwood.kernels.jit import kernel, signed, step, unsigned
 from nearwood.kernels.neighbors.bounds import box_bound, column_bound
-from nearwood.kernels.neighbors.layout import LOW, NO_ROW, Index, Ranking, Rows, Workspace
+from nearwood.kernels.neighbors.layout import LOW, MOST_QUERIES_TOGETHER, Index, Ranking, Rows, Workspace
 from nearwood.kernels.neighbors.leaf import enter_lane, measure_survivors, score_leaf
 from nearwood.kernels.neighbors.partition import cell
-from nearwood.kernels.neighbors.ranking import finish
 from nearwood.kernels.neighbors.scalars import larger, lowest_bit, smaller
 
 
@@ -18,8 +17,8 @@ from nearwood.kernels.neighbors.scalars import larger, lowest_bit, smaller
 def _start_for(index: Index, queries: Rows, homes: np.ndarray, first: int, count: int, workspace: Workspace) -> int:
     """Where a group's walk begins: as far above its homes as any of its queries can reach."""
     nodes, reach, node = index.nodes, 0.0, unsigned(0)
-    for member in range(count):
-        reach = larger(workspace.reaches[member], reach)
+    for query in range(unsigned(first), unsigned(first + count)):
+        reach = larger(workspace.reaches[query], reach)
     extent = workspace.extent
     for column in range(len(extent)):
         low, high = np.inf, -np.inf
@@ -40,13 +39,10 @@ def _start_for(index: Index, queries: Rows, homes: np.ndarray, first: int, count
 def search(index: Index, queries: Rows, homes: np.ndarray, ranking: Ranking, workspace: Workspace) -> None:
     """Fill `ranking`. Each query first scans its home leaf, for a bound to prune with."""
     nodes, stack, reaches = index.nodes, workspace.stack, workspace.reaches
-    for first in range(0, len(homes), len(reaches)):
-        count, pending, everyone = min(len(reaches), len(homes) - first), 0, 0
+    for first in range(0, len(homes), MOST_QUERIES_TOGETHER):
+        count, pending, everyone = min(MOST_QUERIES_TOGETHER, len(homes) - first), 0, 0
         for member in range(count):
             query = unsigned(first + member)
-            reaches[member], ranking.unlisted_distances[query] = np.inf, -1.0
-            for at in range(ranking.rows.shape[1]):
-                ranking.distances[query, at], ranking.rows[query, at] = np.inf, NO_ROW
             if not (pending and stack[pending - 1, 0] == homes[query]):
                 stack[pending, 0], stack[pending, 1] = homes[query], 0
                 pending += 1
@@ -64,7 +60,8 @@ def search(index: Index, queries: Rows, homes: np.ndarray, ranking: Ranking, wor
             while visitors:
                 member = lowest_bit(visitors)
                 visitors &= visitors - 1
-                query, reach = unsigned(first + member), reaches[member]
+                query = unsigned(first + member)
+                reach = reaches[query]
                 if nodes[node].start <= nodes[unsigned(homes[query])].start < nodes[node].end:
                     is_wanted = right != 0 or at_home
                 else:
@@ -83,17 +80,10 @@ def search(index: Index, queries: Rows, homes: np.ndarray, ranking: Ranking, wor
                     lanes += 1
                 if lanes == len(workspace.lanes) or (lanes and not visitors):
                     score_leaf(index, node, lanes, workspace)
-                    for at in range(unsigned(lanes)):
-                        if workspace.lanes[at].hits:
-                            place = workspace.lanes[at].query - unsigned(first)
-                            reaches[place] = measure_survivors(
-                                index, node, at, queries, reaches[place], ranking, workspace
-                            )
+                    measure_survivors(index, node, lanes, queries, ranking, workspace)
                     lanes = 0
             near, far = ((left, to_left), (right, to_right)) if leaning >= 0 else ((right, to_right), (left, to_left))
             stack[unsigned(pending), 0], stack[unsigned(pending), 1] = far
             pending += far[1] != 0
             stack[unsigned(pending), 0], stack[unsigned(pending), 1] = near
             pending += near[1] != 0
-        for member in range(count):
-            finish(ranking, unsigned(first + member))

@@ -24,6 +24,11 @@ def form_for(triple: str, features: str) -> str:
     return "avx2" if "+avx2" in present else "generic"
 
 
+def lanes_in_registers(form: str, euclidean: bool) -> int:
+    """How many queries' sums over a block fit in this form's registers."""
+    return 4 if form.startswith("avx512") else 2 if euclidean and form != "generic" else 1
+
+
 def absolute_differences(builder: ir.IRBuilder, form: str, a: Value, b: Value) -> Value:
     """16 int64s: the sum of |a - b| over each run of 8 unsigned bytes."""
 
@@ -54,7 +59,8 @@ def absolute_differences(builder: ir.IRBuilder, form: str, a: Value, b: Value) -
 def add_products(builder: ir.IRBuilder, form: str, totals: Value, *pairs: Value) -> Value:
     """32 int32 `totals` plus a * b + c * d, summed over each run of 4 bytes.
 
-    `pairs` is a, b, c, d. With a and c in 0..127 and b and d in -64..64, four products fit in an int16.
+    `pairs` is a, b, c, d. With a and c in 0..127 and b and d in -64..64, four products fit in an int16. VNNI
+    has no such limit.
     """
 
     def madd(bytes_name: str, words_name: str) -> Callable[..., Value]:
