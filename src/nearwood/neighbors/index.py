@@ -188,9 +188,10 @@ def _workspace(index: Index, queries: int, stop: np.ndarray) -> Workspace:
         extent=np.empty((numeric + categorical, 2)),
         positions=np.empty(numeric),
         lanes=np.zeros(layout.LANES, layout.LANE),
-        query_bytes=np.zeros((layout.LANES, padded_width(numeric) + categorical), np.uint8),
+        query_bytes=np.zeros((layout.LANES, padded_width(numeric) + 4 * categorical), np.uint8),
         scores=np.empty((layout.LANES, LARGEST_LEAF), np.int32),
         hit_blocks=np.empty((layout.LANES, LARGEST_LEAF // layout.BLOCK_ROWS), np.int32),
         survivors=np.empty(layout.SURVIVORS_AT_ONCE + layout.BLOCK_ROWS, layout.SURVIVOR),
+        least_scores=np.empty(LARGEST_LEAF, np.int32),
         stop=stop,
     )

@@ -12,6 +12,7 @@ LARGEST_LEAF = 4096
 _UNSORTED_LEAF = 1024
 _SHELL_RATIO = 4.0
 _MOST_SHELLS = 6
+_NO_SPLITS = Splits(*np.empty((5, 0), np.int64))
 
 
 def scattered(rows: int, count: int) -> np.ndarray:
@@ -22,6 +23,8 @@ def scattered(rows: int, count: int) -> np.ndarray:
 def split_by_value(rows: Rows, weights: np.ndarray, order: np.ndarray, threads: int) -> Splits:
     """Rearrange `order` into leaves of nearby rows. `weights` say what a difference in each column is worth."""
     leaf_size = _leaf_size(rows, weights, len(order))
+    if len(order) <= leaf_size:
+        return _NO_SPLITS
     least = leaf_size // 6
     slots = len(order) // least + 1
     starts, middles, ends, columns = np.zeros((4, slots), np.int64)
@@ -50,6 +53,8 @@ def split_by_value(rows: Rows, weights: np.ndarray, order: np.ndarray, threads: 
 
 def split_evenly(rows: int) -> Splits:
     """Leaves of consecutive rows, under a balanced tree."""
+    if rows <= _UNSORTED_LEAF:
+        return _NO_SPLITS
     numbers = np.arange(1, -(-rows // _UNSORTED_LEAF))
     middles, halves = numbers * _UNSORTED_LEAF, (numbers & -numbers) * _UNSORTED_LEAF  # the lowest bit is the level
     ends = np.minimum(middles + halves, rows)
@@ -60,9 +65,9 @@ def _leaf_size(rows: Rows, weights: np.ndarray, indexed: int) -> int:
     """The more columns matter, the less boxes prune, and the more a leaf must hold to repay its visit."""
     (count, numeric), width = rows.numbers.shape, len(weights)
     if width <= 4:
-        return 192
+        return 128 * max(2, width)
     if numeric <= 8 and width <= 12:
-        return 256
+        return 768
     if numeric >= 32:
         return LARGEST_LEAF
     if count > 2048:
@@ -70,8 +75,8 @@ def _leaf_size(rows: Rows, weights: np.ndarray, indexed: int) -> int:
         with np.errstate(all="ignore"):
             spreads = np.append(sample[48] - sample[16], np.ones(width - numeric)) * weights
             if spreads.sum() < 4 * spreads.max():  # a few columns make most of the distance
-                return 384
-    return min(max(indexed // 16, 512), 2048)
+                return 512
+    return min(max(indexed // 16, 2048), LARGEST_LEAF)
 
 
 def _sort_into_shells(

@@ -63,6 +63,8 @@ def _container_cores(root: Path = Path("/sys/fs/cgroup")) -> int | None:
 
 def spans(length: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size` that cover `length`."""
+    if 0 < length <= size:
+        return [slice(0, length)]
     size = max(1, size)
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 

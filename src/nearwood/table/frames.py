@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ def as_table(
         # An array is taken as it is meant, and most dataframes of numbers show at a glance that they can be.
         first_rows = zip(source.names, source.matrix.T, strict=True) if source.named else ()
         if not any(may_count_rows(name, values) for name, values in first_rows):
-            return matrix_table(source, Schema(tuple(map(Column, source.names)), source.named), threads)
+            return matrix_table(source, _schema_of_numbers(source.names, source.named), threads)
     schema = plan_for(
         profile_of(source, None, options), options, keep_all or isinstance(data, Table) or not len(source)
     ).schema
@@ -63,6 +64,12 @@ def as_table(
         columns = tuple(new if new.is_categorical else written.get(new.name, new) for new in schema.columns)
         schema = replace(data.schema, columns=columns, inputs=data.schema.names if ignored else data.schema.inputs)
     return training_table(source, schema, threads)
+
+
+@lru_cache(8)
+def _schema_of_numbers(names: tuple[str, ...], named: bool) -> Schema:
+    """A loop over folds or settings meets the same columns again and again."""
+    return Schema(tuple(map(Column, names)), named)
 
 
 def as_queries(data: Any, schema: Schema, model_name: str = "the model", rows: slice = _ALL) -> Table:

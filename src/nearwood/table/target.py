@@ -126,7 +126,9 @@ class Target(ABC):
     def mapped(self, change: Callable[..., np.ndarray], *others: "Target") -> Self:
         """With `change` applied to each per-row array, and to its like in the `others`. Values keep their meaning."""
         weights = None if self.weights is None else change(self.weights, *(other.weights for other in others))
-        return replace(self, values=change(self.values, *(other.values for other in others)), weights=weights)
+        changed = object.__new__(type(self))  # `replace` would take longer than most changes
+        vars(changed).update(vars(self), values=change(self.values, *(each.values for each in others)), weights=weights)
+        return changed
 
     def weighted(self, weights: np.ndarray) -> Self:
         """Rows that weigh 0 must be left out before a model sees them."""

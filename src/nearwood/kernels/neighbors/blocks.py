@@ -83,8 +83,8 @@ class _Emitter:
     def load(self, data: Value, kind: ir.Type, index: Value, stride: int = 1, extra: int = 0) -> Value:
         return self.builder.load(self.address(data, kind, index, stride, extra), align=1, typ=kind)
 
-    def repeated(self, word: Value) -> Value:
-        return self.builder.bitcast(broadcast(self.builder, word, SPAN * 8 // word.type.width), _BYTES)
+    def repeated(self, word: Value, kind: ir.VectorType = _BYTES) -> Value:
+        return self.builder.bitcast(broadcast(self.builder, word, kind.count * 8 // word.type.width), kind)
 
     def for_each_row(self, value: Value) -> Value:
         return broadcast(self.builder, self.builder.trunc(value, I32), BLOCK_ROWS)
@@ -120,16 +120,19 @@ class _Emitter:
         """To each query's scores, the penalty for the categories, from column `first` on, in which a row differs."""
         builder, (units, columns, penalty), run = self.builder, costs, I64(_CATEGORIES_PER_BYTE)
         with _rolled_loop(builder, I64(0), builder.udiv(builder.add(columns, I64(run.constant - 1)), run)) as turn:
-            counts, start = [self.zeros(_ROW_BYTES) for _ in queries], builder.mul(turn, run)
+            # Units are counted for all and for matches, since a masked addition takes one instruction.
+            (whole, *matched), start = [self.zeros(_ROW_BYTES) for _ in range(1 + len(queries))], builder.mul(turn, run)
             with _rolled_loop(builder, start, _least(builder, builder.add(start, run), columns)) as column:
                 rows = self.load(data, _ROW_BYTES, builder.add(first, column), BLOCK_ROWS)
-                weight = builder.bitcast(broadcast(builder, self.load(units, I32, column), BLOCK_ROWS // 4), _ROW_BYTES)
-                for query, count in zip(queries, counts, strict=True):
-                    wanted = broadcast(builder, self.load(query, I8, builder.add(first, column)), BLOCK_ROWS)
-                    differs = builder.sext(builder.icmp_unsigned("!=", rows, wanted), _ROW_BYTES)
-                    self.add_to(count, builder.and_(differs, weight))
-            for total, count in zip(scores, counts, strict=True):
-                self.add_to(total, builder.mul(builder.zext(builder.load(count), _SCORES), self.for_each_row(penalty)))
+                weight = self.repeated(self.load(units, I32, column), _ROW_BYTES)
+                self.add_to(whole, weight)
+                for query, count in zip(queries, matched, strict=True):
+                    wanted = self.repeated(self.load(builder.gep(query, [first]), I32, column, 4), _ROW_BYTES)
+                    before, agree = builder.load(count), builder.icmp_unsigned("==", rows, wanted)
+                    builder.store(builder.select(agree, builder.add(before, weight), before), count)
+            for total, count in zip(scores, matched, strict=True):
+                differing = builder.zext(builder.sub(builder.load(whole), builder.load(count)), _SCORES)
+                self.add_to(total, builder.mul(differing, self.for_each_row(penalty)))
 
     def within(self, scores: Value, limit: Value) -> Value:
         """Lanes of which some are true if any row is within the limit. One register is quicker to test than all."""
@@ -229,6 +232,19 @@ def score_blocks(_: Any, leaf: Any, shape: Any, costs: Any, queries: Any, span: 
                     _scan(emit, is_euclidean)
 
     return types.void(leaf, shape, costs, queries, span, results), generate
+
+
+@instruction
+def keep_least(_: Any, least: Any, place: Any, scores: Any, block: Any) -> Any:
+    """Lower each of one block's scores in `least` to its like in a block of `scores`."""
+
+    def generate(*arguments: Any) -> None:
+        emit = _Emitter(*arguments)
+        least, place, scores, block = emit.arguments
+        pair = emit.load(least, _SCORES, place, BLOCK_ROWS), emit.load(scores, _SCORES, block, BLOCK_ROWS)
+        emit.builder.store(_least(emit.builder, *pair), emit.address(least, _SCORES, place, BLOCK_ROWS), align=1)
+
+    return types.void(least, place, scores, block), generate
 
 
 @instruction

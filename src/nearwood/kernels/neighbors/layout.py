@@ -9,9 +9,9 @@ GROUP_COLUMNS = 8  # numeric columns are padded to a multiple of this
 GROUP_BYTES = BLOCK_ROWS * GROUP_COLUMNS
 HEAVIEST_CATEGORY = 8  # the screen rounds each mismatch down to a whole number of units, at most this many
 MOST_QUERIES_TOGETHER = 64  # one bit each
-LANES = 16  # queries that score a block while it is in the first-level cache
+LANES = 32  # queries that score a block while it is in the first-level cache
 MOST_IN_REGISTERS = 4  # of those, at once
-SURVIVORS_AT_ONCE = 16  # measured before the limit is tightened
+SURVIVORS_AT_ONCE = 32  # measured before the limit is tightened
 DEEPEST = 2048  # no side of a split is under 1/32 of its node, so 2**31 rows stay within this depth
 NO_ROW = np.iinfo(np.int64).max
 
@@ -124,7 +124,7 @@ LANE = np.dtype(
 )
 Lane = Any  # one record of that type
 
-# A row that the screen let through.
+# A row that the screen let through: first its place in `Index.order`, and then its number.
 SURVIVOR = np.dtype([("query", "u4"), ("row", "u4"), ("distance", "f8")], align=True)
 
 
@@ -134,8 +134,9 @@ class Workspace(NamedTuple):
     extent: np.ndarray  # per column: the lowest and highest value in a group
     positions: np.ndarray  # a query's place on a leaf's grid
     lanes: np.ndarray
-    query_bytes: np.ndarray  # per lane
+    query_bytes: np.ndarray  # per lane: one for each number, and then each category four times
     scores: np.ndarray  # int32, per lane, hit and row of its block
     hit_blocks: np.ndarray  # per lane and hit
     survivors: np.ndarray
+    least_scores: np.ndarray
     stop: np.ndarray  # another thread sets stop[0] to end the search

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearwood.kernels.jit import signed, step, unsigned
-from nearwood.kernels.neighbors.blocks import score_blocks, scores_between
+from nearwood.kernels.neighbors.blocks import keep_least, score_blocks, scores_between
 from nearwood.kernels.neighbors.bounds import (
     HIGHEST_SCORE,
     mismatch_penalty,
@@ -40,8 +40,8 @@ def enter_lane(index: Index, leaf: int, at: int, queries: Rows, query: int, reac
         place_euclidean(index, leaf, queries.numbers[query], lane, query_bytes, workspace.positions)
     else:
         place_manhattan(index, leaf, queries.numbers[query], lane, query_bytes)
-    for column in range(len(levels)):
-        query_bytes[unsigned(len(query_bytes) - len(levels) + column)] = levels[column]
+    for place in range(4 * len(levels)):
+        query_bytes[unsigned(len(query_bytes) - 4 * len(levels) + place)] = levels[place >> 2]
     lane.query, lane.hits, lane.done = query, 0, -HIGHEST_SCORE
     set_limits(index, leaf, lane, reach)
 
@@ -70,17 +70,22 @@ def score_leaf(index: Index, leaf: int, lanes: int, workspace: Workspace) -> Non
 
 
 @step
-def _score_of_best(scores: np.ndarray, size: int, k: int) -> int:
-    """A score that a little over k of the rows are within."""
-    low = high = scores[0]
-    for at in range(size):
-        low, high = min(low, scores[at]), max(high, scores[at])
-    below, above = signed(low) - 1, signed(high)
+def _score_of_best(scores: np.ndarray, blocks: int, k: int, least: np.ndarray) -> int:
+    """A score that a little over k of the rows are within. Only the least score of each of a few sets is looked at."""
+    places, place = min(blocks, 3 * k // BLOCK_ROWS + 1), 0
+    for at in range(unsigned(places * BLOCK_ROWS)):
+        least[at] = scores[at]
+    for block in range(places, blocks):
+        keep_least(least, place, scores, block)
+        place = place + 1 if place + 1 < places else 0
+    below, above = HIGHEST_SCORE, -HIGHEST_SCORE
+    for at in range(unsigned(places * BLOCK_ROWS)):
+        below, above = min(below, least[at] - 1), max(above, least[at] if least[at] <= HIGHEST_SCORE else above)
     while above - below > 1:
-        middle, count = below + (above - below + 3) // 4, 0
-        for block in range((size + BLOCK_ROWS - 1) // BLOCK_ROWS):
-            count += bit_count(scores_between(scores, block, -HIGHEST_SCORE, middle))
-        if k <= count <= k + k // 4 + 1:
+        middle, count = (below + above) >> 1, 0
+        for block in range(places):
+            count += bit_count(scores_between(least, block, -HIGHEST_SCORE, middle))
+        if k <= count <= k + k // 8:
             return middle
         below, above = (middle, above) if count < k else (below, middle)
     return above
@@ -90,6 +95,10 @@ def _score_of_best(scores: np.ndarray, size: int, k: int) -> int:
 def _measure(index: Index, count: int, queries: Rows, ranking: Ranking, workspace: Workspace) -> None:
     """Offer the first `count` survivors. All are measured first, so that the work overlaps."""
     survivors, reaches, repeats = workspace.survivors, workspace.reaches, index.repeats
+    for at in range(count):
+        survivors[at].row = row = index.order[survivors[at].row]
+        prefetch(index.rows.numbers[row])
+        prefetch(index.rows.codes[row])
     if queries.numbers.shape[1] > _WIDEST_MEASURED_AT_ONCE:
         kept = unsigned(0)
         for at in range(count):
@@ -103,15 +112,15 @@ def _measure(index: Index, count: int, queries: Rows, ranking: Ranking, workspac
         )
     for at in range(count):
         query, distance, last = unsigned(survivors[at].query), survivors[at].distance, unsigned(ranking.k - 1)
-        row = signed(survivors[at].row) if distance <= ranking.distances[query, last] else -1
-        while row >= 0:
-            remaining = repeats.remaining[row] if len(repeats.remaining) else 1
-            listed = offer(ranking, index.statistics, query, distance, row, remaining)
+        link = signed(survivors[at].row) if distance <= ranking.distances[query, last] else -1
+        while link >= 0:
+            remaining = repeats.remaining[link] if len(repeats.remaining) else 1
+            listed = offer(ranking, index.statistics, query, distance, link, remaining)
             filled = ranking.filled[query]
             if listed and (filled == ranking.k or filled == ranking.rows.shape[1]):
                 cut_back(ranking, index.statistics, query)
             reaches[query] = reach_of(index.metric.euclidean, ranking.distances[query, last])
-            row = repeats.following[row] if listed and remaining > 1 else -1
+            link = repeats.following[link] if listed and remaining > 1 else -1
 
 
 @step
@@ -125,7 +134,11 @@ def _first_cut(index: Index, leaf: int, at: int, k: int, workspace: Workspace) -
     last = lane.hits - 1
     for padding in range(size - workspace.hit_blocks[at, unsigned(last)] * BLOCK_ROWS, BLOCK_ROWS):
         scores[unsigned(last * BLOCK_ROWS + padding)] = HIGHEST_SCORE + 1
-    return _score_of_best(scores, size, k) if lane.limit == HIGHEST_SCORE and size > k else HIGHEST_SCORE
+    return (
+        _score_of_best(scores, lane.hits, k, workspace.least_scores)
+        if lane.limit == HIGHEST_SCORE and size > k
+        else HIGHEST_SCORE
+    )
 
 
 @step
@@ -142,15 +155,14 @@ def measure_survivors(
         elif lane.hits:
             cut = _first_cut(index, leaf, at, ranking.k, workspace)
         scores, hits, done, limit = workspace.scores[at], lane.hits, lane.done, max(min(cut, lane.limit), lane.done)
+        survivors, blocks, query = workspace.survivors, workspace.hit_blocks[at], lane.query
         while hit < hits and count < SURVIVORS_AT_ONCE:
-            within = scores_between(scores, hit, done, limit)
-            while within:
-                place = start + workspace.hit_blocks[at, unsigned(hit)] * BLOCK_ROWS + lowest_bit(within)
-                row = unsigned(index.order[unsigned(place)])
-                prefetch(index.rows.numbers[row])
-                prefetch(index.statistics.slots[row : row + unsigned(1)])
-                workspace.survivors[count].query, workspace.survivors[count].row = lane.query, row
-                within, count = within & (within - 1), count + unsigned(1)
+            within, first = scores_between(scores, hit, done, limit), start + blocks[unsigned(hit)] * BLOCK_ROWS
+            while True:  # a block's first place is written even if it has none, which spares guessing a branch
+                survivors[count].query, survivors[count].row = query, first + lowest_bit(within)
+                count, within = count + unsigned(within != 0), within & (within - 1)
+                if not within:
+                    break
             hit += 1
         if hit == hits:
             lane.hits, lane.done = hits * (cut < lane.limit), cut

@@ -14,20 +14,19 @@ _SAMPLE = 7
 @step
 def exact_distance(metric: Metric, rows: Rows, row: int, queries: Rows, query: int) -> float:
     """Operation for operation the same as `Distance.between`."""
-    total, values, wanted = 0.0, rows.numbers[row], queries.numbers[query]
-    column = unsigned(0)
-    while column + unsigned(4) <= unsigned(len(values)):
-        total, column = (
-            add_four_terms(total, metric.euclidean, values, wanted, metric.scales, column),
-            column + unsigned(4),
-        )
-    while column < unsigned(len(values)):
-        term = (values[column] - wanted[column]) / metric.scales[column]
-        total += term * term if metric.euclidean else abs(term)
-        column += unsigned(1)
-    for column in range(len(metric.mismatch_costs)):
-        total += (rows.codes[row, column] != queries.codes[query, column]) * metric.mismatch_costs[column]
-    return math.sqrt(total) if metric.euclidean else total
+    euclidean, scales, costs, four = metric.euclidean, metric.scales, metric.mismatch_costs, unsigned(4)
+    total, values, wanted, column = 0.0, rows.numbers[row], queries.numbers[query], unsigned(0)
+    while column + four <= unsigned(len(scales)):
+        total, column = add_four_terms(total, euclidean, values, wanted, scales, column), column + four
+    while column < unsigned(len(scales)):
+        term = (values[column] - wanted[column]) / scales[column]
+        total, column = total + (term * term if euclidean else abs(term)), column + unsigned(1)
+    codes, levels, column = rows.codes[row], queries.codes[query], unsigned(0)
+    while column + four <= unsigned(len(costs)):
+        total, column = add_four_terms(total, euclidean, codes, levels, costs, column), column + four
+    while column < unsigned(len(costs)):
+        total, column = total + (codes[column] != levels[column]) * costs[column], column + unsigned(1)
+    return math.sqrt(total) if euclidean else total
 
 
 @step

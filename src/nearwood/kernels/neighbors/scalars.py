@@ -45,7 +45,10 @@ def ranks_after(_: Any, distance: Any, row: Any, other_distance: Any, other_row:
 
 @instruction
 def add_four_terms(_: Any, total: Any, euclidean: Any, values: Any, wanted: Any, scales: Any, column: Any) -> Any:
-    """The terms from this column on are computed together, since division is slow, and then added in order."""
+    """The terms from this column on are computed together, and then added in order.
+
+    For categories, `values` and `wanted` are codes, and `scales` are what a mismatch costs.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         (total, euclidean, *arrays, column), four = arguments, ir.VectorType(ir.DoubleType(), 4)
@@ -54,11 +57,14 @@ def add_four_terms(_: Any, total: Any, euclidean: Any, values: Any, wanted: Any,
             own = ir.VectorType(context.get_data_type(kind.dtype), 4)
             start = builder.gep(context.make_array(kind)(context, builder, array).data, [column])
             loaded = builder.load(builder.bitcast(start, own.as_pointer()), align=1, typ=own)
-            return loaded if own == four else builder.fpext(loaded, four)
+            return builder.fpext(loaded, four) if kind.dtype == types.float32 else loaded
 
         values, wanted, scales = map(load, signature.args[2:5], arrays)
-        gaps = builder.fdiv(builder.fsub(values, wanted), scales)
-        terms = builder.select(euclidean, builder.fmul(gaps, gaps), call(builder, "llvm.fabs.v4f64", four, gaps))
+        if values.type == four:
+            gaps = builder.fdiv(builder.fsub(values, wanted), scales)
+            terms = builder.select(euclidean, builder.fmul(gaps, gaps), call(builder, "llvm.fabs.v4f64", four, gaps))
+        else:
+            terms = builder.select(builder.icmp_signed("!=", values, wanted), scales, ir.Constant(four, [0.0] * 4))
         for at in range(4):
             total = builder.fadd(total, builder.extract_element(terms, I32(at)))
         return total
