@@ -25,6 +25,7 @@ from nearwood.tree.nodes import Tree
 from nearwood.tree.settings import TreeSettings
 
 _CELLS_WORTH_THREADS = 1 << 16
+_CELLS_WORTH_PACKING = 256
 _WEIGHT_BITS = 52
 _MANY_LEVELS = arrays.MOST_LEVELS_TRIED_EXHAUSTIVELY
 # The best division of m levels that say nothing has a chi-square near 2m / pi, and loses as much again on new rows.
@@ -52,13 +53,12 @@ class _Grower:
         self.packing = _packing(rows, self.classes)
         self.classes += self.values is not None  # the sum of a node's amounts follows its weight
         self.rules, self.weight_unit = _rules(rows, weights, settings)
-        # Uneven weights make chance gains larger. The sums are of sorted weights, so that row order changes no bit.
-        ordered = np.ones(1) if weights is None or not table.schema.categorical else np.sort(weights) / weights.max()
-        self.unevenness = np.mean(ordered**2) / np.mean(ordered) ** 2
+        self.unevenness = 1.0 if weights is None or not table.schema.categorical else _unevenness(weights)
         self.settings, columns = settings, table.schema.columns
         # An ordered category is split as the numbers of its ranks would be.
         self.is_ordered = np.array([bool(column.ranks) and not self.rules.equality for column in columns])
-        self.is_categorical = np.array([column.is_categorical for column in columns]) & ~self.is_ordered
+        self.is_numeric = np.array([not column.is_categorical for column in columns])
+        self.is_categorical = ~(self.is_numeric | self.is_ordered)
         self.has_many_levels = self.is_categorical & [len(column.levels) > _MANY_LEVELS for column in columns]
         self.is_priced = settings.max_leaf_nodes is not None or self.has_many_levels.any()
         self.most_levels = min(rows, 1 + max(len(column.levels) for column in table.schema.columns))
@@ -81,22 +81,30 @@ class _Grower:
         self.depth, self.open_rows = 0, rows if np.count_nonzero(totals) > 1 else 0
         self.moments: list[np.ndarray] = []
         self.stored: list[ClassTotals] = []
+        self.recent: list[np.ndarray] = []  # the totals of the depths that are not stored yet
         self.gains = np.empty(0)
         self.nodes = np.zeros(0 if self.values is None else rows, np.int64)
         self._take_stock()
 
     def _outline(self) -> Outline:
         table, packing = self.table, self.packing
-        numeric = np.flatnonzero(~self.is_categorical & ~self.is_ordered)
+        (numeric,) = self.is_numeric.nonzero()
         ranked = self.entries[numeric[:, None], quantile_places(len(table))] & ((1 << packing.label_shift) - 1)
         filled = [self.entries[at].searchsorted(packing.gap_rank << packing.rank_shift) for at in numeric]
-        return Outline.of_ranked(table, np.take_along_axis(table.numbers.T, ranked, 1), filled)
+        return Outline.of_ranked(table, table.numbers[ranked, np.arange(len(ranked))[:, None]], filled)
 
     def _take_stock(self) -> None:
         """Of the new frontier."""
         if self.values is not None:
             self._measure(self.values)
-        self.stored.append(ClassTotals.of(self.totals[:, : self.target.slot_count], self.frontier[0]))
+        self.recent.append(self.totals)
+        if self.is_priced or self.totals.size > _CELLS_WORTH_PACKING:
+            self._pack_totals()
+
+    def _pack_totals(self) -> None:
+        dense = np.concatenate(self.recent) if len(self.recent) > 1 else self.recent[0]
+        self.stored.append(ClassTotals.of(dense[:, : self.target.slot_count], self.frontier[1] - len(dense)))
+        self.recent = []
 
     def _prices(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each node of the frontier, in its weight times its impurity: what a score of 0 gains, what a unit of
@@ -135,11 +143,12 @@ class _Grower:
 
     def _sort(self, at: int, labels: np.ndarray) -> None:
         values, entries = self._values(at), self.entries[at]
-        make_sort_keys(self.packing, values, entries)
+        make_sort_keys(self.packing, values, labels, entries)
         entries.sort()
-        if not pack_entries(self.packing, values, labels, entries):
-            entries[:] = np.argsort(values)
-            pack_entries(self.packing, values, labels, entries)
+        if not pack_entries(self.packing, values, entries):
+            order = np.argsort(values)
+            entries[:] = labels[order].astype(np.int64) << self.packing.label_shift | order
+            pack_entries(self.packing, values, entries)
 
     def _values(self, at: int) -> np.ndarray:
         """A column's numbers, codes or ranks, with NaN for a gap."""
@@ -174,7 +183,7 @@ class _Grower:
                 new[:end] = old[:end]
             self.growth = larger
         level_rows = np.empty(min(self.open_rows, (end - first) * self.most_levels), np.int64)
-        self.totals = np.zeros((2 * np.count_nonzero(best["column"] >= 0), self.classes), np.int64)
+        totals = np.zeros((2 * (end - first), self.classes), np.int64)
         count, listed, self.open_rows = make_children(
             self.rules,
             self.packing,
@@ -183,11 +192,13 @@ class _Grower:
             self.growth,
             first,
             best,
-            self.totals,
+            totals,
             self.goes_left,
             level_rows,
         )
-        self.level_rows.append(level_rows[:listed].copy())
+        if listed:
+            self.level_rows.append(level_rows[:listed].copy())
+        self.totals = totals[: count - end]
         self.parents, self.frontier, self.depth = self.frontier, (end, count), self.depth + 1
         self._take_stock()
         if budget is not None:
@@ -219,6 +230,8 @@ class _Grower:
 
     def tree(self) -> Tree:
         del self.entries, self.tasks
+        if self.recent:
+            self._pack_totals()
         growth = Growth(*(array[: self.frontier[1]] for array in self.growth))
         sizes, totals, budget = (
             growth.ends - growth.starts,
@@ -239,9 +252,19 @@ class _Grower:
     def _branches(self, growth: Growth) -> Branches:
         schema, thresholds = self.table.schema, np.zeros(len(growth.lefts))
         places = np.array([schema.places[name] for name in schema.names])[growth.columns]
-        numeric = np.flatnonzero((growth.lefts > 0) & ~(self.is_categorical | self.is_ordered)[growth.columns])
+        (numeric,) = ((growth.lefts > 0) & self.is_numeric[growth.columns]).nonzero()
         thresholds[numeric] = _midpoints(*self.table.numbers[growth.edge_rows[numeric].T, places[numeric]])
-        owners = [np.repeat(np.arange(len(places)), growth.level_counts)]
+        listed = (
+            self._listed_levels(growth, places)
+            if schema.categorical
+            else (growth.level_counts.copy(), np.empty(0, np.int32))
+        )
+        lefts, columns = growth.lefts.astype(np.int32), growth.columns.astype(np.int32)
+        return Branches(lefts, columns, thresholds, growth.default_left.copy(), *listed)
+
+    def _listed_levels(self, growth: Growth, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The `level_ends` and `levels` of `Branches`."""
+        schema, owners = self.table.schema, [np.repeat(np.arange(len(places)), growth.level_counts)]
         levels = [np.maximum(self.table.codes[np.concatenate(self.level_rows), places[owners[0]]], MISSING)]
         for at in np.flatnonzero(self.is_ordered).tolist():
             nodes = np.flatnonzero((growth.lefts > 0) & (growth.columns == at))
@@ -250,14 +273,13 @@ class _Grower:
             owners.append(nodes[splits])
             levels.append(codes.astype(np.int32))
         owner, level = np.concatenate(owners), np.concatenate(levels)
-        return Branches(
-            growth.lefts.astype(np.int32),
-            growth.columns.astype(np.int32),
-            thresholds,
-            growth.default_left.copy(),
-            np.cumsum(np.bincount(owner, minlength=len(places))),
-            level[np.lexsort((level, owner))],
-        )
+        return np.cumsum(np.bincount(owner, minlength=len(places))), level[np.lexsort((level, owner))]
+
+
+def _unevenness(weights: np.ndarray) -> float:
+    """How much larger they make chance gains. The sums are of sorted weights, so that row order changes no bit."""
+    ordered = np.sort(weights) / weights.max()
+    return float(np.mean(ordered**2) / np.mean(ordered) ** 2)
 
 
 def _with_ties_restored(totals: ClassTotals, sizes: np.ndarray) -> np.ndarray:

@@ -62,7 +62,8 @@ class TreeModel(Model):
             rules[sweep.parameter.name] = path.best(sweep.parameter)
             settings = TreeSettings(**rules)
         tree, outline = grow(examples, weights, settings, threads)
-        tree = replace(pruned(tree, settings.criterion, settings.ccp_alpha), class_weights=class_weights)
+        tree = pruned(tree, settings.criterion, settings.ccp_alpha)
+        tree = tree if class_weights is None else replace(tree, class_weights=class_weights)
         return cls(examples.schema, tree.target, tree, settings).with_outline(outline)._holding(examples)
 
     def _holding(self, examples: Examples) -> Self:

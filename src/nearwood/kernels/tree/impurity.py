@@ -124,6 +124,20 @@ def with_entry(
 
 
 @step
+def least_entropy(rules: SplitRules, workspace: SplitWorkspace, zeros: int, ones: int) -> int:
+    """No score is lower while up to this many unweighted rows of two classes move left, in whatever order.
+
+    Entropy is concave, so it is least where all or none of each class have moved.
+    """
+    terms, left, right, least = rules.terms, workspace.left, workspace.right, 1 << 62
+    for corner in range(4):
+        a, b = zeros * (corner & 1), ones * (corner >> 1)
+        w, x, y, z = unsigned(left[0] + a), unsigned(left[1] + b), unsigned(right[0] - a), unsigned(right[1] - b)
+        least = min(least, terms[w + x] - terms[w] - terms[x] + terms[y + z] - terms[y] - terms[z])
+    return least
+
+
+@step
 def score(rules: SplitRules, sides: Sides, workspace: SplitWorkspace) -> float:
     """The sides' weighted impurity, up to a constant of the node. Infinite where a side is too small."""
     left, right = sides.left_weight, sides.right_weight

@@ -158,7 +158,7 @@ def search_subsets(
                     _key_by_share(rules, packing, entries, runs, label, workspace)
                 _arrange(entries, runs, workspace)
                 arranged = workspace.spare[: len(entries)]
-                cut = best_cut(rules, packing, arranged, totals, signed(0), workspace)
+                cut = best_cut(rules, packing, arranged, totals, signed(0), np.inf, workspace)
                 if cut[0] < best_score - margin:
                     best_score = cut[0]
                     for at in range(len(entries)):

@@ -5,7 +5,9 @@ import numpy as np
 from nearwood.kernels.jit import kernel, signed, step, unsigned
 from nearwood.kernels.tree.arrays import ENTROPY, SQUARED_ERROR, Frontier, Growth, Packing, SplitRules, SplitWorkspace
 from nearwood.kernels.tree.entries import rank_of
-from nearwood.kernels.tree.impurity import all_on_the_right, score, tolerance, with_entry
+from nearwood.kernels.tree.impurity import all_on_the_right, least_entropy, moved_left, score, tolerance, with_entry
+
+_RUN = 32  # rows that one bound can rule out
 
 
 @step
@@ -18,15 +20,37 @@ def count_present(packing: Packing, entries: np.ndarray) -> int:
 
 @step
 def best_cut(
-    rules: SplitRules, packing: Packing, entries: np.ndarray, totals: np.ndarray, gaps: int, workspace: SplitWorkspace
+    rules: SplitRules,
+    packing: Packing,
+    entries: np.ndarray,
+    totals: np.ndarray,
+    gaps: int,
+    rival: float,
+    workspace: SplitWorkspace,
 ) -> tuple[float, int, int]:
-    """The first best (score, first, last) for entries[first:last] going left along with the final `gaps` entries."""
+    """The first best (score, first, last) for entries[first:last] going left along with the final `gaps` entries.
+
+    Cuts that are surely worse than a `rival` score may be passed over.
+    """
     sides = all_on_the_right(rules, packing, entries, totals, workspace)
     margin, end, sign = tolerance(rules, len(entries), len(totals)), len(entries) - gaps, signed(1)
     for entry in entries[end:]:
         sides = with_entry(rules, packing, sides, workspace, entry, sign)
     best, best_first, best_last, first = np.inf, 0, 0, 0
-    for at in range(end if rules.equality else end - 1):
+    can_skip = rules.criterion == ENTROPY and len(totals) == 2 and not (rules.equality or len(rules.weights))
+    at, stop = -1, end if rules.equality else end - 1
+    while (at := at + 1) < stop:
+        if can_skip and not at & (_RUN - 1) and at + _RUN <= stop:
+            ones = 0
+            for place in range(unsigned(at), unsigned(at + _RUN)):
+                ones += entries[place] & 1 << packing.label_shift
+            ones >>= packing.label_shift
+            if least_entropy(rules, workspace, _RUN - ones, ones) > min(best, rival) + 4 * margin:
+                for label in range(2):
+                    rows = ones if label else _RUN - ones
+                    sides = moved_left(rules, sides, workspace, unsigned(label), rows, rows, signed(0))
+                at += _RUN - 1
+                continue
         entry = entries[unsigned(at)]
         sides = with_entry(rules, packing, sides, workspace, entry, sign)
         if at + 1 < end and rank_of(packing, entries[unsigned(at + 1)] ^ entry) == 0:
@@ -80,9 +104,9 @@ def search_in_order(
             margin, gaps = tolerance(rules, len(entries), len(totals)), len(entries) - count_present(packing, entries)
             for gaps_left in range(2 if gaps else 1):
                 if is_usual and rules.criterion == ENTROPY:
-                    cut = best_cut(by_entropy, packing, entries, totals, gaps * gaps_left, workspace)
+                    cut = best_cut(by_entropy, packing, entries, totals, gaps * gaps_left, best[slot].score, workspace)
                 elif is_usual and rules.criterion == SQUARED_ERROR:
-                    cut = best_cut(by_squares, packing, entries, totals, gaps * gaps_left, workspace)
+                    cut = best_cut(by_squares, packing, entries, totals, gaps * gaps_left, best[slot].score, workspace)
                 else:
-                    cut = best_cut(rules, packing, entries, totals, gaps * gaps_left, workspace)
+                    cut = best_cut(rules, packing, entries, totals, gaps * gaps_left, best[slot].score, workspace)
                 propose(best, slot, margin, column, cut, gaps_left == 1)
