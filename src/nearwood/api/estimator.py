@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from nearwood.analysis.relations import Relations
-from nearwood.api.targets import checked_amounts, checked_labels, name_of, refuse_amounts, weighted
+from nearwood.api.targets import checked_amounts, checked_labels, is_categorical, name_of, refuse_amounts, weighted
 from nearwood.kernels.budget import plain_budget
 from nearwood.model import Model
 from nearwood.registry import Kind
@@ -59,13 +59,13 @@ class TableEstimator(BaseEstimator, Generic[FittedModel]):
         a neighbour's vote. The other arguments say which rows must not judge one another, as in `report`: `group` and
         `time` name columns of `X`, which are then not learned from.
         """
-        relations = Relations(group, near_copies, time, in_order)
-        examples = self._examples(X, y, sample_weight, True, relations.columns())
+        relations, threads = Relations(group, near_copies, time, in_order), thread_count(self.n_jobs)
+        examples = self._examples(X, y, sample_weight, True, relations.columns(), threads)
         usable, rows = examples.usable()
         if relations.given:
             dataset = Dataset.of(source_of(X), examples.table, examples.target, DEFAULTS, ())
-            usable = relations.among(dataset, thread_count(self.n_jobs))
-        model = self.kind.model.fit(self._deciding(usable), **self._model_settings())
+            usable = relations.among(dataset, threads)
+        model = self.kind.model.fit(self._deciding(usable), **self._model_settings() | {"n_jobs": threads})
         model = model if rows is None else model.renumbered(rows)
         columns = identifier_columns(model.schema)[:1] if model.rows_spanned and not isinstance(X, Table) else ()
         self._row_names = RowNames.of([source_of(X)], columns) if columns else None
@@ -85,15 +85,22 @@ class TableEstimator(BaseEstimator, Generic[FittedModel]):
         raise NotImplementedError
 
     def _examples(
-        self, X: Any, y: Any, sample_weight: Any = None, with_weightless: bool = False, ignored: tuple[str, ...] = ()
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        with_weightless: bool = False,
+        ignored: tuple[str, ...] = (),
+        threads: int | None = None,
     ) -> Examples:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         # A program that has waited for scikit-learn will hardly notice Numba, and is likely to search again and again.
         plain_budget.waive()
-        target = replace(self._target(y, is_training=True), name=name_of(y))
+        target = self._target(y, is_training=True)
+        target = target if target.name == (name := name_of(y)) else replace(target, name=name)
         table = as_table(
-            X, self.categorical_features, self.numeric_features, thread_count(self.n_jobs), ignored=ignored
+            X, self.categorical_features, self.numeric_features, thread_count(threads or self.n_jobs), ignored=ignored
         )
         examples = Examples(table, weighted(target, sample_weight))
         return examples if with_weightless else examples.usable()[0]
@@ -157,7 +164,7 @@ class TableClassifier(ClassifierMixin, TableEstimator[FittedModel]):
 
     def _target(self, y: Any, is_training: bool = False) -> Target:
         labels = checked_labels(y)
-        if is_training and getattr(getattr(y, "dtype", None), "name", "") != "category" and not isinstance(y, Labels):
+        if is_training and not (isinstance(y, Labels) or is_categorical(y)):
             refuse_amounts(labels)
         return labels
 

@@ -42,6 +42,10 @@ def name_of(y: Any) -> str | None:
     return name if isinstance(name := getattr(y, "name", None), str) and name else None
 
 
+def is_categorical(y: Any) -> bool:
+    return not isinstance(y, np.ndarray) and getattr(getattr(y, "dtype", None), "name", "") == "category"
+
+
 def _with_weights_of(y: Any, target: AnyTarget) -> AnyTarget:
     """A target from `read_table` may have been read with its weights."""
     return target.weighted(y.weights) if isinstance(y, Target) and y.weights is not None else target
@@ -70,7 +74,7 @@ def checked_labels(y: Any) -> Labels:
 def target_for_task(y: Any, task: str | None) -> Target:
     """With no `task`, numbers are taken as they would be in a file."""
     require_choice("task", task, (None, *TASKS))
-    if task is None and not isinstance(y, Target) and getattr(getattr(y, "dtype", None), "name", "") != "category":
+    if task is None and not isinstance(y, Target) and not is_categorical(y):
         source = Source(("y",), lambda _: array_cells(_flat(y)), range(len(_flat(y))))
         has_fractions = (values := _flat(y)).dtype.kind == "f" and (values % 1 > 0).any()
         task = (

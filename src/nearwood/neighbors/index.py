@@ -60,7 +60,7 @@ def build_index(distance: Distance, points: Points, target: Target, partition: b
     storage = _leaf_storage(nodes, rows, metric.euclidean)
     index = Index(rows, Statistics(slots, limbs, onward), repeats, metric, estimator, order, nodes, *storage)
 
-    leaves = np.flatnonzero(nodes["right"] == 0)
+    (leaves,) = (nodes["right"] == 0).nonzero()
     tasks = spans(len(leaves), len(leaves) * _CELLS_PER_TASK // (len(order) * (width + 8)))
     run_all(lambda span: encode_leaves(index, leaves[span], np.zeros(padded_width(numeric), np.uint8)), tasks, threads)
     _merge_boxes(nodes["right"], index.boxes)
@@ -100,7 +100,8 @@ def _distinct_rows(rows: Rows, slots: np.ndarray, limbs: np.ndarray) -> tuple[np
 
 def _linked(splits: Splits, rows: int) -> np.ndarray:
     """The splits, which ascend by their middles, and the leaves between them, as one tree."""
-    count = len(splits.middles)
+    if not (count := len(splits.middles)):
+        return np.array([(0, rows, 0, 0, 0, 0, 0, 0, 0)], layout.NODE)
     nodes, edges = np.zeros(2 * count + 1, layout.NODE), np.concatenate([[0], splits.middles, [rows]])
     starts, ends = np.concatenate([splits.starts, edges[:-1]]), np.concatenate([splits.ends, edges[1:]])
     preorder = np.argsort((starts << 32) - ends)
@@ -145,9 +146,10 @@ _LARGEST_TASK = 1 << 34
 def search_index(index: Index, queries: Points, k: int, tally_width: int, threads: int, deliver: Delivery) -> None:
     """Queries are taken in the order of their leaves, so that those of one task need the same rows."""
     count, stop = len(queries.numbers), np.zeros(1, np.uint8)
-    homes = np.zeros(count, np.int64)
-    run_all(lambda at: find_homes(index.nodes, Rows(*queries.take(at)), homes[at]), spans(count, 1 << 16), threads)
-    order = np.sort(homes << 32 | np.arange(count)) & 0xFFFFFFFF if count > 1 else np.zeros(1, np.int64)
+    homes, order = np.zeros(count, np.int64), np.arange(count)
+    if len(index.nodes) > 1:
+        run_all(lambda at: find_homes(index.nodes, Rows(*queries.take(at)), homes[at]), spans(count, 1 << 16), threads)
+        order = np.sort(homes << 32 | order) & 0xFFFFFFFF if count > 1 else order
 
     def run(span: slice) -> None:
         chosen = order[span]
@@ -182,15 +184,16 @@ def _empty_ranking(queries: int, k: int, tally_width: int) -> Ranking:
 
 def _workspace(index: Index, queries: int, stop: np.ndarray) -> Workspace:
     numeric, categorical = index.rows.numbers.shape[1], index.rows.codes.shape[1]
+    lanes = min(layout.LANES, -(-queries // layout.MOST_IN_REGISTERS) * layout.MOST_IN_REGISTERS)
     return Workspace(
         stack=np.empty((layout.DEEPEST + layout.MOST_QUERIES_TOGETHER, 2), np.int64),
         reaches=np.full(queries, np.inf),
         extent=np.empty((numeric + categorical, 2)),
         positions=np.empty(numeric),
-        lanes=np.zeros(layout.LANES, layout.LANE),
-        query_bytes=np.zeros((layout.LANES, padded_width(numeric) + 4 * categorical), np.uint8),
-        scores=np.empty((layout.LANES, LARGEST_LEAF), np.int32),
-        hit_blocks=np.empty((layout.LANES, LARGEST_LEAF // layout.BLOCK_ROWS), np.int32),
+        lanes=np.zeros(lanes, layout.LANE),
+        query_bytes=np.zeros((lanes, padded_width(numeric) + 4 * categorical), np.uint8),
+        scores=np.empty((lanes, LARGEST_LEAF), np.int32),
+        hit_blocks=np.empty((lanes, LARGEST_LEAF // layout.BLOCK_ROWS), np.int32),
         survivors=np.empty(layout.SURVIVORS_AT_ONCE + layout.BLOCK_ROWS, layout.SURVIVOR),
         least_scores=np.empty(LARGEST_LEAF, np.int32),
         stop=stop,

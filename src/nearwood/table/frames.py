@@ -140,13 +140,18 @@ def source_of(data: Any, rows: slice = _ALL) -> Source:
     if not len(columns):
         raise InputError(f"found 0 feature(s) (shape=({len(data)}, 0)) while a minimum of 1 is required.")
     return Source(
-        names or tuple(f"x{at}" for at in range(len(columns))),
+        names or _positions(len(columns)),
         lambda at: (cells_of if matrix is None else array_cells)(columns[at]),
         range(len(data))[rows],
         named=bool(names),
         has_header=is_pandas or bool(names),
         matrix=matrix,
     )
+
+
+@lru_cache(8)
+def _positions(count: int) -> tuple[str, ...]:
+    return tuple(f"x{at}" for at in range(count))
 
 
 def _as_array(data: Any) -> np.ndarray:
@@ -374,7 +379,9 @@ def as_labels(values: Any) -> Labels:
     array = np.asarray(values)
     if array.dtype.kind in "iu" and len(array) and array.min() >= 0 and array.max() <= len(array):
         present = np.bincount(array.astype(np.intp, copy=False)) > 0
-        return Labels((np.cumsum(present, dtype=np.int32) - 1)[array], np.flatnonzero(present).astype(array.dtype))
+        (classes,) = present.nonzero()
+        codes = array.astype(np.int32) if len(classes) == len(present) else (present.cumsum(dtype=np.int32) - 1)[array]
+        return Labels(codes, classes.astype(array.dtype))
     if array.dtype.kind in "biufmM":
         classes, codes = np.unique(array, return_inverse=True)
         codes[array != array] = MISSING

@@ -124,6 +124,8 @@ class Examples:
         return self._with_decision(stakes.decision(target, counts, self.class_weights(class_weight)))
 
     def _with_decision(self, decision: Decision) -> "Examples":
+        if decision == self.target.decision:
+            return self
         return Examples(self.table, replace(self.target, decision=decision), self.groups, self.times, self._copies)
 
     def outline(self, threads: int) -> Outline:
@@ -139,7 +141,7 @@ class Examples:
 
     def target_sums(self) -> np.ndarray:
         """With every row weighing 1."""
-        return self.target.unweighted.sums(np.zeros(len(self), np.intp), 1)[0]
+        return self.target.unweighted.sums(np.zeros(1, np.intp), 1)[0]
 
     def require_rows(self, purpose: str = "training rows (0 samples)") -> Self:
         if not len(self):

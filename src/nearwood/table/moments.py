@@ -4,7 +4,7 @@ Floating-point sums depend on their order; integer sums do not. So each value is
 number, on a grid set by its column's extremes, and those are added exactly.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
@@ -20,6 +20,7 @@ from nearwood.runtime.threads import run_all, spans
 _CHUNK_CELLS = 1 << 20
 # What a cell costs in NumPy, in the budget's terms.
 _TERMS_PER_CELL = 8
+_FEW_CELLS = 4096
 
 # Applies a function to every part of a numeric table, here or on other machines, and returns the results. The function
 # also gets how many times each row occurs, where that is not once.
@@ -66,23 +67,27 @@ def _averages(over_parts: OverParts, centres: np.ndarray | float, shifts: np.nda
     """Of the values less their `centres` and times 2**shifts, perhaps squared, as fractions of 2**LIMB_BITS."""
     grid, half = np.empty((3, len(shifts))), shifts // 2  # two factors, as one may be too large for a float64
     grid[0], grid[1], grid[2] = centres, np.ldexp(1.0, half), np.ldexp(1.0, shifts - half)
-    totals = reduce(np.add, (part.astype(object) for part in over_parts(partial(_part_sums, grid, squared))))
+    totals = reduce(lambda a, b: a.astype(object) + b, over_parts(partial(_part_sums, grid, squared)))
     # Python's integers cannot overflow, and their quotient is correctly rounded.
     return np.array(
         [((up << LIMB_BITS) + low) / ((count or 1) << 2 * LIMB_BITS) for up, low, count in totals.T.tolist()]
     )
 
 
-def _chunks(part: np.ndarray) -> Iterator[np.ndarray]:
-    return (part[span] for span in spans(len(part) if part.size else 0, _CHUNK_CELLS // max(1, part.shape[1])))
+def _chunks(part: np.ndarray) -> list[np.ndarray]:
+    return [part[span] for span in spans(len(part), _CHUNK_CELLS // part.shape[1])] if part.size else []
 
 
 def _rows_in_a_run(chunk: np.ndarray) -> int:
     """Enough to make a whole number of vectors."""
-    return max(1, 256 // chunk.shape[1] // 8 * 8, min(8, 512 // chunk.shape[1]))
+    return 1 if chunk.size <= _FEW_CELLS else max(1, 256 // chunk.shape[1] // 8 * 8, min(8, 512 // chunk.shape[1]))
 
 
 def _part_extremes(part: np.ndarray, _: object = None) -> tuple[np.ndarray, np.ndarray]:
+    if 0 < part.size <= _FEW_CELLS:
+        return np.fmin.reduce(part, dtype=np.float64, initial=np.inf), np.fmax.reduce(
+            part, dtype=np.float64, initial=-np.inf
+        )
     low, high = np.full(part.shape[1], np.inf), np.full(part.shape[1], -np.inf)
     for chunk in _chunks(part):
         if plain_budget.affords(chunk.size, _TERMS_PER_CELL):

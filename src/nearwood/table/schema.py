@@ -100,7 +100,8 @@ class Schema:
 
 
 def require_distinct(names: Iterable[str]) -> None:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    if len(set(names := list(names))) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
         raise InputError(f"more than one column is named {listed(repeated)}; give each its own name")
 
 

@@ -337,7 +337,8 @@ class Labels(Target):
         return self.values
 
     def sums(self, groups: np.ndarray, count: int, factors: np.ndarray | None = None) -> np.ndarray:
-        cells, width = groups * len(self.classes) + self.values, len(self.classes)
+        width = len(self.classes)
+        cells = self.values if count == 1 else groups * width + self.values
         factors = self._times_weights(factors)
         totals = np.bincount(cells.ravel(), None if factors is None else factors.ravel(), count * width)
         return totals.reshape(count, width).astype(np.float64, copy=False)
