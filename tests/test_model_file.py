@@ -1,9 +1,11 @@
 import copy
 import hashlib
 import json
+import os
 import pickle
 import subprocess
 import sys
+import tracemalloc
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -11,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import xxhash
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
@@ -19,8 +22,9 @@ from nearwood import CondensedKNNClassifier, InputError, KNNClassifier, TreeClas
 from nearwood.analysis.explanation import explain_row
 from nearwood.api.neighbor_estimators import AutoKNNClassifier
 from nearwood.api.saving import load, save
+from nearwood.io.container import is_model_file
 from nearwood.io.write_frames import as_frame
-from nearwood.model_file import is_model_file, load_model, save_model
+from nearwood.model_file import load_model, mapped_model, save_model
 from nearwood.neighbors.knn import KNNModel
 from nearwood.registry import KINDS, TREE
 from nearwood.render.explanation_text import explanation_text
@@ -78,13 +82,17 @@ def mixed_rows(rows=60):
 def taken_apart(path):
     """A second reader of the format, from its description in the docs."""
     _, text, rest = path.read_bytes().split(b"\n", 2)
-    return json.loads(text), rest[:-32]
+    return json.loads(text), rest[: -16 if version_of(path) >= 3 else -32]
+
+
+def version_of(path):
+    return int(path.read_bytes().split(b"\n")[0].split()[-1])
 
 
 def put_together(path, header, data, version=1):
     text = header if isinstance(header, str) else json.dumps(header)
     body = f"nearwood model {version}\n{text}\n".encode() + data
-    path.write_bytes(body + hashlib.sha256(body).digest())
+    path.write_bytes(body + (xxhash.xxh3_128 if version >= 3 else hashlib.sha256)(body).digest())
     return path
 
 
@@ -161,13 +169,45 @@ def test_files_of_format_1_still_predict_the_same(kind):
     assert estimator.predict_proba(queries) == pytest.approx(np.array(expected[kind]["probabilities"]))
 
 
-def test_every_changed_or_missing_byte_is_noticed(tmp_path):
-    whole, path = (SAVED / "tree.model").read_bytes(), tmp_path / "model"
+@pytest.mark.parametrize("mapped", [False, True])
+@pytest.mark.parametrize("is_current", [False, True])
+def test_every_changed_or_missing_byte_is_noticed(is_current, mapped, tmp_path):
+    save(load(SAVED / "tree.model"), path := tmp_path / "model")
+    whole = (path if is_current else SAVED / "tree.model").read_bytes()
     for at in [*range(40), *range(40, len(whole), 7)]:
         for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :], whole + whole[: at + 1]):
             path.write_bytes(damaged)
             with pytest.raises(InputError, match=r"damaged|not a nearwood model|newer"):
-                load_model(path)
+                load_model(path, mapped)
+
+
+@pytest.mark.parametrize("estimator", [KNNClassifier(7), AutoKNNClassifier()], ids=["knn", "auto"])
+def test_a_large_model_is_mapped_and_not_copied(estimator, tmp_path):
+    X = np.random.default_rng(0).integers(9, size=(120_000, 16)) * 1.0
+    save(estimator.fit(X, X[:, 0] > X[:, 1]), path := tmp_path / "model")
+    queries, expected = as_table(X[:3] + 0.5), estimator.predict_proba(X[:3] + 0.5)
+    load_model(path).model.predict(queries)
+    tracemalloc.start()
+    with mapped_model(path) as saved:
+        found = saved.model.predict(queries, detailed=True).probabilities
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(found, expected)
+    assert peak < X.nbytes * 0.7
+
+
+def test_a_loaded_model_outlives_its_file_and_a_mapped_one_notices_a_write(tmp_path):
+    frame, labels = mixed_rows()
+    save(model := KNNClassifier().fit(frame, labels), path := tmp_path / "model")
+    loaded = load(path)
+    with mapped_model(path):
+        save(model, path)  # which replaces the file
+    with pytest.raises(InputError, match="written to while it was in use"), mapped_model(path):
+        path.write_bytes(bytes(path.stat().st_size))
+        os.utime(path, (1, 1))
+    save(loaded, path)
+    path.write_bytes(b"")
+    assert np.array_equal(loaded.predict_proba(frame), model.predict_proba(frame))
 
 
 def test_other_files_are_refused_by_name(tmp_path):
@@ -240,12 +280,12 @@ def test_a_file_with_a_valid_checksum_is_refused_or_works(kind, tmp_path, rounds
         size, wood = random.normal(size=80), random.choice(["oak", "elm", "fir"], 80)
         X, y = pd.DataFrame({"id": [f"R{at}" for at in range(80)], "size": size, "wood": wood}), size + (wood == "oak")
         nearwood.save(getattr(nearwood, kind)().fit(X, y if "Regressor" in kind else y > 0), path := tmp_path / "new")
-    header, data = taken_apart(path)
+    (header, data), version = taken_apart(path), version_of(path)
     for turn in range(rounds):
         if turn % 2:
-            path = put_together(tmp_path / "model", with_a_strange_value(header, random), data)
+            path = put_together(tmp_path / "model", with_a_strange_value(header, random), data, version)
         else:
-            path = put_together(tmp_path / "model", header, with_a_strange_cell(header, data, random))
+            path = put_together(tmp_path / "model", header, with_a_strange_cell(header, data, random), version)
         try:
             use(load_model(path), random)
         except InputError:

@@ -161,7 +161,7 @@ class Model(ABC):
         return
 
     @abstractmethod
-    def state(self) -> "State": ...
+    def state(self, threads: int = 1) -> "State": ...
 
     @classmethod
     @abstractmethod

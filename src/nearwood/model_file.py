@@ -1,28 +1,24 @@
-"""Saving and loading models. Loading one runs no code.
+"""Saving and loading models: what the fields and arrays of `io/container.py` mean. Loading one runs no code."""
 
-A file is a line with the version, a line of JSON, raw arrays, and a SHA-256 of all those. Nothing is compressed, so no
-file can ask for more memory than a small multiple of its size.
-"""
-
-import hashlib
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
-from itertools import chain
-from pathlib import Path
 from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearwood.io.container import field, read_container, unchanged, unpacked_arrays, write_container
+from nearwood.io.container import is_model_file as is_model_file
 from nearwood.model import Model, State, checked_array, stored_array
 from nearwood.ranges import Ranges
 from nearwood.registry import KINDS
-from nearwood.runtime.atomic import StrPath, atomic_write
+from nearwood.runtime.atomic import StrPath
 from nearwood.runtime.errors import InputError, require_choice
-from nearwood.runtime.threads import spans
+from nearwood.runtime.threads import thread_count
 from nearwood.table.amounts import LARGEST_AMOUNT, Amounts
 from nearwood.table.categories import Level
 from nearwood.table.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
@@ -60,7 +56,7 @@ def save_model(
     row_names: RowNames | None = None,
 ) -> None:
     """The same model always makes the same bytes."""
-    settings, arrays = model.state()
+    settings, arrays = model.state(thread_count(n_jobs))
     if model.rows_spanned and file_rows is not None and (file_rows != np.arange(1, len(file_rows) + 1)).any():
         arrays = arrays | {"file_rows": file_rows.astype(np.int64)}
     weights: Any = class_weight
@@ -94,9 +90,16 @@ def save_model(
     write_container(path, header, arrays)
 
 
-def load_model(path: StrPath) -> SavedModel:
+@contextmanager
+def mapped_model(path: StrPath) -> Iterator[SavedModel]:
+    """For a short job, which should not wait for a copy of the arrays. It fails if the file is written meanwhile."""
+    with unchanged(path):
+        yield load_model(path, mapped=True)
+
+
+def load_model(path: StrPath, mapped: bool = False) -> SavedModel:
     """Raises InputError for any file that `save_model` could not have written."""
-    version, text, data = read_checked(path)
+    version, text, data = read_container(path, mapped)
     try:
         header = json.loads(text)
         arrays = unpacked_arrays(field(header, "arrays", list), data)
@@ -260,85 +263,3 @@ def _file_rows(model: Model, state: State) -> np.ndarray | None:
     if not 0 < model.rows_spanned <= len(rows) or (rows < 1).any():
         raise InputError("its row numbers do not match its training rows")
     return rows
-
-
-VERSION = 2
-_MAGIC = b"nearwood model "
-_FIRST_LINE = re.compile(_MAGIC + rb"(\d{1,9})\r?\n")
-_ARRAY_TYPES = ("|b1", "|u1", "<i4", "<i8", "<f4", "<f8")
-_DIGEST_BYTES = 32
-
-
-def write_container(path: StrPath, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-    stored = {name: np.asarray(arrays[name], arrays[name].dtype.newbyteorder("<")) for name in sorted(arrays)}
-    listing = [{"name": name, "dtype": array.dtype.str, "shape": array.shape} for name, array in stored.items()]
-    if strange := [entry for entry in listing if entry["dtype"] not in _ARRAY_TYPES]:
-        raise TypeError(f"a model file cannot hold {strange[0]}")
-    text = json.dumps(header | {"arrays": listing}, sort_keys=True, default=lambda number: number.item())
-    # Row after row, and a few at a time, since a table in memory may lie column after column.
-    parts: Iterable[Any] = (
-        array[span].ravel() for array in map(np.atleast_1d, stored.values()) for span in spans(len(array), 1 << 13)
-    )
-    digest = hashlib.sha256()
-    with atomic_write(path) as file:
-        for part in chain([_MAGIC + f"{VERSION}\n{text}\n".encode()], parts):
-            digest.update(part)
-            file.write(part)
-        file.write(digest.digest())
-
-
-def is_model_file(path: StrPath) -> bool:
-    """Whether `path` starts as a model file does. It never reads from a pipe, which could not be read again."""
-    if not Path(path).is_file():
-        return False
-    with Path(path).open("rb") as file:
-        return file.read(len(_MAGIC)) == _MAGIC
-
-
-def read_checked(path: StrPath) -> tuple[int, bytes, memoryview]:
-    """The version, the JSON and the arrays' bytes, from a file that is whole."""
-    try:
-        with Path(path).open("rb") as file:
-            first_line = file.readline(32)
-            if not (found := _FIRST_LINE.fullmatch(first_line)) or not int(found[1]):
-                raise InputError(f"{path} is not a nearwood model; make one with `nearwood fit` or `nearwood.save`")
-            if int(found[1]) > VERSION:
-                raise InputError(
-                    f"{path} is a model of format {int(found[1])}, which is newer than this nearwood reads "
-                    f"({VERSION}); upgrade nearwood"
-                )
-            text, rest = file.readline(), memoryview(file.read())
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    digest = hashlib.sha256(first_line + text)
-    digest.update(rest[:-_DIGEST_BYTES])
-    if digest.digest() != rest[-_DIGEST_BYTES:]:
-        raise InputError(f"{path} is damaged or cut short: its checksum does not match; copy or fit it again")
-    return int(found[1]), text, rest[:-_DIGEST_BYTES]
-
-
-def unpacked_arrays(listing: list[Any], data: memoryview) -> dict[str, np.ndarray]:
-    """Read-only views of `data`, which the listed arrays must fill exactly."""
-    arrays, start = {}, 0
-    for entry in listing:
-        name, dtype, shape = field(entry, "name", str), field(entry, "dtype", str), field(entry, "shape", list)
-        is_shape = len(shape) <= 4 and all(type(length) is int and 0 <= length <= len(data) for length in shape)
-        if name in arrays or dtype not in _ARRAY_TYPES or not is_shape:
-            raise InputError(f"its array {name!r} is repeated or has an impossible type or shape")
-        end = start + math.prod(shape) * np.dtype(dtype).itemsize
-        if end > len(data):
-            raise InputError(f"its array {name!r} is larger than the file")
-        array = np.frombuffer(data[start:end], dtype).reshape(shape)
-        if array.dtype == bool and array.view(np.uint8).max(initial=0) > 1:
-            raise InputError(f"its array {name!r} holds more than true and false")
-        arrays[name], start = array.astype(array.dtype.newbyteorder("="), copy=False), end
-    if start != len(data):
-        raise InputError("it holds bytes that belong to no array")
-    return arrays
-
-
-def field(record: Any, name: str, *types: type) -> Any:
-    """A member of a JSON object, if it has one of these types."""
-    if not isinstance(record, dict) or name not in record or type(record[name]) not in types:
-        raise InputError(f"its field {name!r} is missing or has the wrong type")
-    return record[name]

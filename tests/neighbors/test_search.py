@@ -7,10 +7,14 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from oracles import brute_force
 
+from nearwood.kernels.budget import plain_budget
+from nearwood.neighbors import searcher
 from nearwood.neighbors.distance import Distance, Points
 from nearwood.neighbors.index import build_index, search_index
 from nearwood.neighbors.neighborhood import Neighbors, merged
 from nearwood.neighbors.searcher import plain_search
+from nearwood.table.schema import Column, Schema
+from nearwood.table.table import Table
 from nearwood.table.target import Labels
 
 CLASSES = 3
@@ -103,6 +107,38 @@ def test_a_table_large_enough_to_be_built_by_several_threads():
 @pytest.mark.parametrize("numeric", [6, 12])
 def test_heavy_tails_sorted_into_shells(metric, numeric):
     check_every_path(*problem(np.random.default_rng(0), "heavy tails", metric, 20_000, numeric, 1), 5)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("kind", ["gaussian", "lattice", "heavy tails", "large offset"])
+def test_float32_rows_are_measured_in_float64(metric, kind):
+    for numeric, categorical in [(3, 0), (51, 1)]:
+        distance, rows, labels, queries = problem(np.random.default_rng(3), kind, metric, 5000, numeric, categorical)
+        narrow = Points(rows.numbers.astype(np.float32), rows.codes)
+        right = expected(distance, Points(narrow.numbers.astype(float), rows.codes), labels, queries, 10)
+        for path in ("plain", "flat", "partitioned"):
+            for found, wanted in zip(search(path, distance, narrow, labels, queries, 10), right, strict=True):
+                np.testing.assert_array_equal(found, wanted, err_msg=path)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("kind", ["gaussian", "lattice", "repeats", "sorted"])
+@pytest.mark.parametrize("k", [65, 1000])
+def test_long_lists_are_cut_back_without_losing_a_tie(metric, kind, k):
+    check_every_path(*problem(np.random.default_rng(k), kind, metric, 9000, 5, 1, 70), k)
+
+
+@pytest.mark.parametrize("k", [3, 150])
+def test_a_few_queries_search_a_large_table_in_blocks(k, monkeypatch):
+    monkeypatch.setattr(searcher, "_BLOCK_CELLS", 400)
+    monkeypatch.setattr(plain_budget, "affords", lambda *_: True)
+    distance, rows, labels, queries = problem(np.random.default_rng(4), "lattice", "manhattan", 1001, 3, 1)
+    schema = Schema((Column("a"), Column("b"), Column("c"), Column("d", "category")))
+    gappy = np.where(rows.numbers == 0, np.nan, rows.numbers)  # the means are 0
+    own = searcher.LocalSearcher(distance, Table(schema, gappy, rows.codes), Labels(labels, np.arange(CLASSES)))
+    right = expected(distance, rows, labels, queries, k)
+    for found, wanted in zip(own.neighbors(Table(schema, *queries), k, 2), right, strict=True):
+        np.testing.assert_array_equal(found, wanted)
 
 
 magnitudes = st.one_of(

@@ -37,6 +37,18 @@ def test_an_error_cancels_the_tasks_under_way():
     assert stopped.is_set()
 
 
+@pytest.mark.parametrize("count", [2, 5])
+def test_results_and_the_first_error_come_in_task_order(count):
+    def work(task):
+        if task in (30, 31):
+            raise IndexError(task)
+        return -task
+
+    assert run_all(work, range(30), count) == [-task for task in range(30)]
+    with pytest.raises(IndexError, match="30"):
+        run_all(work, range(90), count)
+
+
 def test_threads_may_share_a_model_while_its_index_is_built(model_and_rows):
     model, rows = model_and_rows
     with ThreadPoolExecutor(6) as pool:

@@ -90,8 +90,8 @@ class CondensedModel(NeighborModel):
     def kept_examples(self) -> Examples:
         return self.searcher.examples()
 
-    def state(self) -> State:
-        settings, arrays = super().state()
+    def state(self, threads: int = 1) -> State:
+        settings, arrays = super().state(threads)
         return State(settings | {"method": self.method}, arrays)
 
     @classmethod

@@ -17,7 +17,7 @@ from nearwood.model import (
     pooled_path,
     stored_array,
 )
-from nearwood.neighbors.distance import METRICS, SCALES, Distance, Space
+from nearwood.neighbors.distance import METRICS, SCALES, Distance, Points, Space
 from nearwood.neighbors.leave_out import LARGEST_AUTO_K, leave_one_out_path, search_leaving_out
 from nearwood.neighbors.neighborhood import Neighbors
 from nearwood.neighbors.searcher import LocalSearcher, Searcher, searcher_for
@@ -32,7 +32,7 @@ from nearwood.table.holdout import Examples, Split, out_of_fold
 from nearwood.table.outline import Outline
 from nearwood.table.schema import Schema
 from nearwood.table.scores import Score
-from nearwood.table.table import Table
+from nearwood.table.table import Table, are_finite
 from nearwood.table.target import Prediction, Target, are_weights
 
 _BATCH_CELLS = 1 << 21
@@ -219,7 +219,7 @@ class NeighborModel(Model):
         """Whether `voting` alone makes a prediction of the neighbours."""
         return True
 
-    def state(self) -> State:
+    def state(self, threads: int = 1) -> State:
         return self.state_with(self.distance)
 
     def state_with(self, distance: Distance) -> State:
@@ -253,7 +253,7 @@ class NeighborModel(Model):
             len(values)
             and target.admits(values)
             and ((codes >= MISSING) & (codes < [len(column.levels) for column in schema.categorical])).all()
-            and not np.isinf(numbers).any()
+            and (are_finite(numbers) or not np.isinf(numbers).any())
             and np.isfinite(means).all()
             and (scales > 0).all()
             and are_weights(amounts)
@@ -265,12 +265,23 @@ class NeighborModel(Model):
         space = cls.space_from_state(schema, Distance(state.settings["metric"], means, scales, mismatches), state)
         rows = replace(target, values=values)
         rows = rows if row_weights is None else rows.weighted(row_weights)
-        searcher = LocalSearcher(space, Table(schema, numbers, codes), rows)
+        points = _stored_points(state, space.distance, len(values))
+        searcher = LocalSearcher(space, Table(schema, numbers, codes), rows, points=points)
         return cls(schema, rows.blank, searcher, state.settings["n_neighbors"], voting, setting("scale"), kept)
 
     @classmethod
     def space_from_state(cls, schema: Schema, plain: Distance, state: State) -> Space:
         return plain
+
+
+def _stored_points(state: State, distance: Distance, rows: int) -> Points | None:
+    """The rows as they are searched, where a large model has saved those too."""
+    if "point_numbers" not in state.arrays:
+        return None
+    numbers = checked_array(state, "point_numbers", np.float64, (rows, len(distance.scales)))
+    if not are_finite(numbers):
+        raise InputError("its rows' coordinates are out of range")
+    return Points(numbers, checked_array(state, "point_codes", np.int32, (rows, len(distance.mismatches))))
 
 
 def require_enough_rows(k: int, rows: int) -> None:

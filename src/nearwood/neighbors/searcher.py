@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from nearwood.kernels.arguments import for_kernel
 from nearwood.kernels.budget import plain_budget
 from nearwood.kernels.neighbors.layout import Index
 from nearwood.neighbors.distance import Distance, Points, Space
-from nearwood.neighbors.neighborhood import Delivery, Neighbors, Receiver
+from nearwood.neighbors.neighborhood import Delivery, Neighbors, Receiver, merged
 from nearwood.runtime.errors import RowError
 from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import run_all, spans
 from nearwood.table.holdout import Examples
-from nearwood.table.table import Table
+from nearwood.table.table import Table, are_finite
 from nearwood.table.target import Target
 
 # Partitioning costs about as much as scanning this many columns of every leaf. A lone query counts as several.
@@ -22,6 +23,8 @@ _COLUMNS_WORTH_A_PARTITION = 9000
 _QUERIES_PER_CALL = 8
 _BATCH_CELLS = 1 << 22
 _PAIRS_AT_ONCE = 1 << 16
+_BLOCK_CELLS = 1 << 19
+_FEW_QUERIES = 64
 
 
 class Searcher(ABC):
@@ -101,7 +104,11 @@ class LocalSearcher(Searcher):
     def points(self, threads: int) -> Points:
         if self._points is None:
             table, gaps = self._rows
-            points, filled = self.space.distance.points_and_gaps(self.space.encoded(table, threads), threads)
+            encoded = self.space.encoded(table, threads)
+            if encoded.numbers.flags.carray and are_finite(encoded.numbers, threads):
+                points, filled = Points(encoded.numbers, for_kernel(encoded.codes)), None
+            else:
+                points, filled = self.space.distance.points_and_gaps(encoded, threads, narrow=False)
             if self.space is self.space.distance:
                 self._rows = Table(table.schema, *points), filled if gaps is None else gaps
             self._points = points
@@ -111,8 +118,8 @@ class LocalSearcher(Searcher):
         return self.points(threads), rows
 
     def search(self, queries: Table, k: int, threads: int, receive: Receiver) -> None:
-        distance, rows, index = self.space.distance, self.points(threads), None
-        width = rows.numbers.shape[1] + rows.codes.shape[1]
+        distance, index = self.space.distance, None
+        width = len(distance.scales) + len(distance.mismatches)
         if not plain_budget.affords(len(queries) * len(self), width):
             index = self._index_for(len(queries), width, threads)
 
@@ -131,11 +138,36 @@ class LocalSearcher(Searcher):
             for span in spans(len(queries), _BATCH_CELLS // (width + 4)):
                 points = distance.points(self.space.encoded(queries[span], threads))
                 if index is None:
-                    plain_search(distance, rows, self.target, points, k, threads, partial(deliver, span.start))
+                    self._search_plainly(points, k, threads, partial(deliver, span.start))
                 else:
                     from nearwood.neighbors.index import search_index
 
                     search_index(index, points, k, self.target.tally_width, threads, partial(deliver, span.start))
+
+    def _search_plainly(self, queries: Points, k: int, threads: int, deliver: Delivery) -> None:
+        """For a few queries, a large table is taken a block at a time: copying it whole would take longer."""
+        distance, count = self.space.distance, len(queries.numbers)
+        blocks = spans(len(self), max(k, _BLOCK_CELLS // (queries.numbers.shape[1] + queries.codes.shape[1])))
+        if count > _FEW_QUERIES or len(blocks) < 3:
+            plain_search(distance, self.points(threads), self.target, queries, k, threads, deliver)
+            return
+        known = self._points if self.space is distance else self.points(threads)
+
+        def search(block: slice) -> Neighbors:
+            rows, target = (
+                distance.points(self._rows[0][block]) if known is None else known.take(block),
+                self.target[block],
+            )
+            found = Neighbors.none_yet(count, min(k, len(target)), target)
+
+            def keep(at: np.ndarray, distances: np.ndarray, nearest: np.ndarray, unlisted: np.ndarray) -> None:
+                found.put(at, Neighbors(distances, nearest + block.start, target[nearest], unlisted))
+
+            plain_search(distance, rows, target, queries, found.k, 1, keep)
+            return found
+
+        found = merged(run_all(search, blocks, threads), k)
+        deliver(np.arange(count), found.distances, found.rows, found.unlisted)
 
     def _index_for(self, queries: int, width: int, threads: int) -> Index | None:
         self._queries_seen += queries + _QUERIES_PER_CALL

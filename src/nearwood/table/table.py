@@ -8,11 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from nearwood.runtime.errors import listed
+from nearwood.runtime.threads import run_all, spans
 from nearwood.table.categories import Level
 from nearwood.table.schema import MICROSECONDS_A_DAY, Schema, date_text
 
 # The search compiles again for float32 rows, which only a large table repays.
 CELLS_WORTH_FLOAT32 = 1 << 22
+_CELLS_PER_TASK = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,6 +152,12 @@ class Table:
         if np.isnan(value):
             return None
         return date_text(value) if column.kind == "date" else value
+
+
+def are_finite(numbers: np.ndarray, threads: int = 1) -> bool:
+    """Whether there is no gap and no infinity."""
+    cuts = spans(len(numbers), _CELLS_PER_TASK // max(1, numbers.shape[1]))
+    return all(run_all(lambda cut: np.isfinite(numbers[cut]).all(), cuts, threads))
 
 
 def _are_names(key: Any) -> bool:

@@ -169,7 +169,7 @@ class TreeModel(Model):
         totals = np.bincount(self.tree.branches.columns[nodes], falls, len(self.schema.columns))
         return totals / (totals.sum() or 1)
 
-    def state(self) -> State:
+    def state(self, threads: int = 1) -> State:
         tree = self.tree
         arrays = tree.branches._asdict() | {
             "sizes": tree.sizes,

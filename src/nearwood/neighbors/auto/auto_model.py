@@ -29,6 +29,8 @@ from nearwood.table.target import ClassWeight, Labels, Prediction, Target, are_w
 
 # Weighing k rows takes time as the cube of k.
 LARGEST_K = 1000
+# Encoding this many rows takes longer than loading them, so the file holds them in both forms.
+ROWS_WORTH_SAVING_POINTS = 50_000
 _QUERIES_PER_SEARCH = 1 << 13
 _SHUFFLED_CELLS, _FEWEST_SHUFFLED_ROWS = 6000, 40
 
@@ -239,7 +241,7 @@ class AutoModel(NeighborModel):
     def title(self) -> str:
         return f"Auto kNN, k = {self.k}"
 
-    def state(self) -> State:
+    def state(self, threads: int = 1) -> State:
         """That of a plain model over the same rows, the encoding, and how the neighbours are weighed."""
         settings, arrays = self.state_with(self.encoding.plain)
         arrays |= self.encoding.arrays(self.schema) | {
@@ -247,6 +249,9 @@ class AutoModel(NeighborModel):
             "groups": self.scoring.groups,
         }
         arrays |= {} if self.stated_importances is None else {"importances": self.stated_importances}
+        if len(self.searcher) >= ROWS_WORTH_SAVING_POINTS:
+            points, _ = self.searcher.points_of(np.arange(len(self.searcher)), threads)
+            arrays |= {"point_numbers": points.numbers, "point_codes": points.codes}
         return State(settings, arrays | {"weighing": np.array(self.appraisal or [self.trust])})
 
     @classmethod
