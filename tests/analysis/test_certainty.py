@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nearwood.analysis.certainty import beats, effective_rows, luck_of_the_winner
+from nearwood.analysis.certainty import beats, effective_rows, selection_bias
 
 
 def test_the_best_of_equal_models_is_brought_back_to_their_true_accuracy():
@@ -9,14 +9,14 @@ def test_the_best_of_equal_models_is_brought_back_to_their_true_accuracy():
     for _ in range(100):
         rights = rng.random((4, 60)) < 0.7
         picked.append(rights.mean(axis=1).max())
-        corrected.append(picked[-1] - luck_of_the_winner(~rights, np.arange(60)))
+        corrected.append(picked[-1] - selection_bias(~rights, np.arange(60)))
     assert np.mean(picked) > 0.75
     assert np.mean(corrected) == pytest.approx(0.7, abs=0.015)
 
 
 def test_a_clear_winner_loses_nothing():
     rights = np.random.default_rng(0).random((3, 1000)) < [[0.6], [0.9], [0.7]]
-    assert luck_of_the_winner(~rights, np.arange(1000)) == 0
+    assert selection_bias(~rights, np.arange(1000)) == 0
 
 
 def test_rows_that_err_together_count_as_one():

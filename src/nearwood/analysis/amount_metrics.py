@@ -85,25 +85,16 @@ def evaluate_amounts(model: Model, examples: Examples, prediction: Prediction, n
 
 
 def bands_of(truth: np.ndarray, predicted: np.ndarray, ends: np.ndarray | None) -> list[Band]:
-    """All the rows, and then fifths by the prediction. `ends` are the ranges' low and high ones."""
+    """The errors of all the rows, then of each fifth by prediction. `ends` holds the ranges' lows and highs."""
     fifths = np.searchsorted(np.quantile(predicted, np.arange(1, 5) / 5), predicted)
     is_held = None if ends is None else (ends[0] <= truth) & (truth <= ends[1])
 
     def band(rows: np.ndarray) -> Band:
         own, residuals = predicted[rows], truth[rows] - predicted[rows]
-        share, held = (
-            errors_of(truth[rows], own).median_percentage_error,
-            None if is_held is None else float(is_held[rows].mean()),
-        )
-        return Band(
-            float(own.min()),
-            float(own.max()),
-            len(own),
-            float(np.median(np.abs(residuals))),
-            share,
-            float(residuals.mean()),
-            held,
-        )
+        low, high, median_error = float(own.min()), float(own.max()), float(np.median(np.abs(residuals)))
+        percentage = errors_of(truth[rows], own).median_percentage_error
+        held = None if is_held is None else float(is_held[rows].mean())
+        return Band(low, high, len(own), median_error, percentage, float(residuals.mean()), held)
 
     return [band(fifths >= 0), *(band(fifths == fifth) for fifth in np.unique(fifths))]
 
@@ -117,19 +108,22 @@ def errors_of(truth: np.ndarray, predicted: np.ndarray | float) -> Errors:
 def intervals_of(
     truth: np.ndarray, predicted: np.ndarray
 ) -> tuple[Interval | None, Interval | None, Interval | None, Interval | None]:
-    """By a seeded bootstrap over blocks of rows and, for the median, by order statistics."""
+    """The 95% interval of each of the `Errors`, by a seeded block bootstrap or, for the median, by order statistics."""
     if len(truth) < 2:
         return None, None, None, None
     rng, count = np.random.default_rng(0), min(len(truth), _BLOCKS)
     blocks = rng.permutation(len(truth)) % count
     totals = np.column_stack([np.bincount(blocks, term) for term in _terms(truth, predicted).T])
-    rmse, mae, r2 = map(_middle, _figures(rng.multinomial(count, np.full(count, 1 / count), _DRAWS) @ totals))
+    rmse, mae, r2 = map(
+        _percentile_interval, _figures(rng.multinomial(count, np.full(count, 1 / count), _DRAWS) @ totals)
+    )
     shares = np.sort(_relative_errors(truth, predicted))
     outside = max(0, math.floor(len(shares) / 2 - 0.98 * math.sqrt(len(shares)) - 0.5))
     return rmse, mae, r2, (float(shares[outside]), float(shares[-1 - outside])) if len(shares) > 1 else None
 
 
 def _terms(truth: np.ndarray, predicted: np.ndarray | float) -> np.ndarray:
+    """For each row, the five terms whose sums give RMSE, MAE and R squared."""
     errors, centred = np.abs(predicted - truth), truth - np.median(truth)
     return np.column_stack([np.ones(len(truth)), errors**2, errors, centred, centred**2])
 
@@ -142,7 +136,7 @@ def _figures(totals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return np.sqrt(squared), absolute, 1 - squared / np.where(variance > 1e-12 * square, variance, np.nan)
 
 
-def _middle(draws: np.ndarray) -> Interval | None:
+def _percentile_interval(draws: np.ndarray) -> Interval | None:
     if not len(draws := draws[np.isfinite(draws)]):
         return None
     low, high = np.quantile(draws, _TAILS).tolist()

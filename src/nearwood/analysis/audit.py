@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearwood.analysis.doubts import Doubt, Verdicts
-from nearwood.analysis.near_copies import MOST_NEAR_COPIES, count_near_copies, linked_groups, links_of, views_of
+from nearwood.analysis.doubts import Doubt, TargetChecks
+from nearwood.analysis.near_copies import MOST_NEAR_COPIES, column_subsets, count_near_copies, linked_groups, links_of
 from nearwood.analysis.odd_rows import OddRow, odd_rows
 from nearwood.neighbors.auto.auto_model import AutoModel
 from nearwood.neighbors.similarity import Nearby
@@ -73,21 +73,22 @@ def audit_of(dataset: Dataset, target: Target | None, threads: int, kept: tuple[
 
 
 def _doubts(table: Table, target: Target, threads: int) -> tuple[np.ndarray, list[Doubt]]:
+    """Each row's score, which is NaN without a target, and the doubtful rows."""
     rows, scores = np.flatnonzero(target.is_usable), np.full(len(table), np.nan)
     examples = Examples(table if len(rows) == len(table) else table[rows], target.among(rows).unweighted)
     if not len(rows) or not examples.copies.any():
         scores[rows] = 1
         return scores, []
     model, prediction = AutoModel.fit_and_check(examples, threads)
-    verdicts = Verdicts.of(examples.target, prediction)
-    scores[rows], found = verdicts.scores, verdicts.doubts(examples, np.arange(len(rows)), model, threads)
+    checks = TargetChecks.of(examples.target, prediction)
+    scores[rows], found = checks.scores, checks.doubts(examples, np.arange(len(rows)), model, threads)
     return scores, [each._replace(row=int(rows[each.row]), neighbors=rows[each.neighbors].tolist()) for each in found]
 
 
 def _duplicates(table: Table, target: Target | None, nearby: Nearby, threads: int) -> list[Duplicates]:
-    """Those that agree in the target first, and of those the ones that differ in fewest columns."""
+    """Groups of near-duplicates: first those that agree in the target, then those that differ in fewest columns."""
     chance, links = _CHANCE_IN_A_TABLE / len(table), []
-    for view in views_of(table):
+    for view in column_subsets(table):
         if view is not table and len(table) > _ROWS_SEARCHED_TWICE:
             break
         own = nearby if view is table else Nearby.of(view, nearby.rows, 2 * MOST_NEAR_COPIES, threads)

@@ -1,7 +1,7 @@
-"""How far held-out scores can be trusted.
+"""Confidence intervals and significance tests for held-out scores.
 
-`losses` has one for each scored row. `units` numbers the rows from 0: rows that share a unit, such as a
-patient or a stretch of time, are not separate pieces of evidence.
+`losses` has one loss for each scored row. `units` gives each row a cluster number from 0: rows that share one, such as
+a patient or a stretch of time, are not independent.
 """
 
 import math
@@ -23,7 +23,7 @@ _BLOCKS, _DRAWS = 256, 1000
 
 
 def effective_rows(losses: np.ndarray, units: np.ndarray) -> float:
-    """How many independent rows would measure the mean as well (Korn and Graubard, 1998)."""
+    """The effective sample size: the rows divided by the design effect of their clusters (Korn and Graubard, 1998)."""
     count = int(units.max()) + 1
     if count == len(losses) or count == 1 or not losses.var():
         return count
@@ -32,9 +32,9 @@ def effective_rows(losses: np.ndarray, units: np.ndarray) -> float:
     return float(max(count, min(worth, len(losses)) * few_units))
 
 
-def interval(score: Score, losses: np.ndarray, rows: float, luck: float = 0.0) -> tuple[float, float]:
-    """At 95%, for losses that are worth so many independent `rows`, with `luck` added to their mean."""
-    mean = losses.mean() + luck
+def interval(score: Score, losses: np.ndarray, rows: float, bias: float = 0.0) -> tuple[float, float]:
+    """The score's 95% interval, for an effective sample size of `rows`, with `bias` added to the mean loss."""
+    mean = losses.mean() + bias
     if score == ACCURACY:
         return wilson_interval((1 - min(mean, 1)) * rows, rows)
     reach = NormalDist().inv_cdf(0.975) * losses.std() / math.sqrt(rows)
@@ -54,21 +54,24 @@ def leads(losses: np.ndarray, other: np.ndarray, units: np.ndarray) -> bool:
     return _is_ahead(losses, other, units, _CHANCE_OF_FALSE_LEAD)
 
 
-def luck_of_the_winner(losses: np.ndarray, units: np.ndarray, judged: np.ndarray | None = None) -> float:
+def selection_bias(losses: np.ndarray, units: np.ndarray, judged: np.ndarray | None = None) -> float:
     """How much lower the best mean loss is for being picked as the best. `losses` is models by rows.
 
     The choice is made again on each of many resamples, and scored on the rows that the resample left out: the
     bootstrap bias correction of Tsamardinos, Greasidou and Borboudakis (2018). A clear winner loses nothing.
-    The choice may be `judged` by other losses than it is made by.
+    If `judged` is given, the choice is still made by `losses`, but the bias is measured in these.
     """
     rng, count = np.random.default_rng(0), int(units.max()) + 1
     blocks, width = (rng.permutation(count) % _BLOCKS)[units], min(count, _BLOCKS)
-    totals = np.array([np.bincount(blocks, -1.0 * own, width) for own in losses]).T
+
+    def block_totals(by_model: np.ndarray) -> np.ndarray:
+        """Blocks by models, negated so that the highest is the best."""
+        return np.array([np.bincount(blocks, -1.0 * own, width) for own in by_model]).T
+
+    totals = block_totals(losses)
     drawn = rng.multinomial(width, np.full(width, 1 / width), _DRAWS)
     choices, left_out = (drawn @ totals).argmax(axis=1), drawn == 0
-    scores = left_out @ (
-        totals if judged is None else np.array([np.bincount(blocks, -1.0 * own, width) for own in judged]).T
-    )
+    scores = left_out @ (totals if judged is None else block_totals(judged))
     shortfall = scores[:, totals.sum(axis=0).argmax()] - scores[np.arange(_DRAWS), choices]
     return max(0.0, float(shortfall.sum() / max(1, (left_out @ np.bincount(blocks)).sum())))
 
@@ -84,11 +87,13 @@ def _is_ahead(losses: np.ndarray, other: np.ndarray, units: np.ndarray, chance: 
 
 
 def _variance_of_mean(values: np.ndarray, units: np.ndarray) -> float:
+    """The cluster-robust estimate."""
     residuals = np.bincount(units, values - values.mean())
     return float((residuals**2).sum() * len(residuals) / (len(residuals) - 1) / len(values) ** 2)
 
 
 def _critical_value(chance: float, units: int) -> float:
+    """Student's t for a one-sided test, or the normal value where there are many units."""
     if units >= _UNITS_FOR_NORMAL:
         return NormalDist().inv_cdf(1 - chance)
     from scipy.special import stdtrit

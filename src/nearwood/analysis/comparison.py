@@ -8,9 +8,9 @@ import numpy as np
 
 from nearwood.analysis import certainty
 from nearwood.analysis.amount_metrics import Band, bands_of
-from nearwood.analysis.decisions import Ranking
+from nearwood.analysis.decisions import RankedRows
 from nearwood.analysis.explanation import RANGE_COVERAGE
-from nearwood.analysis.findings import Findings, find
+from nearwood.analysis.findings import Findings, findings_of
 from nearwood.analysis.learning_curves import scores_by_size
 from nearwood.analysis.trials import (
     BASELINE,
@@ -62,7 +62,7 @@ class Comparison:
 
     @property
     def truth(self) -> Target:
-        """Of the scored rows."""
+        """The targets of the scored rows."""
         return self.baseline.scored.truth
 
     @property
@@ -79,6 +79,7 @@ class Comparison:
 
     @property
     def ranking(self) -> list[Contender]:
+        """The models and the baseline, the best first."""
         return sorted([self.baseline, *self.models], key=_mean_loss)
 
     def model(self, name: str) -> Contender:
@@ -91,16 +92,12 @@ class Comparison:
     @cached_property
     def importances(self) -> dict[str, list[tuple[str, float]]]:
         """For each model that has them, the columns that count, the weightiest first."""
-        found = {name: self.fitted(name).importances() for name in KINDS if name in (each.name for each in self.models)}
-        pairs = {
-            name: zip(self.examples.schema.names, own.tolist(), strict=True)
-            for name, own in found.items()
-            if own is not None
-        }
-        return {
-            name: sorted((pair for pair in own if pair[1] > 0), key=lambda pair: -pair[1])
-            for name, own in pairs.items()
-        }
+        compared, found = {model.name for model in self.models}, {}
+        for name in KINDS:
+            if name in compared and (shares := self.fitted(name).importances()) is not None:
+                pairs = zip(self.examples.schema.names, shares.tolist(), strict=True)
+                found[name] = sorted((pair for pair in pairs if pair[1] > 0), key=lambda pair: -pair[1])
+        return found
 
     @cached_property
     def class_counts(self) -> list[tuple[Level, int]]:
@@ -116,48 +113,52 @@ class Comparison:
         is_ahead = certainty.beats(own, baseline, units)
         if self.score == RMSE and own.mean() < baseline.mean() / 2:  # a few vast squares can drown the test
             is_ahead |= certainty.beats(np.sqrt(own), np.sqrt(baseline), units)
-        return is_ahead and bool(own.mean() + self.luck(self.score) < baseline.mean())
+        return is_ahead and bool(own.mean() + self.selection_bias(self.score) < baseline.mean())
 
-    def luck(self, score: Score) -> float:
-        """What the best model's mean loss owes to its having been picked, by the score in use or by accuracy."""
+    def selection_bias(self, score: Score) -> float:
+        """How much picking the best model lowered its mean loss, in the score in use or accuracy."""
         losses = np.array([model.losses for model in self.models])
         judged = np.array([model.mistakes for model in self.models]) if score == ACCURACY else losses
-        return certainty.luck_of_the_winner(losses, self.best.scored.units, judged)
+        return certainty.selection_bias(losses, self.best.scored.units, judged)
 
     def expected(self, score: Score) -> tuple[float, tuple[float, float]]:
-        """Of the best model on new rows, with its interval."""
-        luck, losses = self.luck(score), self.best.mistakes if score == ACCURACY else self.best.losses
-        return float(score.of(losses.sum() + luck * len(losses), len(losses))), self.best.interval(score, luck)
+        """The best model's score on new rows, corrected for selection bias, and its 95% interval."""
+        bias, losses = self.selection_bias(score), self.best.mistakes if score == ACCURACY else self.best.losses
+        return float(score.of(losses.sum() + bias * len(losses), len(losses))), self.best.interval(score, bias)
 
     @property
     def close_behind(self) -> list[Contender]:
+        """The models that are not significantly worse than the best."""
         units = self.best.scored.units
         return [other for other in self.models[1:] if not certainty.leads(self.best.losses, other.losses, units)]
 
-    def ranking_by(self, model: Contender) -> Ranking | None:
-        """Where there is a positive class, and the scored rows have some of it and some others."""
+    def ranking_by(self, model: Contender) -> RankedRows | None:
+        """The model's probabilities of the positive class. None unless some scored rows are positive and some not."""
         is_positive = self.truth.values == self.truth.decision.positive
         if model.positive_shares is None or is_positive.all() or not is_positive.any():
             return None
-        return Ranking(is_positive, model.positive_shares)
+        return RankedRows(is_positive, model.positive_shares)
 
     @cached_property
     def bands(self) -> list[Band]:
         """For numbers: the best model's errors in all, and then by the size of its prediction."""
+        if self.has_classes:
+            return []
         ends = []
         for trial in self.best.trials:
             if trial.model is not None and (ranges := trial.model.ranges(self.threads)).can_cover(RANGE_COVERAGE):
                 ends.append(ranges.around(trial.prediction, RANGE_COVERAGE, trial.model.target))
         have_ranges = len(ends) == len(self.best.trials)
-        return (
-            []
-            if self.has_classes
-            else bands_of(self.truth.values, self.best.values, np.hstack(ends) if have_ranges else None)
-        )
+        return bands_of(self.truth.values, self.best.values, np.hstack(ends) if have_ranges else None)
+
+    @property
+    def baseline_band(self) -> Band:
+        """For numbers: the baseline's errors over all the scored rows."""
+        return bands_of(self.truth.values, self.baseline.values, None)[0]
 
     @cached_property
     def learning(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """Numbers of training rows, and the score with each of the best model and the tuned ones."""
+        """Learning curves: the numbers of training rows, and the scores of the best model and the tuned ones."""
         counts = np.cumsum([len(split.scored) for split in self.splits])
         splits, score = self.splits[: np.searchsorted(counts, _ROWS_FOR_LEARNING) + 1], self.score.row_by_row
         fewest = min(int(split.kept.sum()) for split in splits)
@@ -168,9 +169,10 @@ class Comparison:
         side_by_side, within = _threads_for(self.examples, self.threads)
 
         def curve(model: Contender, split: Split) -> np.ndarray:
-            settings = model.trials[splits.index(split)].settings | {"n_jobs": within}
+            fold = splits.index(split)
+            settings = model.trials[fold].settings | {"n_jobs": within}
             parts = scores_by_size(KINDS[model.name], split, sizes, settings, score=score)[0]
-            at = slice((end := counts[splits.index(split)]) - len(split.scored), end)
+            at = slice(counts[fold] - len(split.scored), counts[fold])
             return np.append(parts, score.of(model.row_losses[at].mean()))
 
         if not len(sizes):
@@ -182,6 +184,7 @@ class Comparison:
 
 
 def _mean_loss(model: Contender) -> float:
+    """Rounded, so that models that differ only by rounding error tie."""
     return float(f"{model.losses.mean():.12g}")
 
 
@@ -198,10 +201,10 @@ def compare(
     n_jobs: int | None = None,
     score: Score | None = None,
 ) -> Comparison:
-    """Examples are held out as their groups and times demand.
+    """Tune, fit and score every model. Groups are held out whole, and with times the latest rows are.
 
     Given `test` rows, those are held out instead, and the groups and times guide the tuning. `in_test_groups` marks
-    the examples that belong with one of them.
+    the examples that share a group with a test row.
     """
     _require_variety(examples.require_rows())
     sample, threads = _sample(examples), thread_count(n_jobs)
@@ -217,14 +220,14 @@ def compare(
     models = sorted(
         _contenders(training, splits, scored, threads), key=lambda m: (_mean_loss(m), KINDS[m.name].complexity)
     )
-    # One guess for all folds: each fold's own would be, by subtraction, the class that its held-out rows lack.
+    # One baseline for all folds: a fold's own would favour the very class that its held-out rows have least of.
     known = training if training.times is None and test is None else training[splits[0].kept]
     known = known.subset(np.unique(known.copies, return_index=True)[1])
     baseline = contender(BASELINE, [baseline_trial(known, len(rows))], scored, None)
     learned = next(model for model in models if model.name == AUTO.name)
-    assert learned.verdicts and learned.final and isinstance(learned.final.model, NeighborModel)
-    doubts = learned.verdicts.doubts(training, rows, learned.final.model, threads) if test is None else []
-    findings = find(examples, sample, doubts, len(rows) * (test is None))
+    assert learned.checks and learned.final and isinstance(learned.final.model, NeighborModel)
+    doubts = learned.checks.doubts(training, rows, learned.final.model, threads) if test is None else []
+    findings = findings_of(examples, sample, doubts, len(rows) * (test is None))
     mates = None if in_test_groups is None else int(is_mate.sum())
     return Comparison(examples, len(sample), models, baseline, splits, test is not None, findings, threads, mates)
 
@@ -241,14 +244,13 @@ def _contenders(examples: Examples, splits: list[Split], scored: HeldOut, thread
     def measure(kind: Kind, split: Split) -> Any:
         if len(split.scored):
             return run_trial(kind, split, scored.score, within)
-        return fit_tuned(kind, examples, scored.score, within, True)
+        return fit_tuned(kind, examples, scored.score, within, with_curve=True)
 
     # The fits to every row go first, so that they and not the timed ones wait for code to load.
     tasks, found = [Split(examples, np.ones(len(examples), bool), examples, np.empty(0, np.intp)), *splits], []
     # Where probabilities take much memory, one kind's are reduced before the next kind's are made.
-    for batch in (
-        [kinds] if len(scored.truth) * examples.target.slot_count < _MOST_CELLS else [[each] for each in kinds]
-    ):
+    fits_in_memory = len(scored.truth) * examples.target.slot_count < _MOST_CELLS
+    for batch in [kinds] if fits_in_memory else [[kind] for kind in kinds]:
         results = hold_out("Comparing models", tasks, [partial(measure, kind) for kind in batch], side_by_side)
         found += [contender(kind.name, own[1:], scored, own[0]) for kind, own in zip(batch, results, strict=True)]
         del results
@@ -292,14 +294,14 @@ def _require_variety(examples: Examples) -> None:
 
 
 def _against_test_rows(training: Examples, is_mate: np.ndarray, test: Examples) -> Split:
-    """Training loses the test rows' copies and group mates."""
+    """The split that scores the test rows, and trains without their copies and group mates."""
     split = training.against(test).scoring_each_once()
     if is_mate.all():
         raise InputError(
             "every training row shares its group with a test row, which leaves none to train on; give test rows of "
             "other groups or, to score known groups, ignore that column instead of grouping by it"
         )
-    # Copies are looked for across the two, but each table's own verdict on its rows stands within it.
+    # Copies are looked for across the two, but within each table its own `copies` stand.
     both = Examples(Table.concatenate([training.table, test.table]), training.target.followed_by(split.pool.target))
     is_in_test = np.isin(both.copies[: len(training)], both.copies[len(training) :])
     if not (kept := ~np.isin(training.copies, training.copies[is_in_test]) & ~is_mate).any():

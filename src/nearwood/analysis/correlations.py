@@ -45,7 +45,7 @@ def _size(pair: Pair) -> float:
 
 
 def _correlations(table: Table, left: dict[str, NumberSummary], right: dict[str, NumberSummary]) -> np.ndarray:
-    """Left by right columns. NaN where either is constant over the rows that they share."""
+    """Pearson's r, left by right columns. NaN where either is constant over the rows that they share."""
     has_gaps = any(numbers.count < len(table) for numbers in (*left.values(), *right.values()))
     totals = np.zeros((6 if has_gaps else 1, len(left), len(right)))
     scores_of_left, scores_of_right = _StandardScores(table, left), _StandardScores(table, right)
@@ -75,6 +75,8 @@ def _correlations(table: Table, left: dict[str, NumberSummary], right: dict[str,
 
 
 class _StandardScores:
+    """The columns' z-scores, computed for one slice of rows at a time."""
+
     def __init__(self, table: Table, columns: dict[str, NumberSummary]) -> None:
         self.numbers, self.places = table.numbers, [table.schema.places[name] for name in columns]
         figures = [(unit_of(numbers.min, numbers.max), numbers.mean, numbers.deviation) for numbers in columns.values()]

@@ -1,4 +1,4 @@
-"""What acting on a model's probabilities would bring, where one class is the one to find."""
+"""Gains, precision and recall, calibration and costs, from the probabilities of one positive class."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ _BINS, _FEWEST_IN_A_BIN = 10, 20
 
 
 class Outcome(NamedTuple):
-    """Of flagging the rows from one probability up. None is a figure that they leave undefined."""
+    """The result of flagging every row at or above one probability. None is an undefined figure."""
 
     threshold: float
     flagged: int
@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
 
 
 class Cost(NamedTuple):
-    """In all, beside what the two decisions that need no model would cost."""
+    """What the mistakes cost, beside the cost of flagging no row and of flagging every row."""
 
     missed: int
     false_alarms: int
@@ -43,17 +43,23 @@ class Cost(NamedTuple):
         return cls(missed, alarms, total, total / rows, positives * costs[0], (rows - positives) * costs[1])
 
 
+def cumulative_counts(is_positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How many rows, and how many positive rows, have at least each distinct score, highest first. Both start at 0."""
+    order = np.argsort(-scores)
+    last_of_each_score = np.flatnonzero(np.append(np.diff(scores[order]) != 0, True))
+    return np.append(0, last_of_each_score + 1), np.append(0, np.cumsum(is_positive[order])[last_of_each_score])
+
+
 @dataclass(frozen=True, eq=False)
-class Ranking:
+class RankedRows:
+    """Held-out rows, with a model's probability that each is positive."""
+
     is_positive: np.ndarray
     probabilities: np.ndarray
 
     @cached_property
     def _counts(self) -> tuple[np.ndarray, np.ndarray]:
-        """Down to each distinct probability, from none: the rows, and the positive ones."""
-        order = np.argsort(-self.probabilities)
-        ends = np.flatnonzero(np.append(np.diff(self.probabilities[order]) != 0, True))
-        return np.append(0, ends + 1), np.append(0, np.cumsum(self.is_positive[order])[ends])
+        return cumulative_counts(self.is_positive, self.probabilities)
 
     @property
     def gains(self) -> tuple[np.ndarray, np.ndarray]:
@@ -68,6 +74,7 @@ class Ranking:
 
     @property
     def precision_by_recall(self) -> tuple[np.ndarray, np.ndarray]:
+        """The corners of the step curve: recalls, then precisions."""
         rows, found = self._counts
         precisions = found[1:] / rows[1:]
         return np.repeat(found / found[-1], 2)[1:-1], np.repeat(precisions, 2)
@@ -78,9 +85,8 @@ class Ranking:
         count = int(np.clip(len(self.probabilities) // _FEWEST_IN_A_BIN, 2, _BINS))
         edges = np.quantile(self.probabilities, np.arange(1, count) / count)
         bins = np.unique(np.searchsorted(edges, self.probabilities), return_inverse=True)[1]
-        return np.bincount(bins, self.probabilities) / np.bincount(bins), np.bincount(
-            bins, self.is_positive
-        ) / np.bincount(bins)
+        sizes = np.bincount(bins)
+        return np.bincount(bins, self.probabilities) / sizes, np.bincount(bins, self.is_positive) / sizes
 
     def outcomes(self, decision: Decision) -> list[Outcome]:
         """At the decision's own threshold, and at round ones that flag some rows but not all."""

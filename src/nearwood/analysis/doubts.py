@@ -1,4 +1,4 @@
-"""Labels and numbers that the other rows speak against."""
+"""Targets that are probably wrong: labels and numbers that disagree with their out-of-fold predictions."""
 
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ from nearwood.table.categories import Level
 from nearwood.table.holdout import MOST_SCORED_ROWS, Examples
 from nearwood.table.target import Prediction, Target, plain_values
 
-WITNESSES = 10
-# A label is listed below a probability between these, by how many labels are wrong even where the model is surest.
+NEIGHBORS_CHECKED = 10
+# A label is listed if its probability is below a limit. The limit follows the label noise, within these bounds.
 _STRICTEST, _LOOSEST = 0.02, 0.15
 _TIMES_THE_NOISE = 2.5
 _SUREST_SHARE, _FEWEST_SURE_ROWS = 0.25, 10
@@ -27,18 +27,18 @@ class Doubt(NamedTuple):
     label: Level  # its class or number
     likelier: Level
     score: float  # the lower, the more doubtful
-    neighbors: list[int]  # those of its nearest rows that side with the likelier value
+    neighbors: list[int]  # those of its nearest rows whose target is closer to the likelier value
 
 
-class Verdicts(NamedTuple):
-    """For rows that were each predicted without that row."""
+class TargetChecks(NamedTuple):
+    """How well each row's target agrees with a prediction that was made without that row."""
 
     scores: np.ndarray  # the probability of the row's own label; for a number, 1 / (1 + its error in ranges)
     likeliest: np.ndarray  # as in `Target.values`
     listed: np.ndarray  # positions, the most doubtful first
 
     @classmethod
-    def of(cls, truth: Target, prediction: Prediction) -> "Verdicts":
+    def of(cls, truth: Target, prediction: Prediction) -> "TargetChecks":
         if (shares := prediction.probabilities) is not None:
             is_known = truth.values < shares.shape[1]
             scores, likeliest = shares[np.arange(len(truth)), truth.values * is_known] * is_known, shares.argmax(axis=1)
@@ -58,18 +58,19 @@ class Verdicts(NamedTuple):
         return cls(scores, likeliest, listed[np.argsort(scores[listed], kind="stable")])
 
     def doubts(self, examples: Examples, rows: np.ndarray, model: NeighborModel, threads: int) -> list[Doubt]:
-        """The verdicts are on these `rows` of the model's `examples`."""
+        """The listed rows, with the neighbours that disagree. `rows` are the checked ones among the `examples`."""
         if not len(at := self.listed):
             return []
         target, own, likelier = examples.target, rows[at], self.likeliest[at]
-        others = Nearby.by(model, examples.table[own], own, min(WITNESSES, len(examples) - 1), threads).others
+        others = Nearby.by(model, examples.table[own], own, min(NEIGHBORS_CHECKED, len(examples) - 1), threads).others
         agree = target[others].losses(likelier[:, None]) < target[others].losses(target.values[own, None])
         labels = (plain_values(target.decoded(values)) for values in (target.values[own], likelier))
-        witnesses = [nearest[mask].tolist() for nearest, mask in zip(others, agree, strict=True)]
-        return list(map(Doubt, own.tolist(), *labels, self.scores[at].tolist(), witnesses))
+        cited = [nearest[mask].tolist() for nearest, mask in zip(others, agree, strict=True)]
+        return list(map(Doubt, own.tolist(), *labels, self.scores[at].tolist(), cited))
 
 
 def _in_ranges(errors: np.ndarray) -> np.ndarray:
+    """Errors as multiples of their 90th percentile."""
     return errors / max(np.quantile(errors, 0.9), 1e-3 * errors.max(), 1e-300)
 
 

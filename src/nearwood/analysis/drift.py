@@ -13,22 +13,24 @@ from nearwood.table.schema import Column, Schema, date_text
 from nearwood.table.table import Table
 from nearwood.table.target import Target
 
-# A column has moved far if this share of its rows would have to move back, and chance could not explain that.
+# A column has drifted if its old and new distributions are this far apart, and chance could not explain that. The
+# distance is Kolmogorov-Smirnov's for numbers, and the total variation for categories.
 _FAR = 0.3
 _FAR_BEYOND = 0.04  # the share that may lie a whole range outside training's
 _CHANCE = 2.4  # Kolmogorov's statistic at 1 in 50,000
 _KEPT_CELLS = 1 << 17
+_MOST_NAMED = 8
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
 class Drift(NamedTuple):
     column: str
-    share: float  # of the rows, that would have to move back
+    share: float  # of the rows that would have to change to restore the training distribution
     how: str  # in words
 
 
 class DriftWatch:
-    """It counts every batch's categories, and keeps evenly spaced rows' numbers."""
+    """Compares batches of new rows with training's. It counts all categories, and samples numbers evenly."""
 
     def __init__(self, schema: Schema, outline: Outline | None) -> None:
         self._schema, self._outline = schema, outline
@@ -44,7 +46,7 @@ class DriftWatch:
         return self
 
     def moved(self) -> list[Drift]:
-        """The furthest first."""
+        """The columns that have drifted, the furthest first."""
         if (outline := self._outline) is None or not self._rows:
             return []
         numbers = zip(self._schema.numeric, outline.quantiles, outline.gaps, self._numbers.T, strict=True)
@@ -54,6 +56,7 @@ class DriftWatch:
 
 
 def _noise(*rows: float) -> float:
+    """The largest distance that chance explains between samples of these sizes."""
     return _CHANCE * math.sqrt(sum(1 / each for each in rows))
 
 
@@ -94,16 +97,13 @@ def target_drift(trained: Target, values: np.ndarray) -> list[Drift]:
     low, high = trained.extent[:2]
     if (share := float(np.mean((values < low) | (values > high)))) <= max(2 * _FAR, _noise(len(values))):
         return []
-    return [
-        Drift(
-            trained.name or "the target", share, f"{share:.0%} lie outside training's {figure(low)} to {figure(high)}"
-        )
-    ]
+    how = f"{share:.0%} lie outside training's {figure(low)} to {figure(high)}"
+    return [Drift(trained.name or "the target", share, how)]
 
 
-def drift_text(moved: Sequence[Drift], most: int = 8) -> str:
+def drift_text(moved: Sequence[Drift]) -> str:
     if not moved:
         return ""
-    named = "; ".join(f"{drift.column!r} ({drift.how})" for drift in moved[:most])
-    more = f"; and {len(moved) - most:,} more" * (len(moved) > most)
+    named = "; ".join(f"{drift.column!r} ({drift.how})" for drift in moved[:_MOST_NAMED])
+    more = f"; and {len(moved) - _MOST_NAMED:,} more" * (len(moved) > _MOST_NAMED)
     return f"These columns have moved far since training, so predictions may be poor: {named}{more}."

@@ -1,4 +1,4 @@
-"""What in a table deserves a look before anyone trusts a model of it."""
+"""The report's data checks: duplicates, contradictory rows, columns that leak the target, and doubtful labels."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,8 +12,8 @@ from nearwood.registry import DEPTH, TREE
 from nearwood.table.amounts import Amounts
 from nearwood.table.categories import Level
 from nearwood.table.copies import identical_rows
-from nearwood.table.holdout import Examples
-from nearwood.table.scores import ACCURACY, RMSE
+from nearwood.table.holdout import Examples, Split
+from nearwood.table.scores import ACCURACY, RMSE, Score
 from nearwood.table.target import classes_of
 
 GIVEAWAY_SAMPLE = 5000
@@ -30,7 +30,7 @@ class Suspect(NamedTuple):
     row: int
     label: Level
     neighbors_say: Level  # the likelier label or number
-    votes: int  # of the nearest rows, those that side with it
+    votes: int  # how many of the nearest rows agree with it
     score: float
 
 
@@ -43,15 +43,20 @@ class Findings:
     rows_checked: int  # for suspects
 
 
-def find(rows: Examples, sample: np.ndarray, doubts: list[Doubt], rows_checked: int) -> Findings:
-    """The `doubts` are about the `sample` of the rows."""
-    fitted, copies = rows if len(sample) == len(rows) else rows[sample], len(rows) - int(rows.copies.max()) - 1
+def findings_of(rows: Examples, sample: np.ndarray, doubts: list[Doubt], rows_checked: int) -> Findings:
+    """`sample` has the numbers of the rows that models were fitted to. The `doubts` count rows within it."""
+    fitted = rows if len(sample) == len(rows) else rows[sample]
+    copies = len(rows) - int(rows.copies.max()) - 1
     suspects = [
         Suspect(int(sample[each.row]), each.label, each.likelier, len(each.neighbors), each.score) for each in doubts
     ]
+    checked = fitted[fitted.sample(GIVEAWAY_SAMPLE)]
     if isinstance(rows.target, Amounts):
-        return Findings(copies, 0, _number_giveaways(fitted), suspects, rows_checked)
-    return Findings(copies, _contradicted(rows), _giveaways(fitted), suspects, rows_checked)
+        contradicted, giveaways = 0, _number_giveaways(checked)
+    else:
+        contradicted, giveaways = _contradicted(rows), _class_giveaways(checked)
+    giveaways.sort(key=lambda giveaway: -giveaway.accuracy)
+    return Findings(copies, contradicted, giveaways, suspects, rows_checked)
 
 
 def _contradicted(rows: Examples) -> int:
@@ -60,12 +65,8 @@ def _contradicted(rows: Examples) -> int:
     return int((labels_of_each[alike] > 1).sum())
 
 
-def _giveaways(rows: Examples) -> list[Giveaway]:
-    sample = rows[rows.sample(GIVEAWAY_SAMPLE)]
-    counts, halves = (
-        sample.target_sums(),
-        Examples(sample.table, sample.target, sample.groups, sample.times, sample.copies).splits(2),
-    )
+def _class_giveaways(sample: Examples) -> list[Giveaway]:
+    counts, halves = sample.target_sums(), _halves(sample)
     if len(sample) - counts.max() < _FEWEST_MISTAKES or not halves:
         return []
     allowed = (1 - _GIVEAWAY_SHARE) * (1 - counts.max() / len(sample))
@@ -73,28 +74,36 @@ def _giveaways(rows: Examples) -> list[Giveaway]:
     # Along a sorted number, each mistake of a tree accounts for at most two changes of label, and each leaf for one.
     most_changes = 2 * allowed * len(sample) + 2 * 2**depth
     for name, column in sample.table.schema.by_name.items():
-        alone, codes = Examples(sample.table.select([name]), sample.target), sample.target.values
-        changes = np.count_nonzero(np.diff(codes[np.lexsort((codes, alone.table.column(name)))]))
+        codes = sample.target.values
+        changes = np.count_nonzero(np.diff(codes[np.lexsort((codes, sample.table.column(name)))]))
         if changes > most_changes and not column.is_categorical:
             continue
-        path = TREE.model.path(
-            alone,
-            [replace(half, examples=alone, pool=alone) for half in halves],
-            Sweep(DEPTH, ACCURACY, depth, False),
-            n_jobs=1,
-        )
-        if (error := path.losses[1].min() / path.weights[1]) <= allowed:
+        losses, weight = _losses_by_depth(sample, name, halves, ACCURACY, depth)
+        if (error := losses.min() / weight) <= allowed:
             found.append(Giveaway(name, float(1 - error)))
-    return sorted(found, key=lambda giveaway: -giveaway.accuracy)
+    return found
 
 
-def _number_giveaways(rows: Examples) -> list[Giveaway]:
-    sample, found = rows[rows.sample(GIVEAWAY_SAMPLE)], []
-    halves = Examples(sample.table, sample.target, sample.groups, sample.times, sample.copies).splits(2)
-    for column in sample.schema.numeric if halves and len(sample) >= 4 * _FEWEST_MISTAKES else ():
-        alone = Examples(sample.table.select([column.name]), sample.target)
-        own = [replace(half, examples=alone, pool=alone) for half in halves]
-        losses = TREE.model.path(alone, own, Sweep(DEPTH, RMSE, 7, False), n_jobs=1).losses[1]
+def _number_giveaways(sample: Examples) -> list[Giveaway]:
+    halves, found = _halves(sample), []
+    if len(sample) < 4 * _FEWEST_MISTAKES or not halves:
+        return []
+    for column in sample.schema.numeric:
+        losses, _ = _losses_by_depth(sample, column.name, halves, RMSE, 7)
         if losses.min() < (1 - _GIVEAWAY_SHARE) ** 2 * losses[0]:
             found.append(Giveaway(column.name, float(1 - losses.min() / losses[0])))
-    return sorted(found, key=lambda giveaway: -giveaway.accuracy)
+    return found
+
+
+def _halves(sample: Examples) -> list[Split]:
+    return Examples(sample.table, sample.target, sample.groups, sample.times, sample.copies).splits(2)
+
+
+def _losses_by_depth(
+    sample: Examples, name: str, halves: list[Split], score: Score, depth: int
+) -> tuple[np.ndarray, float]:
+    """The summed held-out loss at each depth of a tree on this column alone, and the weight of the scored rows."""
+    alone = Examples(sample.table.select([name]), sample.target)
+    splits = [replace(half, examples=alone, pool=alone) for half in halves]
+    path = TREE.model.path(alone, splits, Sweep(DEPTH, score, depth, False), n_jobs=1)
+    return path.losses[1], path.weights[1]

@@ -1,4 +1,4 @@
-"""Histograms and axis ranges that a few wild values cannot stretch."""
+"""The figures behind the plots of a table: histograms, boxes, and axis ranges that outliers cannot stretch."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from nearwood.analysis.summary import plain_number_names
 from nearwood.runtime.errors import InputError
 from nearwood.table.table import Table
 
-# A value is wild if it lies this many times the width of the middle 90% beyond it.
+# A value is wild, an outlier too far out to draw, if it lies this many times the width of the middle 90% beyond it.
 _WILD_WIDTHS = 10
 # More than this share of far values is the data's own shape.
 _MOST_WILD_SHARE = 0.2
@@ -19,6 +19,7 @@ _LARGEST_DRAWN = 1e300  # an axis's own arithmetic overflows soon after
 # Columns are unlike if one's range is less than a part in so many of the range of them all.
 _UNLIKE = 12
 _MOST_SAMPLED = 1 << 14
+_MOST_FLIERS = 20
 
 
 class Bulk(NamedTuple):
@@ -39,7 +40,7 @@ class Histogram(NamedTuple):
 
 
 def bulk_of(values: np.ndarray) -> Bulk:
-    """Gaps are ignored. With no other values, it runs from 0 to 0."""
+    """The range without the wild values. Gaps are ignored, and with no other values it runs from 0 to 0."""
     values = values[~np.isnan(values)]
     sample = np.sort(values[spread_rows(len(values), _MOST_SAMPLED)])
     sample = sample[np.abs(sample) <= _LARGEST_DRAWN]
@@ -82,6 +83,35 @@ def bin_edges(bulk: Bulk, values: np.ndarray, bins: int) -> np.ndarray:
 
 def bin_counts(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return np.histogram(values, edges)[0]
+
+
+def grid_counts(x: np.ndarray, y: np.ndarray, x_edges: np.ndarray, y_edges: np.ndarray) -> np.ndarray:
+    """A 2-D histogram, y by x. The bins are equal, so it can divide where `np.histogram2d` must search."""
+
+    def bins(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        places = (values - edges[0]) / (edges[-1] - edges[0]) * (len(edges) - 1)
+        return np.minimum(places.astype(np.intp), len(edges) - 2)
+
+    height, width = len(y_edges) - 1, len(x_edges) - 1
+    return np.bincount(bins(y, y_edges) * width + bins(x, x_edges), minlength=height * width).reshape(height, width)
+
+
+def stretch_means(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The mean from each of the `starts` to the next, without the gaps."""
+    present = ~np.isnan(values)
+    counts = np.add.reduceat(present, starts, dtype=np.int64)
+    return np.add.reduceat(np.where(present, values, 0), starts) / np.where(counts, counts, np.nan)
+
+
+def box_statistics(cells: np.ndarray) -> dict[str, object]:
+    """Tukey's box, with the keys of Matplotlib's `bxp`. Whiskers reach the last values within 1.5 boxes' lengths."""
+    values = np.sort(cells[~np.isnan(cells)])
+    lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75])
+    near = (values >= lower - 1.5 * (upper - lower)) & (values <= upper + 1.5 * (upper - lower))
+    far = values[~near]
+    fliers = far[np.linspace(0, len(far) - 1, min(len(far), _MOST_FLIERS)).astype(int)]
+    whiskers = {"whislo": values[near].min(initial=lower), "whishi": values[near].max(initial=upper)}
+    return {"q1": lower, "med": median, "q3": upper, "fliers": fliers, **whiskers}
 
 
 def widened(low: float, high: float) -> tuple[float, float]:
@@ -127,28 +157,26 @@ class Measurements:
         lows, highs, wild = zip(*self.bulks, strict=True)
         return Bulk(min(lows), max(highs), sum(wild))
 
-    def tame(self, at: int, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
+    def inliers(self, at: int, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         """A column with gaps in place of its wild values."""
         values, bulk = self.columns[at][rows], self.bulks[at]
         return np.where(bulk.holds(values), values, np.nan) if bulk.wild else values
 
-    def tame_rows(self, rows: slice | np.ndarray) -> np.ndarray:
-        return np.column_stack([self.tame(at, rows) for at in range(len(self.columns))])
+    def inlier_rows(self, rows: slice | np.ndarray) -> np.ndarray:
+        return np.column_stack([self.inliers(at, rows) for at in range(len(self.columns))])
 
     @property
     def value_label(self) -> str:
         return self.names[0] if len(self.names) == 1 else self.unit
 
     def on_one_scale(self) -> "Measurements":
-        """As they are if they measure like things. Otherwise each is standardised, or years would lie beside prices."""
-        varying = [bulk for bulk in self.bulks if bulk.high > bulk.low]
-        if not varying or self.bulk.high / 2 - self.bulk.low / 2 <= _UNLIKE * min(
-            b.high / 2 - b.low / 2 for b in varying
-        ):
+        """The columns as they are if their ranges are alike, and otherwise standardised."""
+        half_widths = [bulk.high / 2 - bulk.low / 2 for bulk in self.bulks if bulk.high > bulk.low]
+        if not half_widths or self.bulk.high / 2 - self.bulk.low / 2 <= _UNLIKE * min(half_widths):
             return self
         columns = []
         for at, bulk in enumerate(self.bulks):
             shares = (self.columns[at] / 2 - bulk.low / 2) / ((bulk.high / 2 - bulk.low / 2) or 1)
-            tame = shares[bulk.holds(self.columns[at])]
-            columns.append((shares - tame.mean()) / (tame.std() or 1) if len(tame) else shares * np.nan)
+            inliers = shares[bulk.holds(self.columns[at])]
+            columns.append((shares - inliers.mean()) / (inliers.std() or 1) if len(inliers) else shares * np.nan)
         return Measurements(self.names, columns, list(map(bulk_of, columns)), "Standard deviations from the mean")

@@ -75,13 +75,8 @@ def learning_curves(
         "Learning curves", splits, [lambda s: scores_by_size(kind, s, sizes, rules, ks, splits.index(s))]
     )
     scored = round(sum(len(split.scored) for split in splits) / repeats)
-    return LearningCurves(
-        tuple(f"k = {k}" for k in ks) or (kind.name,),
-        sizes,
-        np.stack(scores, axis=2),
-        scored,
-        plain_score(examples.target).key,
-    )
+    names = tuple(f"k = {k}" for k in ks) or (kind.name,)
+    return LearningCurves(names, sizes, np.stack(scores, axis=2), scored, plain_score(examples.target).key)
 
 
 def scores_by_size(
@@ -98,11 +93,8 @@ def scores_by_size(
     There is one curve, or one for each of the ascending `ks`.
     """
     training, held_out = split.examples[split.kept], split.held_out
-    order, weights, score = (
-        training.order(seed),
-        held_out.target.importance(None),
-        score or plain_score(training.target),
-    )
+    order, weights = training.order(seed), held_out.target.importance(None)
+    score = score or plain_score(training.target)
     losses = np.full((len(ks) or 1, len(sizes)), np.nan)
     with Progress("Fitting subsets", int(sum(sizes))) as progress:
         for step, size in enumerate(sizes.tolist()):
@@ -125,7 +117,7 @@ def scores_by_size(
 
 
 def _checked_ks(kind: Kind, settings: Mapping[str, Any], ks: Sequence[int] | None) -> list[int]:
-    """Ascending; empty where the model has no fixed k."""
+    """The values of k to draw, ascending. Empty where the model has no fixed k."""
     own = inspect.signature(kind.model.fit).parameters.get(K.name)
     if ks is None:
         if own is None or own.default is None or settings.get(K.name) == "auto":

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearwood.analysis.amount_metrics import AmountEvaluation, evaluate_amounts
-from nearwood.analysis.decisions import Cost
+from nearwood.analysis.decisions import Cost, cumulative_counts
 from nearwood.analysis.drift import Drift, DriftWatch, target_drift
 from nearwood.model import Model
 from nearwood.runtime.errors import InputError, listed
@@ -18,6 +18,8 @@ from nearwood.table.decisions import Stakes, rarer_class
 from nearwood.table.holdout import Examples
 from nearwood.table.scores import LOG_LOSS
 from nearwood.table.target import Prediction, Target, class_positions, classes_of
+
+_Z_95 = 1.959963984540054
 
 
 class Roc(NamedTuple):
@@ -37,14 +39,9 @@ def roc(is_positive: np.ndarray, scores: np.ndarray) -> Roc | None:
     """None where the rows are all of one class, since the curve is then undefined."""
     if is_positive.all() or not is_positive.any():
         return None
-    order = np.argsort(-scores)
-    last_of_each_score = np.flatnonzero(np.append(np.diff(scores[order]) != 0, True))
-    positives = np.append(0, np.cumsum(is_positive[order])[last_of_each_score])
-    negatives = np.append(0, last_of_each_score + 1) - positives
+    rows, positives = cumulative_counts(is_positive, scores)
+    negatives = rows - positives
     return Roc(negatives / negatives[-1], positives / positives[-1])
-
-
-_Z_95 = 1.959963984540054
 
 
 class ClassFigures(NamedTuple):
@@ -178,6 +175,14 @@ def score_predictions(trained: Target, truth: Target, prediction: Prediction) ->
     )
 
 
+def commonest_mistakes(evaluation: Evaluation, most: int) -> list[tuple[Level, Level, int]]:
+    """The largest cells off the confusion matrix's diagonal: the true class, the predicted class and the rows."""
+    truths, guesses = np.nonzero(evaluation.confusion)
+    counts = evaluation.confusion[truths, guesses] * (truths != guesses)
+    order = np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))]
+    return [(evaluation.classes[truths[at]], evaluation.classes[guesses[at]], int(counts[at])) for at in order]
+
+
 def wilson_interval(right: float, rows: float) -> tuple[float, float]:
     """The 95% score interval of a proportion (Wilson, 1927), which stays sensible near 0 and 1 and on few rows."""
     centre = right + _Z_95**2 / 2
@@ -202,9 +207,8 @@ def class_rocs(
     if codes == [UNSEEN]:
         raise InputError(f"there is no class {positive!r}; the classes are {listed(names)}")
     if len(codes) == 2 and values.max(initial=0) == 1:
-        codes = [
-            next(code for code in (trained.decision.positive, rarer_class(np.bincount(values)), 1) if code is not None)
-        ]
+        preferred = (trained.decision.positive, rarer_class(np.bincount(values)), 1)
+        codes = [next(code for code in preferred if code is not None)]
     curves = {
         names[code]: curve for code in codes if (curve := roc(values == code, probabilities[:, code])) is not None
     }

@@ -13,7 +13,7 @@ _RATIO, _CHANCE = 0.6, 0.01
 _FINE_VALUES = 10
 
 
-def views_of(table: Table) -> Iterator[Table]:
+def column_subsets(table: Table) -> Iterator[Table]:
     """All the columns, and then the finely measured ones alone, since copies may differ in a batch or a visit."""
     yield table
     first = table[: 1 << 14]
@@ -33,7 +33,7 @@ def near_copies_of(table: Table, rows: np.ndarray, threads: int) -> tuple[Nearby
 
 
 def count_near_copies(table: Table, nearby: Nearby, chance: float = _CHANCE) -> np.ndarray:
-    """Density alone would give a row one with about this `chance`."""
+    """How many of each row's nearest others are near-copies. `chance` is the rate of false alarms for a row."""
     (rows, distances, others), most = nearby, MOST_NEAR_COPIES
     counts = np.zeros(len(rows), np.intp)
     if distances.shape[1] < 2 * most or not (are_apart := distances[:, most - 1] > 0).any():
@@ -48,17 +48,17 @@ def count_near_copies(table: Table, nearby: Nearby, chance: float = _CHANCE) -> 
 
 
 def links_of(nearby: Nearby, counts: np.ndarray) -> np.ndarray:
-    """Two lines of row numbers: each column is a row and a near-copy of it."""
+    """The edges of a graph, 2 by n: each column is a row and a near-copy of it."""
     at, places = np.nonzero(np.arange(nearby.others.shape[1]) < counts[:, None])
     return np.array([nearby.rows[at], nearby.others[at, places]])
 
 
 def near_copy_links(table: Table, rows: np.ndarray, threads: int) -> np.ndarray:
-    return np.hstack([links_of(*near_copies_of(view, rows, threads)) for view in views_of(table)])
+    return np.hstack([links_of(*near_copies_of(view, rows, threads)) for view in column_subsets(table)])
 
 
 def linked_groups(links: np.ndarray, rows: int, *groups: np.ndarray) -> np.ndarray:
-    """A number from 0 for each row, shared by all that the links and the earlier `groups` join."""
+    """Each row's connected component, numbered from 0. Rows are joined by a link or by sharing one of the `groups`."""
     from scipy.sparse import coo_array, csgraph
 
     for own in groups:
@@ -68,9 +68,9 @@ def linked_groups(links: np.ndarray, rows: int, *groups: np.ndarray) -> np.ndarr
 
 
 def _log_chances(table: Table, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """That a row of independent cells would be as near to each of the `rows`, in every column, as its other is.
+    """The log probability that a row of independent cells is as near to each row, in every column, as its other is.
 
-    So rows that are equal only in a few coarse columns are not copies.
+    It keeps rows that are equal only in a few coarse columns from counting as copies.
     """
     total = np.zeros(len(rows))
     for column in table.schema.columns if len(rows) else ():

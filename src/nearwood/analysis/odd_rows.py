@@ -10,7 +10,7 @@ from nearwood.table.table import Table
 
 _COMPARED = 5  # nearest rows
 # A cell is odd if it is this many times as far from its neighbours' as all but 1% of its column are from theirs.
-_TIMES = 4.0
+_ODDNESS_LIMIT = 4.0
 _RAREST_MISMATCH = 0.002
 _FEWEST_ROWS, _FEWEST_VALUES = 15, 8
 
@@ -24,20 +24,21 @@ class OddRow(NamedTuple):
 
 
 def odd_rows(table: Table, nearby: Nearby) -> list[OddRow]:
-    """The oddest first. `nearby` is of every row."""
+    """The oddest first. `nearby` has every row's nearest others."""
     if len(table) < _FEWEST_ROWS:
         return []
-    oddness, columns, models = np.zeros(len(table)), np.zeros(len(table), np.intp), np.zeros(len(table), np.intp)
+    # For each row: its oddest cell's oddness and column, and a row that holds the value to expect there.
+    oddness, columns, references = np.zeros(len(table)), np.zeros(len(table), np.intp), np.zeros(len(table), np.intp)
     for at, column in enumerate(table.schema.columns):
         judge = _of_categories if column.is_categorical else _of_numbers
         own, like = judge(table.column(column.name), nearby.others[:, :_COMPARED])
         is_odder = own > oddness
-        oddness[is_odder], columns[is_odder], models[is_odder] = own[is_odder], at, like[is_odder]
-    rows = np.flatnonzero(oddness > _TIMES)
+        oddness[is_odder], columns[is_odder], references[is_odder] = own[is_odder], at, like[is_odder]
+    rows = np.flatnonzero(oddness > _ODDNESS_LIMIT)
     found = []
     for row in rows[np.argsort(-oddness[rows], kind="stable")].tolist():
         name = table.schema.names[columns[row]]
-        found.append(OddRow(row, name, table.cell(row, name), table.cell(models[row], name), float(oddness[row])))
+        found.append(OddRow(row, name, table.cell(row, name), table.cell(references[row], name), float(oddness[row])))
     return found
 
 
@@ -51,12 +52,13 @@ def _of_numbers(cells: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.n
     like = others[every, order[every, np.maximum(filled - 1, 0) // 2]]
     gaps = np.nan_to_num(np.abs(cells - cells[like]))
     middle = present[np.argsort(cells[present])[len(present) // 2]]
-    limit = max(np.quantile(gaps, min(0.99, 1 - 3 / len(cells)), method="lower"), _spread(cells[present]) / _TIMES)
+    usual_gap = np.quantile(gaps, min(0.99, 1 - 3 / len(cells)), method="lower")
+    limit, offsets = max(usual_gap, _spread(cells[present]) / _ODDNESS_LIMIT), cells - cells[middle]
     with np.errstate(over="ignore"):
-        local, remote = np.minimum(gaps / limit, 1e300), np.minimum(_remoteness(cells - cells[middle]), 1e300)
-    return np.maximum(local, remote), np.where(
-        remote > _TIMES, np.where(gaps < np.abs(cells - cells[middle]) / 2, middle, like), like
-    )
+        local, remote = np.minimum(gaps / limit, 1e300), np.minimum(_remoteness(offsets), 1e300)
+    # Where a remote cell's neighbours are remote too, the column's median is the value to expect.
+    expects_median = (remote > _ODDNESS_LIMIT) & (gaps < np.abs(offsets) / 2)
+    return np.maximum(local, remote), np.where(expects_median, middle, like)
 
 
 def _spread(values: np.ndarray) -> float:
@@ -73,7 +75,7 @@ def _remoteness(offsets: np.ndarray) -> np.ndarray:
     found, spread = np.zeros(len(offsets)), _spread(offsets[~np.isnan(offsets)])
     for side in (offsets, -offsets):
         steps = np.maximum(np.unique(side[side >= 0]), spread / 2)
-        for leap in np.flatnonzero(steps[1:] > _TIMES * steps[:-1])[:1].tolist():
+        for leap in np.flatnonzero(steps[1:] > _ODDNESS_LIMIT * steps[:-1])[:1].tolist():
             if (is_beyond := side > steps[leap]).mean() < 0.1:
                 found[is_beyond] = side[is_beyond] / steps[leap]
     return found
@@ -83,4 +85,4 @@ def _of_categories(codes: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, n
     """A level is odd where the nearest rows all have one other level, if that hardly ever happens in its column."""
     is_alone = (codes[others] == codes[others[:, :1]]).all(axis=1) & (codes != codes[others[:, 0]])
     share = max(np.mean((codes[others] != codes[:, None]).all(axis=1)), 1e-9)
-    return is_alone * min(_TIMES * _RAREST_MISMATCH / share, 1.25 * _TIMES), others[:, 0]
+    return is_alone * min(_ODDNESS_LIMIT * _RAREST_MISMATCH / share, 1.25 * _ODDNESS_LIMIT), others[:, 0]

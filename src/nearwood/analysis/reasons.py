@@ -14,6 +14,7 @@ _CELLS_AT_ONCE = 1 << 20
 
 
 def usual_row(model: Model) -> Table:
+    """One row of each column's typical value in training, or of gaps if the model kept no outline."""
     if (outline := model.outline()) is not None:
         return outline.usual_row(model.schema)
     blank = Table.empty(model.schema, 1)  # a tree sends gaps the way that most rows went
@@ -47,17 +48,19 @@ def strongest(effects: np.ndarray, count: int) -> np.ndarray:
 
 
 def _answers(prediction: Prediction, classes: np.ndarray) -> np.ndarray:
+    """The predicted numbers, or the probability of the given class for each row."""
     shares = prediction.probabilities
     return prediction.values if shares is None else shares[np.arange(len(shares)), classes]
 
 
 def _are_unusual(table: Table, usual: Table) -> np.ndarray:
+    """Rows by columns: whether the cell differs from the usual one. Two gaps are equal."""
     pairs = ((table.column(name), usual.column(name)[0]) for name in table.schema.names)
     return np.column_stack([cells != own if own == own else cells == cells for cells, own in pairs])
 
 
 def _with_usual(copy: Table, usual: Table, columns: np.ndarray) -> Table:
-    """With one cell of each row reset."""
+    """Set one cell of each row, in the column that `columns` gives for it, to the usual value. It changes `copy`."""
     schema = copy.schema
     places = np.array([schema.places[name] for name in schema.names])[columns]
     are_codes = np.array([column.is_categorical for column in schema.columns])[columns]

@@ -1,4 +1,4 @@
-"""What makes rows depend on one another, as the user states it or as the table shows it."""
+"""Groups, near-copies and time order, which leak across a random split: as the user states them, or as detected."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -7,10 +7,10 @@ import numpy as np
 
 from nearwood.analysis.near_copies import (
     MOST_NEAR_COPIES,
+    column_subsets,
     linked_groups,
     near_copies_of,
     near_copy_links,
-    views_of,
 )
 from nearwood.neighbors.similarity import Nearby
 from nearwood.runtime.errors import InputError
@@ -47,7 +47,7 @@ class Relations(NamedTuple):
         return {name: value for name, value in self._asdict().items() if value is not None and value is not False}
 
     def columns(self, target: object = None) -> tuple[str, ...]:
-        """No model sees these: new rows have new groups and later times."""
+        """The group and time columns, checked. No model sees them, since new rows have new groups and later times."""
         if not all(isinstance(name, str | None) for name in (self.group, self.time)):
             raise InputError("group and time each take the name of a column, not its values")
         if target is not None and target in (self.group, self.time):
@@ -61,22 +61,16 @@ class Relations(NamedTuple):
         table, groups = self.without_own(dataset.table), None if self.group is None else dataset.groups(self.group)
         if self.near_copies:
             links = near_copy_links(table, np.arange(len(table)), threads)
-            groups = linked_groups(
-                links,
-                len(table),
-                Examples(table, dataset.examples.target).copies,
-                *([] if groups is None else [groups]),
-            )
+            copies = Examples(table, dataset.examples.target).copies
+            groups = linked_groups(links, len(table), copies, *([] if groups is None else [groups]))
         times = np.arange(len(table)) if self.in_order else None
         if self.time is not None:
-            times = (
-                dataset.table.column(self.time)
-                if self.time in dataset.table.schema.by_name
-                else dataset.times(self.time)
-            )
+            is_in_table = self.time in dataset.table.schema.by_name
+            times = dataset.table.column(self.time) if is_in_table else dataset.times(self.time)
         return Examples(table, dataset.examples.target, groups, times)
 
     def without_own(self, table: Table) -> Table:
+        """The table without the group and time columns."""
         names = [name for name in self.columns() if name in table.schema.by_name]
         return table.drop(names) if names else table
 
@@ -89,7 +83,7 @@ def distinct_owners(dataset: Dataset) -> np.ndarray | None:
 
 
 def with_relations_found(dataset: Dataset, given: Relations, copies: np.ndarray, threads: int) -> Relations:
-    """What is `given`, and what else would flatter a model if it were ignored."""
+    """The `given` relations, and any others that would inflate held-out scores if they were ignored."""
     found = given._replace(group=given.group or _repeating_identifier(dataset))
     if found.group != given.group and (given.time or given.in_order):
         stated = found.among(dataset, threads)
@@ -102,25 +96,26 @@ def with_relations_found(dataset: Dataset, given: Relations, copies: np.ndarray,
     groups = np.arange(len(rows)) if found.group is None else dataset.groups(found.group)[distinct]
     groups = renumbered(groups)
     checked = rows.sample(_CHECKED_ROWS)
-    found = found._replace(near_copies=given.near_copies or _near_copies_flatter(rows, checked, groups, threads))
+    found = found._replace(near_copies=given.near_copies or _near_copies_leak(rows, checked, groups, threads))
     if found.time is not None or found.in_order:
         return found
     if found.near_copies:
         groups = linked_groups(near_copy_links(rows.table, checked, threads), len(rows), groups)
     for name, times in _possible_times(rows.table, rows.target):
         others = rows.table if name is None else rows.table.drop(name)
-        drifts = name is not None and _drifts(Examples(rows.table, rows.target, groups), name, checked, threads)
-        if drifts or _follows(Examples(others, rows.target, groups, times), checked, name is None, threads):
+        drifts = name is not None and _target_drifts(Examples(rows.table, rows.target, groups), name, checked, threads)
+        if drifts or _autocorrelated(Examples(others, rows.target, groups, times), checked, name is None, threads):
             return found._replace(time=name, in_order=name is None) if _leaves_enough(groups, times) else found
     return found
 
 
 def _leaves_enough(groups: Any, times: Any) -> bool:
-    """To learn from, once the latest rows are held out with all their group mates."""
+    """Whether most rows are left to train on, once the latest fifth is held out with all its group mates."""
     return bool(np.isin(groups, groups[times > np.quantile(times, 0.8)]).mean() < 0.5)
 
 
 def _repeating_identifier(dataset: Dataset) -> str | None:
+    """The column, such as a patient number, that puts the rows in many small groups. The coarsest, of several."""
     schema, rows = dataset.table.schema, len(dataset.table)
     usable = [*schema.names, *(name for name, why in schema.set_aside.items() if why in (IDENTIFIER, ROW_COUNTER))]
     sizes = {
@@ -131,15 +126,15 @@ def _repeating_identifier(dataset: Dataset) -> str | None:
     return min(repeating, key=lambda name: len(sizes[name]), default=None)
 
 
-def _near_copies_flatter(rows: Examples, checked: np.ndarray, groups: np.ndarray, threads: int) -> bool:
+def _near_copies_leak(rows: Examples, checked: np.ndarray, groups: np.ndarray, threads: int) -> bool:
     """Whether enough rows have a near-copy outside their group that gives their target away."""
     # The few rows of a tiny class may well lie together, and new rows of it will too.
     is_common = np.bincount(rows.target.slots)[rows.target.slots] > MOST_NEAR_COPIES + 1
-    for view in views_of(rows.table):
+    for view in column_subsets(rows.table):
         nearby, counts = near_copies_of(view, checked, threads)
         at = np.flatnonzero((counts > 0) & is_common[checked] & (groups[nearby.others[:, 0]] != groups[checked]))
         own, near, beyond = checked[at], nearby.others[at, 0], nearby.others[at, counts[at]]
-        if len(at) >= _FEWEST_NEAR_COPIES * len(checked) and _say_more(rows.target, own, near, beyond, 0.7):
+        if len(at) >= _FEWEST_NEAR_COPIES * len(checked) and _predict_better(rows.target, own, near, beyond, 0.7):
             return True
     return False
 
@@ -164,8 +159,8 @@ def _is_sorted(cells: np.ndarray, are_codes: bool) -> bool:
     return bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
 
 
-def _follows(rows: Examples, checked: np.ndarray, is_file: bool, threads: int) -> bool:
-    """Whether a row's nearest is often near in time too, and then says more of its target than a far one."""
+def _autocorrelated(rows: Examples, checked: np.ndarray, is_file: bool, threads: int) -> bool:
+    """Whether a row's nearest neighbour is often near in time too, and then predicts it better than a far one."""
     assert rows.times is not None and rows.groups is not None
     ordered, others = np.sort(rows.times), Nearby.of(rows.table, checked, 30, threads).others
     ranks = (ordered.searchsorted(rows.times) + ordered.searchsorted(rows.times, "right")) / 2
@@ -178,26 +173,27 @@ def _follows(rows: Examples, checked: np.ndarray, is_file: bool, threads: int) -
     # Where no listed row is from another time, any such row stands in.
     far = np.where(is_far.any(axis=1), others[at, is_far.argmax(axis=1)], np.roll(checked, len(checked) // 3))
     is_often = is_near.mean() - chance > (_NEAR_IN_FILE if is_file else _NEAR_BY_DATE)
-    return bool(is_often) and _say_more(rows.target, checked[is_near], others[at, nearest][is_near], far[is_near], 0)
-
-
-def _drifts(rows: Examples, name: str, checked: np.ndarray, threads: int) -> bool:
-    """Whether the date itself tells of the target: alone, or beside the other columns."""
-    assert rows.groups is not None
-    pairs = []
-    for table in (rows.table.select([name]), rows.table, rows.table.drop(name)):
-        others = Nearby.of(table, checked, 2 * MOST_NEAR_COPIES, threads).others
-        pairs.append(
-            others[np.arange(len(checked)), (rows.groups[others] != rows.groups[checked, None]).argmax(axis=1)]
-        )
-    at_random = np.random.default_rng(0).permutation(checked)
-    return _say_more(rows.target, checked, pairs[0], at_random, 0.15) or _say_more(
-        rows.target, checked, pairs[1], pairs[2], 0.15
+    return bool(is_often) and _predict_better(
+        rows.target, checked[is_near], others[at, nearest][is_near], far[is_near], 0
     )
 
 
-def _say_more(target: Target, rows: np.ndarray, these: np.ndarray, those: np.ndarray, least: float) -> bool:
-    """Whether the rows' targets differ clearly less from `these` than from `those`, by the `least` share."""
+def _target_drifts(rows: Examples, name: str, checked: np.ndarray, threads: int) -> bool:
+    """Whether the date column predicts the target, alone or beside the other columns."""
+    assert rows.groups is not None
+    nearest = []
+    for table in (rows.table.select([name]), rows.table, rows.table.drop(name)):
+        others = Nearby.of(table, checked, 2 * MOST_NEAR_COPIES, threads).others
+        first_of_another_group = (rows.groups[others] != rows.groups[checked, None]).argmax(axis=1)
+        nearest.append(others[np.arange(len(checked)), first_of_another_group])
+    at_random = np.random.default_rng(0).permutation(checked)
+    by_date, by_all, without_date = nearest
+    comparisons = ((by_date, at_random), (by_all, without_date))
+    return any(_predict_better(rows.target, checked, these, those, 0.15) for these, those in comparisons)
+
+
+def _predict_better(target: Target, rows: np.ndarray, these: np.ndarray, those: np.ndarray, least: float) -> bool:
+    """Whether `these` rows predict the `rows`' targets significantly better than `those`, and by the `least` share."""
     near, far = (np.sqrt(target[rows].losses(target.values[others]) * 1.0) for others in (these, those))
     gains = far - near
     return len(rows) > 1 and bool(

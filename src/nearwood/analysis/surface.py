@@ -22,8 +22,8 @@ _MARGIN = 0.04
 _BATCH_CELLS = 1 << 21
 
 
-class Span(NamedTuple):
-    """One side of the grid."""
+class GridAxis(NamedTuple):
+    """One axis of the grid."""
 
     column: Column
     values: np.ndarray  # each cell's number or category code
@@ -40,26 +40,26 @@ class Span(NamedTuple):
 
 
 class Surface(NamedTuple):
-    x: Span
-    y: Span
-    winners: np.ndarray  # y by x: positions among the classes, or numbers
+    x: GridAxis
+    y: GridAxis
+    predictions: np.ndarray  # y by x: positions among the classes, or numbers
     held: int  # how many other columns stood at their typical value
 
 
 def decision_surface(predict: Callable[[Table], np.ndarray], table: Table, columns: Sequence[str]) -> Surface:
     """The grid covers the table's rows. Its other columns stand at their median or commonest category."""
     schema, held = table.schema, len(table.schema.columns) - 2
-    x, y = (_span(table, name, _STEPS_OF_A_SLICE if held else _STEPS) for name in columns)
+    x, y = (_grid_axis(table, name, _STEPS_OF_A_SLICE if held else _STEPS) for name in columns)
     grid = dict(zip(columns, (side.ravel() for side in np.meshgrid(x.values, y.values)), strict=True))
     typical = {name: _typical(table, name) for name in schema.names if name not in grid}
-    count, winners = len(x.values) * len(y.values), []
+    count, predictions = len(x.values) * len(y.values), []
     with Progress("Predicting", count) as progress:
         for span in spans(count, _BATCH_CELLS // len(schema.columns)):
             rows = span.stop - span.start
             cells = [grid[name][span] if name in grid else np.full(rows, typical[name]) for name in schema.names]
-            winners.append(predict(Table.from_columns(schema, cells)))
+            predictions.append(predict(Table.from_columns(schema, cells)))
             progress.advance(rows)
-    return Surface(x, y, np.concatenate(winners).reshape(len(y.values), -1), held)
+    return Surface(x, y, np.concatenate(predictions).reshape(len(y.values), -1), held)
 
 
 def surface_columns(schema: Schema, columns: Sequence[str | int] | None) -> list[str]:
@@ -76,7 +76,7 @@ def surface_columns(schema: Schema, columns: Sequence[str | int] | None) -> list
     return names
 
 
-def _span(table: Table, name: str, steps: int) -> Span:
+def _grid_axis(table: Table, name: str, steps: int) -> GridAxis:
     column, cells = table.schema[name], table.column(name)
     present = cells[cells >= 0] if column.is_categorical else cells[~np.isnan(cells)]
     if not len(present):
@@ -84,10 +84,10 @@ def _span(table: Table, name: str, steps: int) -> Span:
     if column.is_categorical:
         counts = np.bincount(present)
         codes = np.sort(np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), MOST_LEVELS)])
-        return Span(column, codes, -0.5, len(codes) - 0.5)
+        return GridAxis(column, codes, -0.5, len(codes) - 0.5)
     low, high = widened(*bulk_of(present)[:2])
     edges = np.linspace(low - _MARGIN * (high - low), high + _MARGIN * (high - low), steps + 1)
-    return Span(column, edges[:-1] + np.diff(edges) / 2, edges[0], edges[-1])
+    return GridAxis(column, edges[:-1] + np.diff(edges) / 2, edges[0], edges[-1])
 
 
 def _typical(table: Table, name: str) -> float:

@@ -1,4 +1,4 @@
-"""One kind of model on trial: tuned and fitted without some rows, and scored on those."""
+"""One kind of model, tuned and fitted on each split's training rows and scored on its held-out rows."""
 
 import time
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ import numpy as np
 
 from nearwood.analysis import certainty
 from nearwood.analysis.amount_metrics import Errors, errors_of
-from nearwood.analysis.doubts import Verdicts
+from nearwood.analysis.doubts import TargetChecks
 from nearwood.analysis.metrics import Evaluation, Roc, roc, score_predictions
 from nearwood.analysis.tuning import Tuning, can_hold_out, tune_model
 from nearwood.model import Model
@@ -22,22 +22,24 @@ BASELINE = "baseline"
 MOST_ROC_CLASSES = 6
 
 
-class Fitted(NamedTuple):
+class TunedModel(NamedTuple):
     model: Model
-    settings: dict[str, Any]  # what makes the model's own `fit` give this model
+    settings: dict[str, Any]  # the arguments with which `fit` gives this model
     tuning: Tuning | None = None
 
 
 class Trial(NamedTuple):
+    """One model's result on one split."""
+
     prediction: Prediction
     settings: dict[str, Any]
-    model: Model | None = None  # of numbers, whose ranges may be wanted
+    model: Model | None = None  # kept only for a numeric target, to measure its ranges
     fit_seconds: float = 0.0
     predict_seconds: float = 0.0  # for each row
 
 
-def fit_tuned(kind: Kind, examples: Examples, score: Score, threads: int, with_curve: bool = False) -> Fitted:
-    """With k or the leaves chosen from these rows alone. The training scores, `with_curve`, cost a little more."""
+def fit_tuned(kind: Kind, examples: Examples, score: Score, threads: int, with_curve: bool = False) -> TunedModel:
+    """Fit with k or the number of leaves chosen from these rows alone. `with_curve` adds the training scores."""
     settings: dict[str, Any] = (
         {"class_weight": "balanced"} if score == BALANCED and "class_weight" in kind.settings else {}
     )
@@ -51,7 +53,7 @@ def fit_tuned(kind: Kind, examples: Examples, score: Score, threads: int, with_c
             request = settings | {"n_jobs": threads, name: "auto"}
             tuning = tune_model(kind, examples, request, score=score.name, with_training=with_curve)
         settings[name] = 1 if tuning is None else tuning.best
-    return Fitted(kind.model.fit(given, n_jobs=threads, **settings), settings, tuning)
+    return TunedModel(kind.model.fit(given, n_jobs=threads, **settings), settings, tuning)
 
 
 def run_trial(kind: Kind, split: Split, score: Score, threads: int) -> Trial:
@@ -65,10 +67,10 @@ def run_trial(kind: Kind, split: Split, score: Score, threads: int) -> Trial:
 
 
 def baseline_trial(training: Examples, rows: int) -> Trial:
+    """Predict the training rows' class shares, or their mean, for each of `rows` rows."""
     values, shares, _ = training.blank_target.estimate(training.target_sums()[None], True)
-    return Trial(
-        Prediction(values.repeat(rows), None if shares is None else np.broadcast_to(shares, (rows, shares.size))), {}
-    )
+    probabilities = None if shares is None else np.broadcast_to(shares, (rows, shares.size))
+    return Trial(Prediction(values.repeat(rows), probabilities), {})
 
 
 class HeldOut(NamedTuple):
@@ -77,23 +79,25 @@ class HeldOut(NamedTuple):
     truth: Target
     units: np.ndarray  # a number from 0 for each, shared with the rows that are not independent of it
     score: Score
-    worth: float  # of each independent row, as evidence
+    worth: float  # the factor on the effective sample size: below 1 where folds share training rows
 
 
 @dataclass(frozen=True, eq=False)
 class Contender:
+    """One model's, or the baseline's, results over all the splits."""
+
     name: str  # as after --model, or "baseline"
     scored: HeldOut
     trials: list[Trial]  # without their predictions' probabilities
     values: np.ndarray  # predicted
     losses: np.ndarray  # by the score in use
-    row_losses: np.ndarray  # by the one that tunes for it
+    row_losses: np.ndarray  # by `score.row_by_row`, which tuning uses
     evaluation: Evaluation | None  # for classes
     errors: Errors | None  # for numbers
     rocs: dict[int, Roc]  # by class, against the rest
     positive_shares: np.ndarray | None  # the probabilities of the positive class, if there is one
-    final: Fitted | None  # fitted to every row
-    verdicts: Verdicts | None = None  # on the scored rows' targets, by the learned model
+    final: TunedModel | None  # fitted to every row
+    checks: TargetChecks | None  # of the scored rows; only the learned model has them
 
     @property
     def value(self) -> float:
@@ -107,15 +111,15 @@ class Contender:
     def effective_rows(self) -> float:
         return certainty.effective_rows(self.losses, self.scored.units)
 
-    def interval(self, score: Score | None = None, luck: float = 0.0) -> tuple[float, float]:
-        """Of the score in use, or of accuracy."""
+    def interval(self, score: Score | None = None, bias: float = 0.0) -> tuple[float, float]:
+        """The 95% interval of the score in use, or of accuracy."""
         losses = self.mistakes if score == ACCURACY else self.losses
         rows = certainty.effective_rows(losses, self.scored.units) * self.scored.worth
-        return certainty.interval(score or self.scored.score, losses, rows, luck)
+        return certainty.interval(score or self.scored.score, losses, rows, bias)
 
     @property
     def fit_seconds(self) -> float:
-        """The slower trials waited for code to load, or for each other."""
+        """The fastest trial's, since the others waited for code to load or for each other."""
         return min(trial.fit_seconds for trial in self.trials)
 
     @property
@@ -123,49 +127,38 @@ class Contender:
         return min(trial.predict_seconds for trial in self.trials)
 
 
-def contender(name: str, trials: list[Trial], scored: HeldOut, final: Fitted | None) -> Contender:
-    truth, prediction = (
-        scored.truth,
-        Prediction.joined([trial.prediction for trial in trials]) if trials[1:] else trials[0].prediction,
-    )
-    (values, shares, _), losses = prediction, scored.score.losses(truth, prediction)
+def contender(name: str, trials: list[Trial], scored: HeldOut, final: TunedModel | None) -> Contender:
+    """Score the trials together. Their probabilities are dropped from `trials` in place, to free the memory."""
+    truth, score = scored.truth, scored.score
+    prediction = Prediction.joined([trial.prediction for trial in trials]) if trials[1:] else trials[0].prediction
     trials[:] = [trial._replace(prediction=trial.prediction._replace(probabilities=None)) for trial in trials]
-    verdicts = Verdicts.of(truth, prediction) if name == AUTO.name else None
-    if shares is None:
-        return Contender(
-            name,
-            scored,
-            trials,
-            values,
-            losses,
-            losses,
-            None,
-            errors_of(truth.values, values),
-            {},
-            None,
-            final,
-            verdicts,
-        )
-    trained = replace(truth, classes=classes_of(truth)[: shares.shape[1]])  # type: ignore[call-arg]
-    curves = {
-        code: roc(truth.values == code, shares[:, code]) for code in _roc_classes(truth) if code < shares.shape[1]
-    }
-    rocs, positive = {code: curve for code, curve in curves.items() if curve is not None}, truth.decision.positive
-    own = None if positive is None else shares[:, positive].copy()
+    values, shares, _ = prediction
+    losses = score.losses(truth, prediction)
+    positive = truth.decision.positive
     return Contender(
         name,
         scored,
         trials,
         values,
         losses,
-        scored.score.row_by_row.losses(truth, prediction),
-        score_predictions(trained, truth, prediction),
-        None,
-        rocs,
-        own,
-        final,
-        verdicts,
+        row_losses=losses if shares is None else score.row_by_row.losses(truth, prediction),
+        evaluation=None if shares is None else score_predictions(_as_trained(truth, shares), truth, prediction),
+        errors=errors_of(truth.values, values) if shares is None else None,
+        rocs={} if shares is None else _rocs(truth, shares),
+        positive_shares=None if shares is None or positive is None else shares[:, positive].copy(),
+        final=final,
+        checks=TargetChecks.of(truth, prediction) if name == AUTO.name else None,
     )
+
+
+def _as_trained(truth: Target, shares: np.ndarray) -> Target:
+    """The target with only the classes that the model has probabilities for."""
+    return replace(truth, classes=classes_of(truth)[: shares.shape[1]])  # type: ignore[call-arg]
+
+
+def _rocs(truth: Target, shares: np.ndarray) -> dict[int, Roc]:
+    known = [code for code in _roc_classes(truth) if code < shares.shape[1]]
+    return {code: curve for code in known if (curve := roc(truth.values == code, shares[:, code])) is not None}
 
 
 def _roc_classes(truth: Target) -> list[int]:

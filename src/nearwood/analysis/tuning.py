@@ -78,20 +78,11 @@ def tune_model(
         require_whole_number(f"the largest {parameter.symbol}", largest, parameter.first)
     splits, method = _splits(kind, parameter, examples.require_rows(), validation, folds)
     rules = {name: value for name, value in settings.items() if name != parameter.name}
-    path = kind.model.path(examples, splits, Sweep(parameter, wanted.row_by_row, largest, with_training), **rules)
-    training, held_out = wanted.row_by_row.of(path.losses, np.maximum(path.weights[:, None], 1e-300))
-    weighted = rules.get("class_weight") is not None or examples.blank_target.weights is not None
-    return Tuning(
-        kind,
-        parameter,
-        training,
-        held_out,
-        path.best(parameter),
-        method,
-        path.rows,
-        weighted,
-        wanted.row_by_row.key,
-    )
+    swept = wanted.row_by_row
+    path = kind.model.path(examples, splits, Sweep(parameter, swept, largest, with_training), **rules)
+    training, held_out = swept.of(path.losses, np.maximum(path.weights[:, None], 1e-300))
+    weighted = rules.get("class_weight") is not None or target.weights is not None
+    return Tuning(kind, parameter, training, held_out, path.best(parameter), method, path.rows, weighted, swept.key)
 
 
 def can_hold_out(examples: Examples) -> bool:
@@ -101,7 +92,7 @@ def can_hold_out(examples: Examples) -> bool:
 def _splits(
     kind: Kind, parameter: Parameter, examples: Examples, validation: Examples | None, folds: int | None
 ) -> tuple[list[Split], str]:
-    """Also the method in words. Plain kNN learns nothing from the labels, so it can leave out one row at a time."""
+    """The splits, and the method in words. Leave-one-out needs no splits, so their list is then empty."""
     if validation is not None and folds is not None:
         raise InputError("hold out either validation rows or folds, not both")
     if validation is not None:
@@ -109,10 +100,8 @@ def _splits(
     if not can_hold_out(examples):
         raise InputError("tuning needs at least two different rows, so that one can be held out")
     if not examples.are_independent:  # or a row's group mates, or its future, would vote
-        return (
-            examples.enough_splits(),
-            f"holding out {'whole groups' if examples.times is None else 'the latest rows'}",
-        )
+        held_out = "whole groups" if examples.times is None else "the latest rows"
+        return examples.enough_splits(), f"holding out {held_out}"
     if folds is None and kind.model.leaves_one_out:
         return [], "leave-one-out"
     require_whole_number("the number of folds", FOLDS if folds is None else folds, 2)

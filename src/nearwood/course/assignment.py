@@ -29,12 +29,13 @@ def course_model(train: Examples, k: int, weights: str = "uniform") -> KNNModel:
 
 
 def vote_counts(train: Examples, test: Examples, k: int) -> np.ndarray:
+    """Test rows by classes: how many of the k nearest training rows have each class."""
     model = course_model(train, k)
     return model.voting.votes(model.neighbors(test.table)).astype(np.int64)
 
 
 def accuracies(train: Examples, test: Examples, largest_k: int) -> list[float]:
-    """For k = 1, 2, ..., from one search. Where k exceeds the training rows, all of them vote."""
+    """The test accuracy for k = 1, 2, ..., from one search. Where k exceeds the training rows, all of them vote."""
     if len(train.table):
         model = course_model(train, min(largest_k, len(train.table)))
         predictions = np.array([each.values for each in model.voting.for_each_k(model.neighbors(test.table))])
@@ -45,6 +46,7 @@ def accuracies(train: Examples, test: Examples, largest_k: int) -> list[float]:
 
 
 def tuned(train: Examples, validation: Examples, test: Examples, largest_k: int) -> ChosenK:
+    """Choose k on the validation rows, then train on both sets and score the test rows."""
     both = Examples(Table.concatenate([train.table, validation.table]), train.target.followed_by(validation.target))
     plain_budget.expect(len(train.table) * len(validation.table) + len(both) * len(test.table), test.table.shape[1])
     scores = accuracies(train, validation, largest_k)
@@ -65,7 +67,7 @@ def learning_curves(train: Examples, test: Examples, ks: Sequence[int]) -> dict[
 
 
 def confidences(train: Examples, test: Examples, k: int) -> np.ndarray:
-    """In the first class, which is the positive one."""
+    """Each test row's share of the weighted votes for the first class, which is the positive one."""
     model = course_model(train, k, "inverse_square")
     votes = model.voting.votes(model.neighbors(test.table))
     return votes[:, 0] / votes.sum(axis=1)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from nearwood.analysis.audit import Audit
-from nearwood.analysis.doubts import WITNESSES
-from nearwood.render.terminal import paragraphs, percent, screen_width, shortened, table
+from nearwood.analysis.doubts import NEIGHBORS_CHECKED
+from nearwood.render.terminal import and_more, paragraphs, percent, screen_width, shortened, table
 from nearwood.runtime.errors import counted, figure
 from nearwood.tree.questions import value_text
 
@@ -21,7 +21,7 @@ def audit_sheets(audit: Audit) -> dict[str, dict[str, list[Any]]]:
 
     members = [(number, row, each) for number, each in enumerate(audit.duplicates, 1) for row in each.rows]
     sheets = {
-        "Doubtful labels" if audit.has_classes else "Doubtful numbers": sheet(
+        _doubts_title(audit): sheet(
             [each.row for each in audit.labels],
             given=[each.label for each in audit.labels],
             likelier=[each.likelier for each in audit.labels],
@@ -41,7 +41,9 @@ def audit_sheets(audit: Audit) -> dict[str, dict[str, list[Any]]]:
             reason=[f"rows like it have {_cell(each.usual)}" for each in audit.odd],
         ),
     }
-    return dict(list(sheets.items())[audit.label_scores is None :])
+    if audit.label_scores is None:
+        del sheets[_doubts_title(audit)]
+    return sheets
 
 
 def audit_text(audit: Audit, most: int = MOST_SHOWN) -> str:
@@ -68,7 +70,7 @@ def audit_text(audit: Audit, most: int = MOST_SHOWN) -> str:
         [_some([cited(one) for one in each.rows]), _how_alike(each.differing)] for each in audit.duplicates[:most]
     ]
     odd = [[cited(each.row), each.column, _cell(each.value), _cell(each.usual)] for each in audit.odd[:most]]
-    title, header = f"Doubtful {'labels' if audit.has_classes else 'numbers'}", [row, "given"]
+    title, header = _doubts_title(audit), [row, "given"]
     header += ["its probability"] * audit.has_classes + ["likelier", "why"]
     return paragraphs(
         [
@@ -79,10 +81,14 @@ def audit_text(audit: Audit, most: int = MOST_SHOWN) -> str:
     )
 
 
+def _doubts_title(audit: Audit) -> str:
+    return "Doubtful labels" if audit.has_classes else "Doubtful numbers"
+
+
 def _why_doubted(neighbors: list[int]) -> str:
     if not neighbors:
         return "the trend of its columns says so"
-    return f"{len(neighbors)} of its {WITNESSES} nearest rows say so: {_some(list(map(str, neighbors)), 3)}"
+    return f"{len(neighbors)} of its {NEIGHBORS_CHECKED} nearest rows say so: {_some(list(map(str, neighbors)), 3)}"
 
 
 def _how_alike(differing: list[str]) -> str:
@@ -90,7 +96,7 @@ def _how_alike(differing: list[str]) -> str:
 
 
 def _some(words: list[str], most: int = 4) -> str:
-    return ", ".join(words[:most]) + f" and {len(words) - most:,} more" * (len(words) > most)
+    return and_more(words[:most], len(words))
 
 
 def _cell(value: Any) -> str:

@@ -1,6 +1,7 @@
 """Each line chart, described once. `plots/curves.py` draws it with Matplotlib, and `report/geometry.py` as SVG."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -11,7 +12,7 @@ from nearwood.runtime.errors import counted
 from nearwood.table.scores import BY_KEY, Score
 
 if TYPE_CHECKING:
-    from nearwood.analysis.decisions import Ranking
+    from nearwood.analysis.decisions import RankedRows
     from nearwood.analysis.learning_curves import LearningCurves
     from nearwood.analysis.metrics import Roc
     from nearwood.analysis.tuning import Tuning
@@ -38,7 +39,7 @@ class Highlight(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """Scores over whole numbers or, in a ROC chart, rates over other rates."""
+    """A line chart: its series, labels and scales."""
 
     series: Sequence[Series]
     x_label: str
@@ -51,7 +52,7 @@ class Chart(NamedTuple):
 
 
 def tuning_chart(tuning: "Tuning", shown: int | None = None) -> Chart:
-    """Of the first `shown` values."""
+    """The training and held-out scores at the first `shown` values of the parameter."""
     values, parameter, score = tuning.values[:shown], tuning.parameter, BY_KEY[tuning.score]
     return Chart(
         [
@@ -90,38 +91,21 @@ def roc_chart(
     return Chart(series, "False positive rate", "True positive rate", title, note, x_scale="rate")
 
 
-def decision_charts(rankings: Mapping[str, "Ranking"], models: Sequence[str], label: str) -> list[Chart]:
+def decision_charts(rankings: Mapping[str, "RankedRows"], models: Sequence[str], label: str) -> list[Chart]:
     """Gains, precision against recall, and the first model's calibration. `label` names the positive class."""
     named, first = list(zip(rankings.items(), models, strict=True)), next(iter(rankings.values()))
-    rate, (said, seen) = first.is_positive.mean(), first.calibration
+    rate, (predicted, observed) = first.is_positive.mean(), first.calibration
     gains = [Series(name, *own.gains, model=model) for (name, own), model in named]
     precisions = [Series(name, *own.precision_by_recall, model=model) for (name, own), model in named]
-    ends = [0, max(*said, *seen)]
-    calibration = [Series(gains[0].name, said, seen, model=models[0]), Series("exact", ends, ends)]
-    rates: dict[str, Any] = {"x_scale": "rate"}
+    ends = [0, max(*predicted, *observed)]
+    calibration = [Series(gains[0].name, predicted, observed, model=models[0]), Series("exact", ends, ends)]
+    gains.append(Series("at random", [0, 1], [0, 1]))
+    precisions.append(Series("at random", [0, 1], [rate, rate]))
+    chart, found = partial(Chart, x_scale="rate"), f"{label} rows found"
     return [
-        Chart(
-            [*gains, Series("at random", [0, 1], [0, 1])],
-            "Rows looked at, likeliest first",
-            f"{label} rows found",
-            "Gains",
-            **rates,
-        ),
-        Chart(
-            [*precisions, Series("at random", [0, 1], [rate, rate])],
-            f"{label} rows found",
-            f"Flagged rows that are {label}",
-            "Precision and recall",
-            **rates,
-        ),
-        Chart(
-            calibration,
-            "Predicted probability",
-            f"Rows that are {label}",
-            "Calibration",
-            "In bins of equal rows",
-            **rates,
-        ),
+        chart(gains, "Rows looked at, likeliest first", found, "Gains"),
+        chart(precisions, found, f"Flagged rows that are {label}", "Precision and recall"),
+        chart(calibration, "Predicted probability", f"Rows that are {label}", "Calibration", "In bins of equal rows"),
     ]
 
 

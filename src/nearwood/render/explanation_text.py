@@ -63,7 +63,7 @@ def _reasons_text(explanation: Explanation) -> list[str]:
 
 
 def _appraisal_text(explanation: Explanation, neighbors: list[Neighbor], balance: Balance) -> list[str]:
-    """The weightiest comparables, and lines for all else that adds up to the prediction."""
+    """The learned model's weightiest neighbours, and a line for each other term of its prediction."""
     amount, ties = partial(_amount, explanation), explanation.ties or []
 
     def value(label: Level) -> float:
@@ -142,15 +142,8 @@ def _neighbors_text(explanation: Explanation, neighbors: list[Neighbor]) -> list
     rows = [["this", "", "", "", *(_own_cell(explanation, name) for name in columns)]]
     for neighbor in listed:
         cells = [_cell(neighbor.values[name]) + _share(neighbor.shares[name]) for name in columns]
-        rows.append(
-            [
-                _cited(neighbor),
-                _label(explanation, neighbor.label),
-                f"{neighbor.distance:.4g}",
-                figure(neighbor.vote),
-                *cells,
-            ]
-        )
+        label = _label(explanation, neighbor.label)
+        rows.append([_cited(neighbor), label, f"{neighbor.distance:.4g}", figure(neighbor.vote), *cells])
     whole = "squared distance" if explanation.metric == "euclidean" else "distance"
     notes = [f"In brackets: each column's share of the {whole} to that training row."]
     if len(columns) < len(names):
@@ -165,14 +158,8 @@ def _neighbors_text(explanation: Explanation, neighbors: list[Neighbor]) -> list
         )
         notes.append(f"The last votes are shared with {others} at distance {neighbors[-1].distance:.4g}: {split}.")
     width = screen_width()
-    return [
-        table(
-            [_row_heading(explanation), "class" if explanation.classes else "value", "distance", "vote", *columns],
-            rows,
-            width,
-        ),
-        wrapped("\n".join(notes), width),
-    ]
+    header = [_row_heading(explanation), "class" if explanation.classes else "value", "distance", "vote"]
+    return [table([*header, *columns], rows, width), wrapped("\n".join(notes), width)]
 
 
 def _votes_text(explanation: Explanation, classes: list[Level], shares: list[float]) -> str:

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from nearwood.analysis.amount_metrics import AmountEvaluation
 from nearwood.analysis.drift import drift_text
-from nearwood.analysis.metrics import Evaluation
+from nearwood.analysis.metrics import Evaluation, commonest_mistakes
 from nearwood.analysis.tuning import Tuning
 from nearwood.render.terminal import UNDEFINED, decimal, paragraphs, percent, printable, screen_width, table, wrapped
 from nearwood.runtime.errors import counted, figure
@@ -90,11 +88,9 @@ def _confusion_text(evaluation: Evaluation) -> str:
     if len(classes) <= MOST_CLASSES_IN_MATRIX:
         rows = [[label, *(f"{count:,}" for count in counts)] for label, counts in zip(classes, confusion, strict=True)]
         return table(["true \\ predicted", *classes[: evaluation.known]], rows, screen_width())
-    pairs = [(true, predicted) for true, predicted in np.argwhere(confusion).tolist() if true != predicted]
-    if not pairs:
+    if not (mistakes := commonest_mistakes(evaluation, _MISTAKES_LISTED)):
         return "No mistakes."
-    pairs.sort(key=lambda pair: -confusion[pair])
-    rows = [[classes[true], classes[wrong], f"{confusion[true, wrong]:,}"] for true, wrong in pairs[:_MISTAKES_LISTED]]
+    rows = [[true, predicted, f"{count:,}"] for true, predicted, count in mistakes]
     return paragraphs(["The commonest mistakes:", table(["true", "predicted", "rows"], rows)])
 
 

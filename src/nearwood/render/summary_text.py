@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from nearwood.render.terminal import UNDEFINED, paragraphs, printable, table
+from nearwood.render.terminal import UNDEFINED, and_more, paragraphs, printable, table
 from nearwood.runtime.errors import counted
 from nearwood.table.schema import date_text
 
@@ -63,8 +63,7 @@ def _date_row(column: "ColumnSummary") -> list[str]:
 
 def _category_row(column: "ColumnSummary") -> list[str]:
     shown = [f"{printable(level)} ({rows:,})" for level, rows in column.categories[:_MOST_CATEGORIES]]
-    more = len(column.categories) - len(shown)
-    commonest = ", ".join(shown) + (f" and {more:,} more" if more else "")
+    commonest = and_more(shown, len(column.categories))
     return [column.name, f"{column.count:,}", f"{column.gaps:,}", f"{len(column.categories):,}", commonest]
 
 

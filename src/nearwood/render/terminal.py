@@ -37,7 +37,7 @@ def decimal(value: float | None, digits: int = 3) -> str:
 
 
 class TextTable(str):
-    """It keeps its cells, so that a notebook can show them as a table."""
+    """A table as text that keeps its cells, so that a notebook can show it as HTML."""
 
     lines: list[list[str]]
     headers: int
@@ -45,11 +45,13 @@ class TextTable(str):
 
 
 class Paragraphs(str):
+    """Text that keeps its parts, so that a notebook can show each as HTML."""
+
     parts: list[str]
 
 
 def paragraphs(parts: Iterable[str]) -> str:
-    """Those that are not empty, with a blank line between them."""
+    """The parts that are not empty, with a blank line between them."""
     text = Paragraphs("\n\n".join(parts := list(filter(None, parts))))
     text.parts = parts
     return text
@@ -108,9 +110,14 @@ def wrapped(text: str, width: int | None) -> str:
 
 
 def shortened(text: str, most: int) -> str:
-    """Both ends stay, since long names often differ only at the end."""
+    """At most `most` letters. The middle is cut, since long names often differ only at the end."""
     tail = (most - 1) // 2
     return text if len(text) <= most else f"{text[: most - 1 - tail]}…{text[len(text) - tail :]}"
+
+
+def and_more(shown: Sequence[str], total: int) -> str:
+    """The first few of `total` things, as in "a, b and 3 more"."""
+    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
 
 
 def distinct_labels(values: Iterable[object], most: int) -> list[str]:

@@ -56,7 +56,7 @@ def _curves(ax: Axes) -> list[_Curve]:
     return [line for line in ax.lines if isinstance(line, _Curve)]
 
 
-def _add_curve(ax: Axes, name: str, x: ArrayLike, y: ArrayLike, marked: bool = False) -> _Curve:
+def _add_curve(ax: Axes, name: str, x: ArrayLike, y: ArrayLike, marked: bool) -> _Curve:
     at = len(_curves(ax))
     curve = _Curve(x, y, color=colour(at), linestyle=dashes(at), marker=marker(at) if marked else "", markersize=4)
     curve.name = name

@@ -7,9 +7,18 @@ from matplotlib.colors import LogNorm
 from matplotlib.ticker import MaxNLocator
 
 from nearwood.analysis.correlations import Pair
-from nearwood.analysis.histograms import Measurements, bin_counts, bin_edges, bulk_of, spread_rows, usual_bins, widened
+from nearwood.analysis.histograms import (
+    Measurements,
+    bin_counts,
+    bin_edges,
+    bulk_of,
+    grid_counts,
+    spread_rows,
+    usual_bins,
+    widened,
+)
 from nearwood.render.palette import COLOURS, MUTED, PAPER
-from nearwood.render.plots.style import SIZE, count_along, dress, font, name_ticks, new_axes, noted, shades
+from nearwood.render.plots.style import SIZE, count_along, dress, font, footnote, name_ticks, new_axes, shades
 from nearwood.render.summary_text import number_text
 from nearwood.table.table import Table
 
@@ -17,15 +26,17 @@ _LEAST_SHARE = 0.25  # of a common axis, that every varying column must fill
 _MOST_STRIPS = 30
 _STRIP_INCHES = 0.32
 _SHADED_BINS = 40
+_MOST_DOTS = 5000
+_CELLS_ACROSS = 120
 
 
 def draw_histogram(data: Measurements, ax: Axes | None = None) -> Axes:
     ax, data = ax or new_axes(), data.on_one_scale()
     edges = _shared_edges(data, data.rows * len(data.names))
-    counts = np.sum([bin_counts(data.tame(at), edges) for at in range(len(data.names))], axis=0)
+    counts = np.sum([bin_counts(data.inliers(at), edges) for at in range(len(data.names))], axis=0)
     ax.bar(edges[:-1], counts, np.diff(edges), align="edge", color=COLOURS[0], edgecolor=PAPER, linewidth=0.4)
     count_along(ax.yaxis)
-    return dress(ax, data.value_label, "Count", "Distribution of all values", noted(wild=data.bulk.wild))
+    return dress(ax, data.value_label, "Count", "Distribution of all values", footnote(wild=data.bulk.wild))
 
 
 def draw_column_histograms(data: Measurements, ax: Axes | None = None) -> Axes:
@@ -44,16 +55,16 @@ def draw_column_histograms(data: Measurements, ax: Axes | None = None) -> Axes:
     if shared is None:
         ax.set_xticks([0, 1], ["lowest", "highest"])
     x_label = "Value within the column's range" if shared is None else "Value"
-    return dress(ax, x_label, "Column", "Distribution of each column", noted(remark, wild=data.bulk.wild), False)
+    return dress(ax, x_label, "Column", "Distribution of each column", footnote(remark, wild=data.bulk.wild), False)
 
 
 def _shared_edges(data: Measurements, count: int) -> np.ndarray:
-    return bin_edges(data.bulk, data.tame_rows(spread_rows(data.rows, 256)), usual_bins(count))
+    return bin_edges(data.bulk, data.inlier_rows(spread_rows(data.rows, 256)), usual_bins(count))
 
 
 def _strips(data: Measurements, shared: np.ndarray | None, ax: Axes) -> Axes:
     for at, bulk in enumerate(data.bulks):
-        values, floor = data.tame(at), at + 0.4
+        values, floor = data.inliers(at), at + 0.4
         if shared is None:
             counts = bin_counts(values, bin_edges(bulk, values, usual_bins(len(values))))
             counts = np.pad(counts.sum(keepdims=True), 10) if bulk.low == bulk.high else counts
@@ -76,15 +87,13 @@ def _strips(data: Measurements, shared: np.ndarray | None, ax: Axes) -> Axes:
 
 def _shaded(data: Measurements, shared: np.ndarray | None, ax: Axes) -> Axes:
     own = [np.linspace(*widened(bulk.low, bulk.high), _SHADED_BINS + 1) for bulk in data.bulks]
-    counts = np.array([bin_counts(data.tame(at), edges if shared is None else shared) for at, edges in enumerate(own)])
+    counts = np.array(
+        [bin_counts(data.inliers(at), edges if shared is None else shared) for at, edges in enumerate(own)]
+    )
     left, right = (0, 1) if shared is None else shared[[0, -1]]
     shares, extent = counts / np.maximum(counts.max(axis=1, keepdims=True), 1), (left, right, len(own) - 0.5, -0.5)
     ax.imshow(shares, shades(0), extent=extent, aspect="auto", interpolation="nearest", vmin=0)
     return ax
-
-
-_MOST_DOTS = 5000
-_CELLS_ACROSS = 120
 
 
 def draw_pair(table: Table, pair: Pair, title: str, ax: Axes | None = None) -> Axes:
@@ -94,8 +103,8 @@ def draw_pair(table: Table, pair: Pair, title: str, ax: Axes | None = None) -> A
     shared = ~(np.isnan(x) | np.isnan(y))
     x, y = x[shared], y[shared]
     x_bulk, y_bulk = bulk_of(x), bulk_of(y)
-    tame = x_bulk.holds(x) & y_bulk.holds(y)
-    x, y, remark = x[tame], y[tame], ""
+    inliers = x_bulk.holds(x) & y_bulk.holds(y)
+    x, y, remark = x[inliers], y[inliers], ""
     if len(x) <= _MOST_DOTS:
         size, opacity = (18, 0.75) if len(x) <= 500 else (7, 0.4)
         ax.scatter(x, y, size, COLOURS[0], alpha=opacity, linewidths=0)
@@ -103,17 +112,11 @@ def draw_pair(table: Table, pair: Pair, title: str, ax: Axes | None = None) -> A
             axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=not (values % 1).any()))
     else:
         x_edges, y_edges = bin_edges(x_bulk, x, _CELLS_ACROSS), bin_edges(y_bulk, y, _CELLS_ACROSS)
-        shape = len(y_edges) - 1, len(x_edges) - 1
-        counts = np.bincount(_cells(y, y_edges) * shape[1] + _cells(x, x_edges), minlength=shape[0] * shape[1])
-        filled = np.ma.masked_equal(counts.reshape(shape), 0)
+        counts = grid_counts(x, y, x_edges, y_edges)
+        filled = np.ma.masked_equal(counts, 0)
         ax.pcolormesh(
             x_edges, y_edges, filled, cmap=shades(0.25), norm=LogNorm(1, max(counts.max(), 2)), rasterized=True
         )
         remark = f"{len(x):,} rows, darker where there are more"
-    note = noted(remark, wild=x_bulk.wild + y_bulk.wild)
+    note = footnote(remark, wild=x_bulk.wild + y_bulk.wild)
     return dress(ax, pair.first, pair.second, f"{title}: r = {pair.correlation:.3f}", note)
-
-
-def _cells(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    places = (values - edges[0]) / (edges[-1] - edges[0]) * (len(edges) - 1)
-    return np.minimum(places.astype(np.intp), len(edges) - 2)

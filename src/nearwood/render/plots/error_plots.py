@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from nearwood.analysis.amount_metrics import errors_of
 from nearwood.analysis.histograms import spread_rows
 from nearwood.render.palette import MUTED, colour
-from nearwood.render.plots.style import amounts_along, dress, new_axes, noted
+from nearwood.render.plots.style import amounts_along, dress, footnote, new_axes
 from nearwood.runtime.errors import figure
 from nearwood.table.target import Target
 
@@ -31,11 +31,11 @@ def draw_residuals(truth: Target, predicted: np.ndarray, scored: str, ax: Axes |
 
 
 def _scatter(ax: Axes, x: np.ndarray, y: np.ndarray, truth: Target, predicted: np.ndarray, scored: str) -> str:
-    """Returns the note."""
+    """Draw a sample of the rows as dots, and return the note for under the plot."""
     rows, errors = spread_rows(len(x), _MOST_DOTS), errors_of(truth.values, predicted)
     size = float(np.clip(9000 / len(x), 5, 22))
     ax.scatter(x[rows], y[rows], s=size, color=colour(0), alpha=0.7 if size > 12 else 0.3, linewidths=0)
     amounts_along(ax.xaxis)
     amounts_along(ax.yaxis)
     shown = f"{_MOST_DOTS:,} shown" * (len(x) > _MOST_DOTS)
-    return noted(scored, shown, f"RMSE {figure(errors.rmse)}", "" if errors.r2 is None else f"R² {errors.r2:.3f}")
+    return footnote(scored, shown, f"RMSE {figure(errors.rmse)}", "" if errors.r2 is None else f"R² {errors.r2:.3f}")

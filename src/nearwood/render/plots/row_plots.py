@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from nearwood.analysis.histograms import Measurements, spread_rows
+from nearwood.analysis.histograms import Measurements, box_statistics, spread_rows, stretch_means
 from nearwood.render.charts import MOST_IN_LEGEND
 from nearwood.render.palette import COLOURS, INK, colour, dashes, tint
-from nearwood.render.plots.style import WIDE, add_legend, count_along, dress, new_axes, noted
+from nearwood.render.plots.style import WIDE, add_legend, count_along, dress, footnote, new_axes
 from nearwood.runtime.errors import counted
 
 _MOST_POINTS = 400
@@ -15,14 +15,13 @@ _MOST_CROWDED_POINTS = 60
 _MOST_BANDS = 4
 _MOST_BOXES = 60
 _MOST_CELLS_IN_A_BOX = 20_000
-_MOST_FLIERS = 20
 
 
 def draw_lines(data: Measurements, ax: Axes | None = None) -> Axes:
     """Each column over the rows, counted from 1. A long table is averaged over stretches of rows."""
     ax, data, is_crowded = ax or new_axes(WIDE), data.on_one_scale(), len(data.names) > MOST_IN_LEGEND
     starts, x, stretch = _stretches(data.rows, _MOST_CROWDED_POINTS if is_crowded else _MOST_POINTS)
-    means = [_stretch_means(data.tame(at), starts) for at in range(len(data.names))]
+    means = [stretch_means(data.inliers(at), starts) for at in range(len(data.names))]
     remarks = [f"mean of every {stretch}"] if stretch else []
     if is_crowded:
         lines = [np.column_stack([x, y]) for y in means]
@@ -37,13 +36,13 @@ def draw_lines(data: Measurements, ax: Axes | None = None) -> Axes:
             alone = {"marker": ".", "markevery": lone.tolist()} if (lone := beside[:-2] & beside[2:]).any() else {}
             handles += ax.plot(x, y, color=colour(at), linestyle=dashes(at), linewidth=1.1, **alone)
             if stretch and len(means) <= _MOST_BANDS:
-                low, high = (extreme.reduceat(data.tame(at), starts) for extreme in (np.fmin, np.fmax))
+                low, high = (extreme.reduceat(data.inliers(at), starts) for extreme in (np.fmin, np.fmax))
                 ax.fill_between(x, low, high, color=colour(at), alpha=0.15, linewidth=0)
                 remarks = [f"mean and range of every {stretch}"]
         add_legend(ax, handles, data.names)
     ax.autoscale_view()
     count_along(ax.xaxis)
-    return dress(ax, "Row", data.value_label, "Each column over the rows", noted(*remarks, wild=data.bulk.wild))
+    return dress(ax, "Row", data.value_label, "Each column over the rows", footnote(*remarks, wild=data.bulk.wild))
 
 
 def draw_row_boxes(data: Measurements, ax: Axes | None = None) -> Axes:
@@ -55,12 +54,12 @@ def draw_row_boxes(data: Measurements, ax: Axes | None = None) -> Axes:
     chosen = [
         np.arange(start, stop)[spread_rows(stop - start, most_rows)] for start, stop in zip(starts, stops, strict=True)
     ]
-    cells = np.split(data.tame_rows(np.concatenate(chosen)), np.cumsum([len(rows) for rows in chosen])[:-1])
+    cells = np.split(data.inlier_rows(np.concatenate(chosen)), np.cumsum([len(rows) for rows in chosen])[:-1])
     filled = [at for at, values in enumerate(cells) if not np.isnan(values).all()]
     line = {"color": COLOURS[0], "linewidth": 0.8}
     if filled:
         ax.bxp(
-            [_box(cells[at]) for at in filled],
+            [box_statistics(cells[at]) for at in filled],
             x[filled],
             widths=0.7 * data.rows / len(starts),
             patch_artist=True,
@@ -75,7 +74,7 @@ def draw_row_boxes(data: Measurements, ax: Axes | None = None) -> Axes:
     if sum(map(len, chosen)) < data.rows:
         remark += f", from a sample of {most_rows:,}"
     count_along(ax.xaxis)
-    return dress(ax, "Row", data.value_label, "Spread within each row", noted(remark, wild=data.bulk.wild))
+    return dress(ax, "Row", data.value_label, "Spread within each row", footnote(remark, wild=data.bulk.wild))
 
 
 def _stretches(rows: int, most: int) -> tuple[np.ndarray, np.ndarray, str]:
@@ -83,20 +82,3 @@ def _stretches(rows: int, most: int) -> tuple[np.ndarray, np.ndarray, str]:
     length = -(-rows // most)
     starts = np.arange(0, rows, length)
     return starts, starts + (length + 1) / 2, counted(length, "row") if length > 1 else ""
-
-
-def _stretch_means(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    present = ~np.isnan(values)
-    counts = np.add.reduceat(present, starts, dtype=np.int64)
-    return np.add.reduceat(np.where(present, values, 0), starts) / np.where(counts, counts, np.nan)
-
-
-def _box(cells: np.ndarray) -> dict[str, object]:
-    """Tukey's: whiskers reach the last values within one and a half boxes' lengths."""
-    values = np.sort(cells[~np.isnan(cells)])
-    lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75])
-    near = (values >= lower - 1.5 * (upper - lower)) & (values <= upper + 1.5 * (upper - lower))
-    far = values[~near]
-    fliers = far[np.linspace(0, len(far) - 1, min(len(far), _MOST_FLIERS)).astype(int)]
-    whiskers = {"whislo": values[near].min(initial=lower), "whishi": values[near].max(initial=upper)}
-    return {"q1": lower, "med": median, "q3": upper, "fliers": fliers, **whiskers}

@@ -17,7 +17,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from nearwood.render.charts import MOST_IN_LEGEND
 from nearwood.render.palette import COLOURS, GRID, INK, MUTED, PAPER, tint
 from nearwood.render.plots.figure_files import plot_bytes
-from nearwood.render.terminal import distinct_labels, printable, shortened
+from nearwood.render.terminal import capitalised, distinct_labels, printable, shortened
 from nearwood.runtime.errors import counted
 
 SIZE = (6.4, 4.4)  # inches
@@ -155,7 +155,7 @@ def _drawable() -> frozenset[int]:
     return frozenset(code for path in paths for code in font_manager.get_font(path).get_charmap())
 
 
-def noted(*remarks: str, wild: int = 0) -> str:
-    """The line under a plot."""
-    text = "; ".join(filter(None, [*remarks, f"{counted(wild, 'far-out value')} not shown" if wild else ""]))
-    return text[:1].upper() + text[1:]
+def footnote(*remarks: str, wild: int = 0) -> str:
+    """The line under a plot: the remarks that are not empty, and how many `wild` values were left out."""
+    left_out = f"{counted(wild, 'far-out value')} not shown" if wild else ""
+    return capitalised("; ".join(filter(None, [*remarks, left_out])))

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from nearwood.analysis.histograms import spread_rows, widened
-from nearwood.analysis.surface import Span, Surface
+from nearwood.analysis.surface import GridAxis, Surface
 from nearwood.render.palette import COLOURS, INK, PAPER, colour, marker, tint
 from nearwood.render.plots.style import (
     SMALL,
@@ -19,10 +19,10 @@ from nearwood.render.plots.style import (
     amounts_along,
     dress,
     font,
+    footnote,
     literal,
     name_ticks,
     new_axes,
-    noted,
     shades,
 )
 from nearwood.runtime.errors import counted
@@ -61,32 +61,32 @@ def draw_surface(
     names = [] if isinstance(labels, Amounts) else classes_of(labels).tolist()
     if names:
         fills = [tint(colour(at), (0.22, 0.42, 0.1)[at // len(COLOURS) % 3]) for at in range(len(names))]
-        show(to_rgba_array(fills)[surface.winners])
+        show(to_rgba_array(fills)[surface.predictions])
     else:
         dots |= {
             "cmap": shades(0.05),
             "norm": Normalize(*widened(*np.quantile(labels.values, [0.01, 0.99]))),
             "linewidths": 0.3,
         }
-        bar = ax.figure.colorbar(show(surface.winners, cmap=dots["cmap"], norm=dots["norm"]), ax=ax, extend="both")
+        bar = ax.figure.colorbar(show(surface.predictions, cmap=dots["cmap"], norm=dots["norm"]), ax=ax, extend="both")
         bar.set_label(literal(trained.name or "Prediction", 36), **font())
         bar.ax.tick_params(labelsize=SMALL)
         amounts_along(bar.ax.yaxis)
     shown = _scatter(ax, surface, table, labels.values, _MOST_DOTS, dots)
-    handles = [_key(marker(at), colour(at), colour(at)) for at in range(len(names))]
+    handles = [_legend_marker(marker(at), colour(at), colour(at)) for at in range(len(names))]
     remarks = [f"{counted(surface.held, 'other column')} at typical values" if surface.held else ""]
     remarks.append(f"{shown:,} of {len(table):,} rows shown" if shown < len(table) else "")
     if kept is not None:
         rings = {"s": 28 if len(kept) <= 200 else 15, "edgecolors": INK, "linewidths": 0.8, "zorder": 3}
         shown = _scatter(ax, surface, kept.table, kept.target.values, _MOST_RINGS, rings)
         remarks.append(f"{shown:,} kept rows shown" if shown < len(kept) else "")
-        handles, names = [_key("o", PAPER, INK), *handles], [f"{len(kept):,} kept", *names]
+        handles, names = [_legend_marker("o", PAPER, INK), *handles], [f"{len(kept):,} kept", *names]
     ax.set(xlim=extent[:2], ylim=extent[2:])
-    _mark(ax.xaxis, x)
-    _mark(ax.yaxis, y)
+    _set_ticks(ax.xaxis, x)
+    _set_ticks(ax.yaxis, y)
     if names:
         add_legend(ax, handles, names)
-    return dress(ax, x.column.name, y.column.name, title, noted(*remarks), grid=False)
+    return dress(ax, x.column.name, y.column.name, title, footnote(*remarks), grid=False)
 
 
 def _scatter(ax: Axes, surface: Surface, table: Table, codes: np.ndarray, most: int, style: dict[str, Any]) -> int:
@@ -95,8 +95,8 @@ def _scatter(ax: Axes, surface: Surface, table: Table, codes: np.ndarray, most: 
     rows = np.flatnonzero(~(np.isnan(x) | np.isnan(y)))
     rows = rows[spread_rows(len(rows), most)]
     x, y = (
-        places[rows] + _jitter(len(rows), seed) * span.column.is_categorical
-        for seed, (places, span) in enumerate([(x, surface.x), (y, surface.y)])
+        places[rows] + _jitter(len(rows), seed) * side.column.is_categorical
+        for seed, (places, side) in enumerate([(x, surface.x), (y, surface.y)])
     )
     if "cmap" in style:
         ax.scatter(x, y, c=codes[rows], **style)
@@ -113,13 +113,13 @@ def _jitter(rows: int, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).uniform(-_JITTER, _JITTER, rows)
 
 
-def _key(shape: str, face: str, edge: str) -> Line2D:
+def _legend_marker(shape: str, face: str, edge: str) -> Line2D:
     return Line2D([], [], linestyle="none", marker=shape, markerfacecolor=face, markeredgecolor=edge)
 
 
-def _mark(axis: Axis, span: Span) -> None:
-    if span.column.is_categorical:
-        name_ticks(axis, [span.column.levels[code] for code in span.values])
-    elif span.column.kind == "date":
+def _set_ticks(axis: Axis, side: GridAxis) -> None:
+    if side.column.is_categorical:
+        name_ticks(axis, [side.column.levels[code] for code in side.values])
+    elif side.column.kind == "date":
         axis.set_major_locator(MaxNLocator(4, integer=True))
         axis.set_major_formatter(FuncFormatter(lambda days, _: date_text(days)))

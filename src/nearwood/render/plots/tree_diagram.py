@@ -128,6 +128,7 @@ def _places(tree: Tree) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _words(model: TreeModel, node: int, names: list[str], is_end: bool, notes: list[str]) -> tuple[str, str]:
+    """A box's main text, and the smaller line under it. A question too long for it adds to `notes`."""
     tree = model.tree
     rows = counted(int(tree.sizes[node]), "row")
     further = "" if tree.is_leaf[node] else ", split further"
@@ -146,7 +147,7 @@ def _words(model: TreeModel, node: int, names: list[str], is_end: bool, notes: l
 
 
 def _question(model: TreeModel, node: int, notes: list[str]) -> str:
-    """On two lines. To fit, a set names fewer categories and a name loses its middle, and a note has it in full."""
+    """The node's question on two lines. One that must be shortened to fit is added to `notes` in full."""
     question = question_at(model.tree, model.schema, node)
     name = value_text(question.column.name)
     whole = question.words(digits=_DIGITS, gaps=False)
@@ -169,12 +170,10 @@ def _shrinkage(words: str, weight: str) -> float:
 
 
 def _draw_box(ax: Axes, tree: Tree, node: int, x: float, y: float, shown: int) -> None:
-    """A mean's bar runs from the least of the `shown` nodes' means to the greatest."""
+    """A box and its bar: class shares, or the mean's place among those of the first `shown` nodes."""
     if tree.moments is None:
-        shares, fill = (
-            (counts := tree.counts(np.array([node]))[0]) / counts.sum(),
-            tint(colour(tree.predictions[node]), 0.2),
-        )
+        [counts] = tree.counts(np.array([node]))
+        shares, fill = counts / counts.sum(), tint(colour(tree.predictions[node]), 0.2)
     else:
         means = tree.predictions[:shown]
         shares = np.array([(means[node] - means.min()) / (np.ptp(means) or 1)])

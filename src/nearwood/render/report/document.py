@@ -24,7 +24,7 @@ _PLAIN_MARKS = str.maketrans({"“": '"', "”": '"', "…": "..."})
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
-    """It prints as the ranking, and shows as the page in a notebook."""
+    """A comparison of models on one table. It prints as their ranking, and shows as the page in a notebook."""
 
     comparison: Comparison
     summary: Summary
@@ -44,12 +44,12 @@ class Report:
 
     @property
     def accuracy(self) -> float | None:
-        """The same by accuracy. None for numbers."""
+        """The accuracy to expect of the best model on new rows. None for numbers."""
         return self.comparison.expected(ACCURACY)[0] if self.comparison.has_classes else None
 
     @property
     def command(self) -> str:
-        """What fits the best model."""
+        """The line of shell or Python that fits the best model."""
         return self.origin.command(self.comparison.best)
 
     @cached_property

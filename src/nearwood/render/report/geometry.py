@@ -28,6 +28,8 @@ class Drawing(NamedTuple):
 
 
 class _Axis(NamedTuple):
+    """Maps values to percentages of the way from `start` to `end`."""
+
     start: float
     end: float
 
@@ -36,9 +38,10 @@ class _Axis(NamedTuple):
 
 
 def drawing(chart: Chart) -> Drawing:
-    """A series of no model is a grey, dashed line to compare with."""
+    """The chart's ticks and lines. A series without a model is drawn as a grey, dashed reference line."""
     series, stretch = list(chart.series), np.log if chart.x_scale == "log count" else np.asarray
-    xs, ys = (np.concatenate([np.asarray(line[side], float) for line in series]) for side in (1, 2))
+    xs = np.concatenate([np.asarray(line.x, float) for line in series])
+    ys = np.concatenate([np.asarray(line.y, float) for line in series])
     y, y_ticks = _round_axis(ys, chart.y_scale == "rate", is_upward=True)
     if chart.x_scale in ("rate", "amount"):
         x, x_ticks = _round_axis(xs, chart.x_scale == "rate", is_upward=False)
@@ -64,7 +67,7 @@ def drawing(chart: Chart) -> Drawing:
 
 
 def interval_axis(comparison: Comparison) -> _Axis:
-    """Better is to the right. It spans the intervals that are not so far behind as to crush the best's."""
+    """The axis of the models' intervals, better to the right. Those far behind the best are left off it."""
     intervals = [model.interval() for model in comparison.ranking]
     reach = 12 * (intervals[0][1] - intervals[0][0])
     ends = [end for own in intervals if abs(sum(own) - sum(intervals[0])) / 2 <= reach for end in own]
@@ -99,6 +102,6 @@ def _round_step(least: float) -> float:
 
 
 def _points(xs: np.ndarray, ys: np.ndarray) -> str:
-    """Rounding has made most points of a long curve equal to the one before."""
+    """SVG points, without those that rounding has made equal to the one before."""
     moves = np.append(True, (np.diff(xs) != 0) | (np.diff(ys) != 0))
     return " ".join(f"{x:g},{y:g}" for x, y in zip(xs[moves].tolist(), ys[moves].tolist(), strict=True))

@@ -1,4 +1,4 @@
-"""What deserves a look, the most serious first."""
+"""The report's warnings about the data and the split, the most serious first."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from nearwood.analysis.drift import Drift, drift_text
 from nearwood.analysis.findings import GIVEAWAY_SAMPLE
 from nearwood.analysis.summary import Summary
 from nearwood.render.report.origin import Origin
-from nearwood.render.report.wording import joined, quoted
+from nearwood.render.report.wording import in_prose, quoted
 from nearwood.render.terminal import percent
 from nearwood.runtime.errors import counted
 from nearwood.table.holdout import FOLDS
@@ -47,7 +47,7 @@ def _relations(origin: Origin) -> Iterator[Notice]:
 
 def _columns(comparison: Comparison, summary: Summary, origin: Origin) -> Iterator[Notice]:
     if giveaways := comparison.findings.giveaways:
-        names, several = joined([quoted(giveaway.column) for giveaway in giveaways]), len(giveaways) > 1
+        names, several = in_prose([quoted(giveaway.column) for giveaway in giveaways]), len(giveaways) > 1
         sample = f" in a sample of {GIVEAWAY_SAMPLE:,}" if summary.rows > GIVEAWAY_SAMPLE else ""
         share = percent(giveaways[0].accuracy)
         share = f"predicts {share} of" if comparison.has_classes else f"explains {share} of the variance in"
@@ -59,13 +59,13 @@ def _columns(comparison: Comparison, summary: Summary, origin: Origin) -> Iterat
             "the report again.",
         )
     if origin.set_aside:
-        reasons = joined([f"{quoted(name)} ({reason})" for name, reason in origin.set_aside.items()], 12)
+        reasons = in_prose([f"{quoted(name)} ({reason})" for name, reason in origin.set_aside.items()], 12)
         yield Notice("set_aside", f"{counted(len(origin.set_aside), 'column')} set aside", f"No model saw {reasons}.")
     if empty := [quoted(column.name) for column in summary.columns if column.gaps > column.count]:
         yield Notice(
             "gaps",
             f"{counted(len(empty), 'column')} mostly empty",
-            f"More than half of the cells are gaps in {joined(empty)}.",
+            f"More than half of the cells are gaps in {in_prose(empty)}.",
         )
 
 
@@ -86,14 +86,14 @@ def _classes(comparison: Comparison) -> Iterator[Notice]:
         yield Notice(
             "rare_classes",
             f"{counted(len(tiny), 'class')} with fewer than {FOLDS} rows",
-            f"That is too few to learn from or to score: {joined(tiny)}. Look for misspellings, or merge them.",
+            f"That is too few to learn from or to score: {in_prose(tiny)}. Look for misspellings, or merge them.",
         )
     known = {label for label, _ in counts}
     if new := [quoted(c.label) for c in evaluation.per_class if c.rows and c.label not in known]:
         yield Notice(
             "unseen_classes",
             f"{counted(len(new), 'class')} only in the test rows",
-            f"No model could learn {joined(new)}, so those rows all count as mistakes.",
+            f"No model could learn {in_prose(new)}, so those rows all count as mistakes.",
         )
 
 

@@ -26,11 +26,11 @@ class Origin:
     relations: Relations = field(default_factory=Relations)
     set_aside: Mapping[str, str] = field(default_factory=dict)  # columns, and why
     row_numbers: np.ndarray | None = None  # as the reader counts them; None counts from 0
-    fit_arguments: str = ""  # of a table in memory
-    settings: Mapping[str, object] = field(default_factory=dict)  # that every estimator needs for it
+    fit_arguments: str = ""  # the code that passes a table in memory to `fit`
+    settings: Mapping[str, object] = field(default_factory=dict)  # that every estimator needs for that table
     in_shell: bool = False  # whether the reader works on the command line
     stakes: Stakes = field(default_factory=Stakes)
-    given: Relations | None = None  # by the reader, where the report looked for more
+    given: Relations | None = None  # those that the user stated, if the report looked for more
 
     def row_number(self, row: int) -> int:
         return row if self.row_numbers is None else int(self.row_numbers[row])
@@ -43,28 +43,21 @@ class Origin:
 
     def command(self, model: Contender) -> str:
         """A line of shell or of Python that fits `model` to all the rows."""
+        kind = KINDS[model.name]
         settings = (model.final.settings if model.final else {}) | _without_blanks(self.stakes._asdict())
         if not self.in_shell or self.source is None:
-            return self._python(
-                KINDS[model.name].estimator + ("Classifier" if model.evaluation else "Regressor"), settings
-            )
-        kind, words = (
-            KINDS[model.name],
-            [f"./{self.source}" if self.source.startswith("-") and self.source != "-" else self.source],
-        )
-        flags = {parameter.name: parameter.flag for parameter in filter(None, [kind.parameter, kind.size])} | {
-            "costs": "--cost"
-        }
+            return self._python(kind.estimator + ("Classifier" if model.evaluation else "Regressor"), settings)
+        looks_like_option = self.source.startswith("-") and self.source != "-"
+        words = [f"./{self.source}" if looks_like_option else self.source]
+        flags = {parameter.name: parameter.flag for parameter in filter(None, [kind.parameter, kind.size])}
+        flags["costs"] = "--cost"
         if "costs" in settings:
             settings["costs"] = ",".join(f"{name}={cost:.15g}" for name, cost in settings["costs"].items())
         options = {"target": self.target} | _without_blanks(asdict(self.reading)) | self.relations.given
         for name, values in (options | {"model": model.name} | settings).items():
             flag = flags.get(name, "--" + name.replace("_", "-"))
-            words += [
-                word
-                for value in (values if isinstance(values, tuple) else [values])
-                for word in _option_words(flag, value)
-            ]
+            for value in values if isinstance(values, tuple) else [values]:
+                words += _option_words(flag, value)
         return " ".join(map(_quoted, ["nearwood", "fit", *words, "-o", "model.nw"]))
 
     def _python(self, estimator: str, settings: dict[str, object]) -> str:

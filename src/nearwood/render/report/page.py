@@ -8,6 +8,7 @@ import jinja2
 
 from nearwood.analysis.comparison import Comparison
 from nearwood.analysis.histograms import bulk_of, spread_rows
+from nearwood.analysis.metrics import commonest_mistakes
 from nearwood.analysis.trials import BASELINE
 from nearwood.registry import KINDS, TREE
 from nearwood.render import terminal
@@ -25,7 +26,7 @@ _MOST_DOTS = 1500
 
 
 def page(report: Any) -> str:
-    """Of a `Report`, which imports this module only when its page is wanted."""
+    """The HTML of a `Report`. That class imports this module, and with it Jinja, only when its page is wanted."""
     comparison, tree = report.comparison, report.comparison.fitted(TREE.name)
     ranking, decision = comparison.ranking_by(comparison.best), comparison.truth.decision
     positive = None if decision.positive is None else plain_values(classes_of(tree.target))[decision.positive]
@@ -36,7 +37,7 @@ def page(report: Any) -> str:
         verdict=wording.verdict(comparison),
         positive=positive,
         outcomes=ranking.outcomes(decision) if ranking else [],
-        uses=list(map(drawing, _decisions(comparison, positive) if ranking else _errors(comparison))),
+        outcome_charts=list(map(drawing, _decisions(comparison, positive) if ranking else _errors(comparison))),
         curves=list(map(drawing, _curves(comparison))),
         rocs=list(map(drawing, _rocs(comparison))),
         axis=interval_axis(comparison),
@@ -64,16 +65,8 @@ def _errors(comparison: Comparison) -> Iterator[Chart]:
     dots = Series(wording.title_of(best), actual[rows], predicted[rows], model=best.name, is_dots=True)
     ends = [min(bulk.low, predicted[rows].min()), max(bulk.high, predicted[rows].max())]
     note = f"{rows.sum():,} of {counted(len(comparison.truth), 'held-out row')}"
-    yield Chart(
-        [dots, Series("exact", ends, ends)],
-        "Actual",
-        "Predicted",
-        "Predicted against actual",
-        note,
-        None,
-        "amount",
-        "amount",
-    )
+    series = [dots, Series("exact", ends, ends)]
+    yield Chart(series, "Actual", "Predicted", "Predicted against actual", note, x_scale="amount", y_scale="amount")
 
 
 def _curves(comparison: Comparison) -> Iterator[Chart]:
@@ -105,7 +98,7 @@ def template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"wording": wording, "tables": page_tables}
+    environment.globals |= {"wording": wording, "tables": page_tables, "commonest_mistakes": commonest_mistakes}
     environment.filters |= {
         "percent": terminal.percent,
         "decimal": terminal.decimal,

@@ -10,7 +10,7 @@ from nearwood.analysis.metrics import Evaluation
 from nearwood.analysis.summary import ColumnSummary, Summary
 from nearwood.render.report.wording import abridged
 from nearwood.render.summary_text import number_text
-from nearwood.render.terminal import percent
+from nearwood.render.terminal import and_more, percent
 
 MOST_MATRIX_CLASSES = 12
 MOST_LISTED = 10
@@ -41,13 +41,6 @@ def matrix(evaluation: Evaluation) -> Matrix | None:
     return Matrix([evaluation.classes[code] for code in present], cells)
 
 
-def commonest_mistakes(evaluation: Evaluation) -> list[tuple[Any, Any, int]]:
-    truths, guesses = np.nonzero(evaluation.confusion)
-    counts = evaluation.confusion[truths, guesses] * (truths != guesses)
-    order = np.argsort(-counts, kind="stable")[: min(MOST_LISTED, np.count_nonzero(counts))]
-    return [(evaluation.classes[truths[at]], evaluation.classes[guesses[at]], int(counts[at])) for at in order]
-
-
 def column_lines(summary: Summary, histograms: Mapping[str, np.ndarray]) -> list[ColumnLine]:
     return [_column_line(column, histograms.get(column.name)) for column in summary.columns[:MOST_COLUMNS]]
 
@@ -58,8 +51,7 @@ def _column_line(column: ColumnSummary, counts: np.ndarray | None) -> ColumnLine
             f"{abridged(level)} {percent(rows / (column.count + column.gaps), 0)}"
             for level, rows in column.categories[:3]
         ]
-        more = len(column.categories) - len(shown)
-        text = ", ".join(shown) + (f" and {more:,} more" if more else "")
+        text = and_more(shown, len(column.categories))
         return ColumnLine(column, text, _outline([rows for _, rows in column.categories[:BARS]]))
     if (numbers := column.numbers) is None or counts is None:
         return ColumnLine(column, "no values", "")

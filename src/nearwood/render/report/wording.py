@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nearwood.analysis.amount_metrics import Band, bands_of
+from nearwood.analysis.amount_metrics import Band
 from nearwood.analysis.comparison import Comparison
 from nearwood.analysis.trials import Contender
 from nearwood.registry import CONDENSED, KINDS
@@ -26,7 +26,7 @@ class Verdict(NamedTuple):
 def verdict(comparison: Comparison) -> Verdict:
     best, score, rows = comparison.best, comparison.score, counted(len(comparison.truth), "held-out row")
     if not comparison.beats_baseline:
-        sentences = [_guess(comparison), f"No model did better than that on {rows}, by {score.title}."]
+        sentences = [_baseline_sentence(comparison), f"No model did better than that on {rows}, by {score.title}."]
         if best.losses.mean() < comparison.baseline.losses.mean():
             sentences[1] = (
                 f"The best of the models, the {named(best)}, has {score.title} {score.text(best.value)} against the "
@@ -35,7 +35,7 @@ def verdict(comparison: Comparison) -> Verdict:
         if best.effective_rows < FEW_ROWS:
             sentences.append("With so few independent rows, even a real pattern can fail to show.")
         return Verdict("Nothing beats the baseline", sentences)
-    headline, sentences = _gain(comparison)
+    headline, sentences = _winning_verdict(comparison)
     if score != ACCURACY:
         expected, ends = comparison.expected(score)
         low, high = map(score.text, ends)
@@ -45,23 +45,28 @@ def verdict(comparison: Comparison) -> Verdict:
         )
     if close := comparison.close_behind:
         is_all = len(close) == len(comparison.models) - 1
-        rivals = "the other models" if is_all else joined([f"the {named(model)}" for model in close])
+        rivals = "the other models" if is_all else in_prose([f"the {named(model)}" for model in close])
         sentences.append(f"By {score.title} it cannot be told apart from {rivals}: the difference is within the noise.")
     return Verdict(headline, sentences)
 
 
-def _gain(comparison: Comparison) -> Verdict:
-    """What the best model is good for, in the terms that suit the target."""
+def _winning_verdict(comparison: Comparison) -> Verdict:
+    """The headline and first sentences for a best model that beats the baseline."""
     best, ranking = comparison.best, comparison.ranking_by(comparison.best)
     if best.evaluation is None:
         whole, target = comparison.bands[0], quoted(comparison.truth.name) if comparison.truth.name else "the truth"
-        reach = _reach(comparison, whole)
+        error = _median_error(comparison, whole)
         held = "" if whole.held is None else f" Its 90% ranges held {percent(whole.held, 0)} of the rows."
-        first = f"On held-out rows, half of its predictions were within {reach} of the truth.{held}"
-        return Verdict(f"The {named(best)} is typically within {reach} of {target}", [first, _guess(comparison)])
+        first = f"On held-out rows, half of its predictions were within {error} of the truth.{held}"
+        return Verdict(
+            f"The {named(best)} is typically within {error} of {target}", [first, _baseline_sentence(comparison)]
+        )
     expected, ends = comparison.expected(ACCURACY)
     right = f"On new rows like these, expect {' to '.join(map(percent, ends))} right (95% interval)."
-    headline, sentences = f"The {named(best)} gets about {percent(expected)} right", [right, _guess(comparison)]
+    headline, sentences = (
+        f"The {named(best)} gets about {percent(expected)} right",
+        [right, _baseline_sentence(comparison)],
+    )
     label = quoted(best.evaluation.positive)
     if ranking is not None and ranking.is_positive.mean() < _RARE and comparison.score != ACCURACY:
         headline = f"The riskiest tenth holds {percent(ranking.top_tenth, 0)} of the {label} rows"
@@ -83,18 +88,18 @@ def _gain(comparison: Comparison) -> Verdict:
     return Verdict(headline, sentences)
 
 
-def _reach(comparison: Comparison, band: Band) -> str:
-    """A percentage means little where the numbers may be 0 or below."""
+def _median_error(comparison: Comparison, band: Band) -> str:
+    """The median error as text: a percentage, unless some numbers are 0 or below."""
     if band.median_percentage_error is None or comparison.truth.values.min() <= 0:
         return figure(band.median_error, 3)
     return percent(band.median_percentage_error, int(band.median_percentage_error < 0.03))
 
 
-def _guess(comparison: Comparison) -> str:
+def _baseline_sentence(comparison: Comparison) -> str:
     baseline = comparison.baseline
     if baseline.evaluation is None:
-        reach = _reach(comparison, bands_of(comparison.truth.values, baseline.values, None)[0])
-        return f"Always answering the mean, {figure(baseline.values[0], 5)}, is typically within {reach}."
+        error = _median_error(comparison, comparison.baseline_band)
+        return f"Always answering the mean, {figure(baseline.values[0], 5)}, is typically within {error}."
     label = baseline.evaluation.classes[baseline.values[0]]
     return f"Always answering {quoted(label)} gets {percent(baseline.evaluation.accuracy)} right."
 
@@ -104,7 +109,7 @@ def title_of(model: Contender) -> str:
 
 
 def figures_of(model: Contender) -> dict[str, str]:
-    """By their headings, beside the score in use."""
+    """The model's scores other than the one in use, as text, by their headings."""
     if (own := model.evaluation) is not None:
         found = {"accuracy": percent(own.accuracy), "balanced": percent(own.balanced_accuracy), "AUC": decimal(own.auc)}
     else:
@@ -123,7 +128,7 @@ def settings_text(model: Contender) -> str:
 
 
 def size_of(model: Contender) -> tuple[int, str]:
-    """What the model of all the rows holds."""
+    """The size of the model that was fitted to all the rows, and its unit."""
     return model.final.model.size if model.final else (1, "label" if model.evaluation else "number")
 
 
@@ -137,7 +142,7 @@ def method(comparison: Comparison, origin: Origin) -> list[str]:
     trained, used = int(splits[0].kept.sum()), comparison.rows_used
     relations = origin.relations
     group, time = quoted(relations.group), "the file's order" if relations.in_order else quoted(relations.time)
-    mates = joined(
+    mates = in_prose(
         [f"rows with the same {group}"] * (relations.group is not None) + ["near-copies"] * relations.near_copies
     )
     if comparison.has_test_rows:
@@ -175,6 +180,7 @@ def method(comparison: Comparison, origin: Origin) -> list[str]:
 
 
 def named(model: Contender) -> str:
+    """The model's title, for the middle of a sentence."""
     title = title_of(model)
     return title[0].lower() + title[1:]
 
@@ -188,7 +194,8 @@ def quoted(value: object) -> str:
     return f"“{abridged(value)}”"
 
 
-def joined(words: Sequence[str], most: int = 6) -> str:
+def in_prose(words: Sequence[str], most: int = 6) -> str:
+    """As in "a, b and c"."""
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

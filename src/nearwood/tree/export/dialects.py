@@ -45,7 +45,7 @@ class Dialect(NamedTuple):
         return literal.sql(self.writer)
 
     def cast(self, code: str, kind: str) -> str:
-        """To "double" or "text"."""
+        """`code` cast to a `kind` of "double" or "text"."""
         if self.writer is None:
             return f"CAST({code} AS {'DOUBLE PRECISION' if kind == 'double' else 'VARCHAR'})"
         kind = "nvarchar(4000)" if (kind, self.writer) == ("text", "tsql") else kind

@@ -18,7 +18,7 @@ _LONGEST = 20
 
 
 def expected_form(column: Column, is_grouped: bool = False) -> str:
-    """For a column that training converted; otherwise empty."""
+    """In words, the form that exported code needs of a column that training converted. Empty for other columns."""
     if column.kind == "date":
         return "a date, or ISO text such as 2024-02-13 12:30:00"
     if column.time_form:
@@ -32,14 +32,14 @@ def expected_form(column: Column, is_grouped: bool = False) -> str:
 
 
 def largest_number(column: Column) -> float | None:
-    """Beyond which a bare number must be in the wrong unit, where two units are easily confused."""
+    """For times and percentages, the size beyond which a bare number must be in the wrong unit."""
     if column.time_form:
         return _LONGEST * column.largest + 1 if column.is_duration else max(1.0, 2 * column.largest)
     return max(1.0, 2 * column.largest) if column.unit == "%" and column.largest else None
 
 
 def grouped_columns(model: TreeModel) -> set[str]:
-    """Those of whole numbers in which a point may group thousands. Loaded as it stands, 1.234 would be a fraction."""
+    """The whole-number columns in which a point may group thousands. Loaded as it stands, 1.234 would be a fraction."""
     if (outline := model.outline()) is None:
         return set()
     columns = zip(model.schema.numeric, outline.quantiles, strict=True)
@@ -80,11 +80,12 @@ def category_texts(column: Column, schema: Schema) -> tuple[dict[int, list[str]]
 
 
 def _cased(text: str, is_lower: bool) -> list[str]:
-    """Some engines lower only ASCII."""
+    """The text as SQL's LOWER may give it: some engines lower only ASCII."""
     return [text.lower(), re.sub("[A-Z]+", lambda found: found[0].lower(), text)] if is_lower else [text]
 
 
 def _loaded(text: str, is_boolean: bool) -> list[str]:
+    """The texts that this one may become once a loader has made it a boolean or a number."""
     if truth := next((own for own in _TRUTHS if text in own and text.isalpha() and is_boolean), None):
         return list(truth[:3])
     if not _PLAIN_NUMBER.fullmatch(text):

@@ -30,8 +30,8 @@ class Rules(NamedTuple):
     """The first case whose condition holds decides."""
 
     cases: list[tuple[Condition, "Rules"]]
-    answer: Level  # where none does
-    node: int  # that gives it
+    answer: Level  # where no condition holds
+    node: int  # the tree node that gives that answer
 
     def conditions(self) -> Iterator[Condition]:
         for condition, rules in self.cases:
@@ -39,7 +39,7 @@ class Rules(NamedTuple):
             yield from rules.conditions()
 
     def columns(self) -> list[Column]:
-        """Those that it asks about."""
+        """The columns that the conditions test."""
         return list({condition.column.name: condition.column for condition in self.conditions()}.values())
 
 
@@ -52,7 +52,7 @@ def class_code(model: TreeModel, label: Level) -> int:
 
 
 def answers_of(model: TreeModel, probability_of: Level | None = None, leaf_ids: bool = False) -> list[Level]:
-    """What each node gives: its prediction, unless one of the others is asked for."""
+    """What each node gives: its prediction, its probability of one class, or its number."""
     tree, nodes = model.tree, np.arange(len(model.tree))
     if probability_of is not None and leaf_ids:
         raise InputError("an export gives either a probability or the leaves' numbers; ask for one at a time")
@@ -62,7 +62,7 @@ def answers_of(model: TreeModel, probability_of: Level | None = None, leaf_ids: 
 
 
 def rules_of(model: TreeModel, answers: list[Level]) -> Rules:
-    """Without the splits below which every leaf gives the same answer."""
+    """The tree's rules, without the splits below which every leaf gives the same answer."""
     tree, answers = model.tree, list(answers)
     lefts, nesting = tree.branches.lefts.tolist(), [0] * len(tree)
     for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():

@@ -91,21 +91,23 @@ class _Writer:
         return name, text if column.is_categorical and not self.texts[column.name][1] else f"LOWER({text})"
 
     def gap_words(self, column: Column) -> str:
-        """As a list. A column that had no gaps is expected to have none as text."""
+        """The spellings of a gap, as SQL literals. Empty for a column that had no gaps in training."""
         return ", ".join(map(self.dialect.text, gap_texts(column, self.schema))) * (column.name in self.with_gaps)
 
     def is_timed(self, column: Column) -> bool:
+        """Whether the engine holds the column as a date or a duration, and not as a number."""
         return column.kind == "date" or (column.is_duration and self.dialect.duration is not None)
+
+    def time_patterns(self, column: Column) -> tuple[str, str]:
+        """How the dialect reads this date or duration, and how it writes a literal to compare with it."""
+        return self.dialect.date if column.kind == "date" else self.dialect.duration or self.dialect.date
 
     def checks(self, column: Column) -> Iterator[str]:
         """The form that a column must have, and a branch that fails on any other unless the engine's cast will."""
         if column.is_categorical:
             return
-        (name, text), form, dialect = (
-            self.named(column),
-            expected_form(column, column.name in self.grouped),
-            self.dialect,
-        )
+        (name, text), dialect = self.named(column), self.dialect
+        form = expected_form(column, column.name in self.grouped)
         message = f"{column.name} must be {form or 'a number'}"
         if form:
             yield f"/* {re.sub(r'[^a-zA-Z0-9 ,.:%$_-]', '?', message)} */"
@@ -122,10 +124,10 @@ class _Writer:
             yield f"WHEN CASE WHEN {' OR '.join(tests)} THEN {failure} END IS NOT NULL THEN NULL"
 
     def value(self, column: Column) -> str:
-        """A number or a moment, and NULL for a gap."""
+        """An expression for the column's number or time, which is NULL for a gap."""
         (name, text), dialect = self.named(column), self.dialect
         if self.is_timed(column):
-            value = (dialect.date if column.kind == "date" else dialect.duration or dialect.date)[0].format(name)
+            value = self.time_patterns(column)[0].format(name)
         else:
             value = dialect.cast(name, "double")
             for marker in self.markers:
@@ -165,7 +167,7 @@ class _Writer:
         column, operator = condition.column, _OPERATORS.get(condition.operator, condition.operator)
         if not self.is_timed(column):
             return f"{operator} {_double(condition.threshold)}"
-        pattern = (self.dialect.date if column.kind == "date" else self.dialect.duration or self.dialect.date)[1]
+        pattern = self.time_patterns(column)[1]
 
         def literal(ticks: int, is_start: bool = False) -> str:
             moment = (EPOCH + ticks * TICK).isoformat(" ", "microseconds")
