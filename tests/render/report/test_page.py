@@ -4,6 +4,7 @@ import pytest
 from browser import CHROMIUM, chromium
 
 from nearwood.api.reporting import report
+from nearwood.render.report.page_tables import matrix
 
 TARGET = "</title><i>class</i>"
 COLUMNS = ['<img src="x.png" alt="a">', "</pre></svg><u>{{ 6 * 7 }}&amp;", "w" * 300]
@@ -56,3 +57,13 @@ def test_the_page_fits_needs_nothing_and_keeps_markup_as_text(browser, marked_up
     })"""
     assert page.locator(".plot").evaluate_all(spills) == []
     page.close()
+
+
+def test_a_class_that_only_the_test_rows_have_is_in_the_matrix():
+    X, y = np.r_[0:30, 100:130][:, None], ["a"] * 30 + ["b"] * 30
+    result = report(X, y, test=([[0.5], [1.5], [110.5], [120.5]], ["a", "a", "b", "new"]))
+
+    classes, rows = matrix(result.comparison.best.evaluation)
+    assert classes == ["a", "b", "new"]
+    assert [[count for count, _ in row] for row in rows] == [[2, 0, 0], [0, 1, 0], [0, 1, 0]]
+    assert "1 class only in the test rows" in result.to_html()

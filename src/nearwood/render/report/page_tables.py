@@ -32,7 +32,8 @@ class ColumnLine(NamedTuple):
 
 def matrix(evaluation: Evaluation) -> Matrix | None:
     """None where there are too many classes to read one."""
-    confusion = evaluation.confusion
+    # A class that only the test rows have is never predicted, so it gets a column of zeros.
+    confusion = np.pad(evaluation.confusion, [(0, 0), (0, len(evaluation.classes) - evaluation.known)])
     present = np.flatnonzero(confusion.sum(axis=0) + confusion.sum(axis=1))
     if len(present) > MOST_MATRIX_CLASSES:
         return None
