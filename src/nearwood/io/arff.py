@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -24,7 +25,15 @@ _WEIGHT = re.compile(r"[,\s]\s*\{\s*(\d*\.?\d+(?:[eE][-+]?\d+)?)\s*\}$")
 _WEIGHT_COLUMN = "{weight}"
 _DIRECTIVES = {"yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j", "H": "%H", "h": "%I"}
 _DIRECTIVES |= {"m": "%M", "s": "%S", "S": "%f", "a": "%p", "EEEE": "%A", "E": "%a", "Z": "%z", "X": "%z", "z": "%Z"}
+_INFERRED_KINDS = ("string", "date")  # such a column's type is inferred from its values
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+
+
+class _Attribute(NamedTuple):
+    name: str
+    kind: str  # "nominal", "numeric", "real", "integer", "string" or "date"
+    levels: tuple[str, ...] = ()
+    date_format: str | None = None
 
 
 def arff_source(text: str, options: ReadOptions) -> Source:
@@ -40,10 +49,11 @@ def arff_source(text: str, options: ReadOptions) -> Source:
         raise InputError("it has no @data line")
     if not attributes:
         raise InputError("it has no @attribute line")
-    names = distinct_names([name for name, _, _ in attributes], options)
+    names = distinct_names([attribute.name for attribute in attributes], options)
+    by_name = dict(zip(names, attributes, strict=True))
     data = dict(content)
     limits.require_size(len(data), len(names), limits.MOST_SPARSE_CELLS)
-    omitted = [levels[0] if levels else "0" for _, _, levels in attributes]
+    omitted = [attribute.levels[0] if attribute.levels else "0" for attribute in attributes]  # in a sparse row
     weights = {number: found for number, line in data.items() if line[-1] == "}" and (found := _WEIGHT.search(line))}
     rows = [
         _row(number, line[: weights[number].start()] if number in weights else line, omitted)
@@ -52,29 +62,27 @@ def arff_source(text: str, options: ReadOptions) -> Source:
     columns = zip(*rows, strict=True) if rows else [()] * len(names)
     frame = pl.DataFrame([_unquoted_column(pl.Series(*named, pl.String)) for named in zip(names, columns, strict=True)])
     declared = tuple(
-        Column(name, "category" if levels else "number", levels)
-        for name, (_, kind, levels) in zip(names, attributes, strict=True)
-        if kind in ("nominal", "numeric", "real", "integer")  # the others' values tell what they are
+        Column(name, "category" if attribute.levels else "number", attribute.levels)
+        for name, attribute in by_name.items()
+        if attribute.kind not in _INFERRED_KINDS
     )
-    sheet, used = (
-        Sheet(frame, np.array(list(data), np.int64), separator=","),
-        set(names) - columns_among(options.ignore, names),
-    )
+    sheet = Sheet(frame, np.array(list(data), np.int64), separator=",")
+    used = set(names) - columns_among(options.ignore, names)
     _refuse_undeclared_values(sheet, [column for column in declared if column.name in used])
-    formats = {name: kind[5:] for name, (_, kind, _) in zip(names, attributes, strict=True) if kind.startswith("date ")}
+    formats = {name: each.date_format for name, each in by_name.items() if each.date_format is not None}
     frame = frame.with_columns(_dates(sheet, name, pattern) for name, pattern in formats.items() if name in used)
     if weights:
         frame = frame.with_columns(
             pl.Series(_WEIGHT_COLUMN, [float(weights[n][1]) if n in weights else 1.0 for n in data])
         )
-    target = names[-1] if attributes[-1][1] != "string" and not attributes[-1][1].startswith("date") else None
+    target = None if attributes[-1].kind in _INFERRED_KINDS else names[-1]
     return replace(sheet, frame=frame).source(
         declared=declared, target=target, weight=_WEIGHT_COLUMN if weights else None
     )
 
 
 def _dates(sheet: Sheet, name: str, pattern: str) -> pl.Series:
-    """By the attribute's own format, which is written for Java's SimpleDateFormat."""
+    """Parse a date column by its declared `pattern`, which is in the syntax of Java's SimpleDateFormat."""
 
     def directive(found: re.Match[str]) -> str:
         text = found[0]
@@ -102,14 +110,14 @@ def _without_comment(line: str) -> str:
     return (found[0] if found else line).strip()
 
 
-def _attribute(number: int, line: str) -> tuple[str, str, tuple[str, ...]]:
-    """Its name, its type with any date format, and any levels."""
+def _attribute(number: int, line: str) -> _Attribute:
     if found := _ATTRIBUTE.fullmatch(line):
         name, kind = _unquoted(found[1]), found[2].strip()
         if kind.startswith("{") and kind.endswith("}") and kind[1:-1].strip():
-            return name, "nominal", tuple(dict.fromkeys(map(_unquoted, _values(kind[1:-1]))))
+            return _Attribute(name, "nominal", tuple(dict.fromkeys(map(_unquoted, _values(kind[1:-1])))))
         if known := re.match("numeric|real|integer|string|date", kind.lower()):
-            return name, f"date {_unquoted(kind[4:])}" if known[0] == "date" and kind[4:] else known[0], ()
+            date_format = _unquoted(kind[4:]) if known[0] == "date" and kind[4:] else None
+            return _Attribute(name, known[0], date_format=date_format)
     raise InputError(f"line {number}: expected @attribute, a name, and numeric, string, date or {{value, ...}}")
 
 

@@ -14,7 +14,7 @@ from nearwood.table.source import UNNAMED, columns_among, matched_names
 
 
 class Expected(NamedTuple):
-    """It helps to find a file's sheet, its header and its last example, and spares work on other columns."""
+    """The columns that the caller needs. They help to find the sheet, header and last row, and to skip the rest."""
 
     target: str | None = None
     schema: Schema | None = None  # the model's, in a file to predict for
@@ -25,7 +25,7 @@ class Expected(NamedTuple):
         return self.schema.names if self.schema else [] if self.target in (None, DECLARED) else [str(self.target)]
 
     def text_columns(self, names: Sequence[str], options: ReadOptions) -> set[str]:
-        """Those whose spelling matters, even if they hold nothing but numbers."""
+        """The columns to read as text even if they hold only numbers, because their spelling matters."""
         wanted = [
             *self.kept,
             *options.categorical,

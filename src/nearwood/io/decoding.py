@@ -17,19 +17,19 @@ from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import spans
 
 CHUNK_BYTES = 8 << 20
-CHUNKS_AT_ONCE = 2  # where the whole table is kept anyway: Polars is quicker on larger blocks
+CHUNKS_AT_ONCE = 2  # when reading a whole table, not a stream; Polars is faster on larger blocks
 _BYTE_ORDER_MARK = "\ufeff"
 
 
 def byte_chunks(file: BinaryIO, in_batches: bool) -> Iterator[bytes]:
     """The file's contents, unpacked if it is gzipped. There is at least one chunk."""
     size = CHUNK_BYTES * (1 if in_batches else CHUNKS_AT_ONCE)
-    first = _lines(file, size)
+    first = _read_to_line_end(file, size)
     if not first.startswith(b"\x1f\x8b"):
         yield first
-        yield from iter(partial(_lines, file, size), b"")
+        yield from iter(partial(_read_to_line_end, file, size), b"")
         return
-    packed: Any = _Resumed(first, file)
+    packed: Any = _ReplayedStream(first, file)
     try:
         with gzip.GzipFile(fileobj=packed) as unpacked:
             yield unpacked.read(CHUNK_BYTES)
@@ -40,8 +40,8 @@ def byte_chunks(file: BinaryIO, in_batches: bool) -> Iterator[bytes]:
         raise InputError(f"the gzip file is damaged or cut short ({error})") from None
 
 
-def _lines(file: BinaryIO, size: int) -> bytes:
-    """A chunk that ends with a line, where that is cheap to arrange. Its reader then has nothing to copy."""
+def _read_to_line_end(file: BinaryIO, size: int) -> bytes:
+    """About `size` bytes. In a seekable file the chunk extends to a line end, which saves the parser a copy."""
     if not file.seekable():
         return file.read(size)
     start = file.tell()
@@ -51,8 +51,8 @@ def _lines(file: BinaryIO, size: int) -> bytes:
     return file.read(size)
 
 
-class _Resumed:
-    """A pipe from its start again, after its first bytes have been looked at."""
+class _ReplayedStream:
+    """A stream that replays the bytes already read from `file`, since a pipe cannot seek back."""
 
     def __init__(self, first: bytes, file: BinaryIO) -> None:
         self.first, self.file, self.position = first, file, 0
@@ -65,7 +65,7 @@ class _Resumed:
 
 
 def text_chunks(chunks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
-    """Decoding is strict. A few accents cannot tell one legacy code page from another, so none is guessed."""
+    """Re-encode as UTF-8, strictly. Legacy code pages cannot be told apart reliably, so none is guessed."""
     first = next(chunks)
     encoding = codecs.lookup(encoding or json.detect_encoding(first)).name
     decoder, line = codecs.getincrementaldecoder(encoding)(), 1
@@ -101,12 +101,13 @@ def with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def count_of(letter: bytes, text: bytes) -> int:
-    """Several times as fast as `bytes.count`."""
+    """Count one byte's occurrences, several times as fast as `bytes.count`."""
     letters = np.frombuffer(text, np.uint8)
     return sum(int(np.count_nonzero(letters[span] == letter[0])) for span in spans(len(letters), 1 << 19))
 
 
-def whole(chunks: Iterable[bytes]) -> bytes:
+def read_all(chunks: Iterable[bytes]) -> bytes:
+    """Join the chunks, up to the size limit for a document."""
     held, size = [], 0
     for chunk in chunks:
         size += len(chunk)

@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin.
+"""CSV, TSV and other delimited text.
 
 The first lines settle the layout. Polars then parses each block of lines once, into typed columns. A block that it
 cannot take, with ragged rows or odd quotes, goes to the standard library's more forgiving parser.
@@ -23,7 +23,7 @@ from nearwood.io.decoding import count_of
 from nearwood.io.extra_rows import example_sheets, ragged_error
 from nearwood.io.header import SAMPLED_ROWS, Header, find_header
 from nearwood.io.number_columns import NumberColumns
-from nearwood.io.sheet import Sheet, joined
+from nearwood.io.sheet import Sheet, concatenated
 from nearwood.io.totals import without_totals
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import ahead
@@ -33,25 +33,26 @@ from nearwood.table.source import Source, name_key
 
 # Of equally good separators the first wins: commas also turn up inside numbers.
 _SEPARATORS = "\t;|,"
-_MOST_ABSENT_FIELDS = 1 << 22  # in one block; so many cannot all be in blank rows and notes
+_MOST_ABSENT_FIELDS = 1 << 22  # in one block; more than blank rows and notes could explain
 _LINES_TO_CLOSE_A_QUOTE = 200
 
 
 class Records(NamedTuple):
     rows: list[list[str]]
-    lines: list[int]  # on which each starts
+    lines: list[int]  # the line on which each row starts
     rest: bytes  # a last record whose quote is still open
 
 
 def delimited_sources(
     chunks: Iterator[bytes], options: ReadOptions, expected: Expected, in_batches: bool
 ) -> Iterator[Source]:
-    start, head = _first_lines(chunks, 2 * SAMPLED_ROWS + (options.header or 0))
+    sampled = SAMPLED_ROWS + (options.header or 0)
+    start, head = _first_lines(chunks, SAMPLED_ROWS + sampled)
     separator = options.separator or _separator(b"".join(head).decode(), expected.names)
     rows, lines, rest = _records(_single_spaced(b"".join(head), separator), separator, 1)
     if rest and not any(map(any, rows)):
         raise _open_quote(1)
-    sampled, is_quoted = SAMPLED_ROWS + (options.header or 0), start[:100].lstrip().startswith(b'"')
+    is_quoted = start[:100].lstrip().startswith(b'"')
     header = find_header(rows[:sampled], lines[:sampled], "line", options, expected.names, is_quoted)
     line = [*lines, 1 + len(head) - len(rest.splitlines())][header.first_row]
     skip, sample = sum(map(len, head[: line - 1])), rows[header.first_row :]
@@ -67,12 +68,12 @@ def delimited_sources(
         for sheet, is_last in sheets:
             yield without_totals(replace(numbers.source(sheet), headings=headings), expected.schema, is_last)
     else:
-        whole = numbers.source(joined(numbers.alike([sheet for sheet, _ in sheets])))
+        whole = numbers.source(concatenated(numbers.unify_types([sheet for sheet, _ in sheets])))
         yield without_totals(replace(whole, headings=headings), expected.schema, True)
 
 
 def _first_lines(chunks: Iterator[bytes], count: int) -> tuple[bytes, list[bytes]]:
-    """The chunks that were taken, and their first whole lines."""
+    """Consume chunks until they hold `count` complete lines. Returns the consumed bytes and those lines."""
     start = b""
     for chunk in chunks:
         start += chunk
@@ -93,7 +94,7 @@ def _separator(sample: str, expected: Sequence[str]) -> str:
     lines = [line for line in lines if not line.startswith("#")] or lines
     first, _, rest = sample.partition("\n")
     if [name_key(first.strip('"'))] == list(map(name_key, expected[:2])) and first.lower() not in rest.lower():
-        return "\x1f"  # one column, whose commas are its own
+        return "\x1f"  # a single column: its commas are not separators
 
     def agreement(mark: str) -> int:
         counts = Counter(line.count(mark) for line in lines if mark in line)
@@ -117,7 +118,7 @@ class _Layout:
     numbers: NumberColumns
 
     def sheets(self, chunks: Iterator[bytes], line: int) -> Iterator[Sheet]:
-        """At least one."""
+        """Parse the chunks into one or more blocks of rows. `line` is the number of the first line."""
         pending, is_first = b"", True
         for chunk in chain(chunks, [None]):
             if chunk is None and not (pending.strip() or is_first):
@@ -128,7 +129,7 @@ class _Layout:
             block, pending = _single_spaced(text[:cut], self.separator), text[cut:]
             if block or chunk is None:
                 line_count = count_of(b"\n", block)
-                if (sheet := self._by_polars(block, line, line_count, has_quotes)) is None:
+                if (sheet := self._parse_with_polars(block, line, line_count, has_quotes)) is None:
                     records = _records(block, self.separator, line)
                     sheet, pending = self._from_records(records), records.rest + pending
                     line_count -= records.rest.count(b"\n")
@@ -138,7 +139,7 @@ class _Layout:
             if chunk is None and pending:
                 raise _open_quote(line)
 
-    def _by_polars(self, block: bytes, line: int, line_count: int, has_quotes: bool) -> Sheet | None:
+    def _parse_with_polars(self, block: bytes, line: int, line_count: int, has_quotes: bool) -> Sheet | None:
         names, mark = self.header.names, self.separator.encode()
         is_odd = has_quotes and (
             count_of(b'"', block) % 2 or b'\\"' in block or (mark != b" " and mark + b' "' in block)
@@ -187,7 +188,7 @@ class _Layout:
 
 
 def _end_of_last_row(text: bytes) -> int:
-    """The last line end that is outside quotes, if one is near."""
+    """The offset after the last line end outside quotes, or after the very last one if none is near the end."""
     cut = last = text.rfind(b"\n") + 1
     quotes = count_of(b'"', text) - text.count(b'"', cut)
     for _ in range(_LINES_TO_CLOSE_A_QUOTE):

@@ -1,7 +1,7 @@
 """Rows of a sheet or a text file that are not examples: blank ones, more headers, titles and notes.
 
-They are told by comparison with the table's other rows. In a file to predict for, a row that holds a trained category
-is an example whatever else it says.
+They are recognised by comparison with the table's other rows. In a file to predict for, a row that holds a trained
+category is an example whatever else it says.
 """
 
 import re
@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from nearwood.io.header import is_quantity, quantity_columns
-from nearwood.io.sheet import Sheet, joined, skipped
+from nearwood.io.sheet import Sheet, concatenated, skipped
 from nearwood.runtime.errors import InputError
 from nearwood.table.categories import may_be_gap
 from nearwood.table.conversion import source_names
@@ -30,7 +30,7 @@ def example_sheets(
 ) -> Iterator[tuple[Sheet, bool]]:
     """Each block's examples, and whether it is the last.
 
-    A last block that is much smaller joins the one before, since it may hold too little to tell notes and totals by.
+    A last block that is much smaller joins the one before, since it may be too short to recognise notes and totals in.
     """
     held, is_first = [next(sheets)], True
     for sheet in sheets:
@@ -39,7 +39,7 @@ def example_sheets(
             yield typed(examples_only(held.pop(0), schema, is_first, False)), False
             is_first = False
     ragged = {line: fields for sheet in held for line, fields in sheet.ragged.items()}
-    yield typed(examples_only(replace(joined(held), ragged=ragged), schema, is_first)), True
+    yield typed(examples_only(replace(concatenated(held), ragged=ragged), schema, is_first)), True
 
 
 def examples_only(sheet: Sheet, schema: Schema | None, is_first: bool = True, is_last: bool = True) -> Sheet:
@@ -50,7 +50,9 @@ def examples_only(sheet: Sheet, schema: Schema | None, is_first: bool = True, is
     elif len(sheet):
         sheet = _without_blanks_and_titles(sheet, schema, named, is_last)
         if is_first and sheet.has_header and len(sheet) > 1:
-            sheet = sheet.without(_untrained(sheet, schema, _more_headers(sheet, schema is None)), "more of the header")
+            sheet = sheet.without(
+                _untrained(sheet, schema, _extra_header_rows(sheet, schema is None)), "more of the header"
+            )
     if sheet.ragged and len(lines := sheet.places[np.isin(sheet.places, list(sheet.ragged))]):
         raise ragged_error(lines[0], sheet.ragged[lines[0]], len(sheet.names), sheet.separator)
     return sheet
@@ -76,6 +78,7 @@ def holds_trained_category(source: Source, schema: Schema | None) -> np.ndarray:
 
 
 def _untrained(sheet: Sheet, schema: Schema | None, rows: np.ndarray | Sequence[int]) -> np.ndarray:
+    """Those of `rows` that hold no category seen in training."""
     rows = np.asarray(rows, np.intp)
     chosen = replace(sheet, frame=sheet.frame[rows], places=sheet.places[rows])
     return rows[~holds_trained_category(chosen.source(file="."), schema)]
@@ -88,15 +91,14 @@ def _is_filled(column: pl.Series) -> pl.Series:
 def _without_final_blanks(sheet: Sheet) -> Sheet:
     """In a file of one column a blank line is a gap, so that predictions stay in step with the lines."""
     column = sheet.frame.to_series()
-    filled = np.flatnonzero(
-        _is_filled(column) | column.cast(pl.String).eq_missing("")
-    )  # "" is a gap written on purpose
+    is_quoted_gap = column.cast(pl.String).eq_missing("")  # "" is a gap written on purpose
+    filled = np.flatnonzero(_is_filled(column) | is_quoted_gap)
     return sheet.without(np.arange(filled[-1] + 1 if len(filled) else 0, len(sheet)))
 
 
 def _without_blanks_and_titles(sheet: Sheet, schema: Schema | None, named: list[str], is_last: bool) -> Sheet:
     filled = np.full(len(sheet), len(sheet.names), np.int32)
-    # A row with one cell or none has no value in one of any two columns. Typed ones are the quickest to ask.
+    # A row with at most one value is blank in one of any two columns, so test two first. Typed ones are fastest.
     pair = sorted(sheet.frame, key=lambda column: (column.dtype == pl.String, column.null_count()))[:2]
     may_be_blank = any(column.dtype == pl.String or column.has_nulls() for column in pair)
     if may_be_blank and len(sparse := np.flatnonzero(~(_is_filled(pair[0]) & _is_filled(pair[1])))):
@@ -106,7 +108,9 @@ def _without_blanks_and_titles(sheet: Sheet, schema: Schema | None, named: list[
     notes = [row for row in np.flatnonzero(is_ragged).tolist() if str(sheet.frame[row, 0]).startswith(("#", "```"))]
     for row in headers.tolist():  # a section's title stands above its header
         while row and filled[row - 1] <= 1 and (not filled[row - 1] or _is_title(sheet, row - 1)):
-            notes += [row := row - 1][: filled[row]]
+            row -= 1
+            if filled[row]:
+                notes.append(row)
     if is_last:
         notes += _footnotes(sheet, filled, is_ragged)
     is_blank = filled == 0
@@ -125,13 +129,11 @@ def _without_blanks_and_titles(sheet: Sheet, schema: Schema | None, named: list[
 
 
 def _repeated_headers(sheet: Sheet, named: list[str]) -> np.ndarray:
-    """A file pasted below another brings its header along."""
+    """The rows that repeat the header, as when files were concatenated."""
     if not sheet.has_header or any(sheet.frame[name].dtype != pl.String for name in named[:8]):
         return np.empty(0, np.intp)
-    rows, keys = (
-        np.flatnonzero(sheet.frame[named[0]].str.strip_chars().eq_missing(named[0])),
-        list(map(name_key, named[:8])),
-    )
+    rows = np.flatnonzero(sheet.frame[named[0]].str.strip_chars().eq_missing(named[0]))
+    keys = list(map(name_key, named[:8]))
     # A header that was put together from two rows, or renamed, matches in most of its names.
     matches = [
         sum(name_key(cell or "") == key for cell, key in zip(row, keys, strict=True))
@@ -149,15 +151,15 @@ def _is_title(sheet: Sheet, row: int) -> bool:
     )
 
 
-class _Usual:
-    """What a table's columns hold, by some of its rows."""
+class _ColumnSample:
+    """Each column's values in a sample of rows, to compare a doubtful row against."""
 
     def __init__(self, rows: list[list[str]]) -> None:
         self.rows, self.quantities = len(rows), set(quantity_columns(rows[:20]))
         self.values = [set(column) - {""} for column in zip(*rows, strict=True)]
 
     def agreement(self, row: list[str]) -> tuple[int, list[int]]:
-        """How many cells are like their column's, and which are unlike those of a column of numbers or categories."""
+        """The number of cells that fit their column, and the numeric or categorical columns whose cell does not."""
         like, unlike = 0, []
         for at, (cell, seen) in enumerate(zip(row, self.values, strict=False)):
             if not cell or may_be_gap(cell):
@@ -169,11 +171,11 @@ class _Usual:
         return like, unlike
 
 
-def _more_headers(sheet: Sheet, is_training: bool) -> list[int]:
-    """The first rows, while they hold nothing that examples hold: units, types, flags, a survey's choices."""
+def _extra_header_rows(sheet: Sheet, is_training: bool) -> list[int]:
+    """Leading rows that continue the header: units, types, flags or a survey's choices."""
     rows, found = sheet.texts(slice(_COMPARED_ROWS)), list[int]()
     most = min(_MOST_HEADER_ROWS, max(1, len(rows) // 4))
-    usual = _Usual(rows[most:])
+    usual = _ColumnSample(rows[most:])
     for at, row in enumerate(rows[:most]):
         like, unlike = usual.agreement(row)
         if like or not unlike:
@@ -193,7 +195,7 @@ def _footnotes(sheet: Sheet, filled: np.ndarray, is_ragged: np.ndarray) -> list[
     """Below the last example, everything from the first row that reads as a note, such as `Source: the census`."""
     if not len(whole := np.flatnonzero((filled > 1) & ~is_ragged)):
         return []
-    usual = _Usual(
+    usual = _ColumnSample(
         sheet.texts(whole[:: max(1, len(whole) // _COMPARED_ROWS)][: max(1, min(_COMPARED_ROWS, len(whole) * 3 // 4))])
     )
     longest = [max((len(value.split()) for value in values), default=0) for values in usual.values]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from nearwood.io.column_names import Expected
-from nearwood.io.decoding import byte_chunks, text_chunks, whole, with_line_feeds
+from nearwood.io.decoding import byte_chunks, read_all, text_chunks, with_line_feeds
 from nearwood.runtime.atomic import StrPath
 from nearwood.runtime.errors import InputError, naming
 from nearwood.table.options import ReadOptions
@@ -35,7 +35,7 @@ def source_name(source: StrPath) -> str:
 
 
 def file_sources(path: StrPath, options: ReadOptions, expected: Expected, in_batches: bool) -> Iterator[Source]:
-    """At least one, which may have no rows. Only CSV, Parquet and JSON Lines come in several batches."""
+    """A file's batches: at least one, which may be empty. Only CSV, Parquet and JSON Lines yield several."""
     with naming(source_name(path)):
         try:
             with _opened(path) as file:
@@ -70,11 +70,11 @@ def _sources(
     if is_parquet or _PARQUET.match(start):
         from nearwood.io.parquet import parquet_sources
 
-        return parquet_sources(str(path) if is_parquet else whole(chunks), options, expected, in_batches)
+        return parquet_sources(str(path) if is_parquet else read_all(chunks), options, expected, in_batches)
     if start.startswith(_WORKBOOKS):
         from nearwood.io.workbook import workbook_source
 
-        return iter([workbook_source(whole(chunks), options, expected)])
+        return iter([workbook_source(read_all(chunks), options, expected)])
     from nearwood.io import arff, delimited, records, sheet
 
     start = next(chunks := with_line_feeds(text_chunks(chunks, options.encoding)))
@@ -83,9 +83,11 @@ def _sources(
         raise InputError("line 1 is a comment or a code fence, which JSON does not allow; remove it")
     if _JSON_LINES.match(start):
         batches = records.json_lines_batches(chunks)
-        return (records.renamed_source(each, options) for each in (batches if in_batches else [sheet.joined(batches)]))
+        return (
+            records.renamed_source(each, options) for each in (batches if in_batches else [sheet.concatenated(batches)])
+        )
     if _JSON.match(start):
-        return iter([records.json_source(whole(chunks), options)])
+        return iter([records.json_source(read_all(chunks), options)])
     if _ARFF.match(start):
-        return iter([arff.arff_source(whole(chunks).decode(), options)])
+        return iter([arff.arff_source(read_all(chunks).decode(), options)])
     return delimited.delimited_sources(chunks, options, expected, in_batches)

@@ -53,7 +53,7 @@ def find_header(
     expected: Sequence[str],
     is_quoted: bool = False,
 ) -> Header:
-    """`rows` are a file's first, and `places` their numbers."""
+    """Find the header among a file's first `rows`. `places` are their line or row numbers, counted in `unit`s."""
     rows, told = [list(map(str.strip, row)) or [""] for row in rows], options.header
     expected = [*expected, *(old for old, _ in options.rename)]
     filled = [at for at, row in enumerate(rows) if any(row)]
@@ -73,26 +73,26 @@ def find_header(
     above = sum(1 for earlier in filled if earlier < at)
     remarks = (f"skipped {above} {unit}{'s' * (above > 1)} above the table",) if above else ()
     if told == 0 or (named is None and _is_data(rows[at], rows[at + 1 :], quantities)):
-        names = [f"{HEADERLESS}{number}" for number in range(1, _extent(rows[at:]) + 1)]
+        names = [f"{HEADERLESS}{number}" for number in range(1, _data_width(rows[at:]) + 1)]
         remark = f"found no header, so the columns are {names[0]} to {names[-1]}"
         return Header(distinct_names(names, options), at, False, (*remarks, remark))
     header: Row = [rows[at][0].removeprefix("# "), *rows[at][1:]] if rows[at][0] != "# " else rows[at]
-    if at + 1 < len(rows) and _names_the_unnamed(rows[at + 1], header, quantities):
-        header, at = _under(header, rows[at + 1]), at + 1
-    elif at and _count(rows[at - 1]) > 1 and len(rows[at - 1]) == len(header):
-        header = _under(rows[at - 1], header)
+    if at + 1 < len(rows) and _continues_header(rows[at + 1], header, quantities):
+        header, at = _merged_header(header, rows[at + 1]), at + 1
+    elif at and _filled_count(rows[at - 1]) > 1 and len(rows[at - 1]) == len(header):
+        header = _merged_header(rows[at - 1], header)
     return Header(distinct_names(_widened(header, rows[at + 1 :], is_quoted), options), at + 1, True, remarks)
 
 
-def _names_the_unnamed(row: Row, header: Row, quantities: list[int]) -> bool:
+def _continues_header(row: Row, header: Row, quantities: list[int]) -> bool:
     """Whether the row has words, and no numbers, where the header leaves columns of numbers without names."""
     unnamed = [at for at in quantities if 0 < at < len(header) and not header[at]]
     are_words = all(at < len(row) and not may_be_gap(row[at]) for at in unnamed)
     return bool(unnamed) and len(row) == len(header) and are_words and not any(map(is_quantity, row))
 
 
-def _under(upper: Row, lower: Row) -> Row:
-    """Two rows of names, as of questions and their choices. The lower names a column unless it says nothing."""
+def _merged_header(upper: Row, lower: Row) -> Row:
+    """Merge a two-row header, such as questions above choices. The lower name wins unless it is empty or generic."""
     uses, spans_more = Counter(lower), [not name for name in upper[1:]] + [False]
     is_generic = [uses[name] > 1 or name.lower().endswith("response") for name in lower]
     return [
@@ -102,7 +102,7 @@ def _under(upper: Row, lower: Row) -> Row:
 
 
 def _widened(header: Row, below: Sequence[Row], is_quoted: bool) -> Row:
-    """A header with one field too few leaves out the first column: R's row names, or words before the numbers."""
+    """Prepend an empty name if the header is one field short and the first column holds row names, as R writes."""
     below = [row for row in below if len(row) > 1]
     if {len(row) for row in below} != {len(header) + 1} or not any(row[-1] for row in below):
         return header
@@ -115,25 +115,25 @@ def _widened(header: Row, below: Sequence[Row], is_quoted: bool) -> Row:
     return ["", *header] if is_quoted or leads_numbers or (counts_rows and len(below) > 2) else header
 
 
-def _count(row: Row) -> int:
+def _filled_count(row: Row) -> int:
     return sum(map(bool, row))
 
 
-def _extent(rows: Sequence[Row]) -> int:
+def _data_width(rows: Sequence[Row]) -> int:
     """The first row's width, less the separators that trail every row."""
     used = max(at for row in rows for at, cell in enumerate(row, 1) if cell)
     return min(used, len(rows[0]))
 
 
 def _first_full_row(rows: Sequence[Row], filled: list[int], body: Sequence[Row]) -> int:
-    """A title fills at most half of the table's width. A header may leave the first column unnamed."""
-    counts = sorted(map(_count, body))
+    """The first row that is not a comment or a title. A title fills at most half of the table's width."""
+    counts = sorted(map(_filled_count, body))
     usual = counts[len(counts) * 3 // 4]
     width = Counter(map(len, body)).most_common(1)[0][0]
     for at in filled:
         row = rows[at]
-        is_comment = row[0].startswith(("#", "```", "sep=")) and (len(row) != width or _count(row) < usual)
-        if not is_comment and (2 * _count(row) > usual or (len(row) == 2 and not row[0])):
+        is_comment = row[0].startswith(("#", "```", "sep=")) and (len(row) != width or _filled_count(row) < usual)
+        if not is_comment and (2 * _filled_count(row) > usual or (len(row) == 2 and not row[0])):
             return at
     return filled[0]
 
@@ -142,7 +142,7 @@ def _row_with_names(rows: Sequence[Row], start: int, expected: Sequence[str], qu
     """The first row that holds most of the expected names, and is as full as the rows around it."""
     keys = set(map(name_key, expected[:_SAMPLED_COLUMNS]))
     for at in range(start, min(start + _MOST_ROWS_OF_DETAILS, len(rows)) if keys else 0):
-        is_full = all(_count(rows[at]) >= _count(other) - 1 for other in rows[start : at + 2])
+        is_full = all(_filled_count(rows[at]) >= _filled_count(other) - 1 for other in rows[start : at + 2])
         if is_full and 2 * len(keys.intersection(map(name_key, rows[at]))) > len(keys):
             is_named_by_words = at == start and not all(map(is_quantity, expected))
             return at if is_named_by_words or not _is_data(rows[at], rows[at + 1 :], quantities) else None
@@ -157,9 +157,9 @@ def _below_details(rows: Sequence[Row], start: int, quantities: list[int]) -> in
         is_words = any(row) and not any(
             is_quantity(cell) or may_be_gap(cell) for cell in row[:_SAMPLED_COLUMNS] if cell
         )
-        if not is_words or row == rows[start] or len(set(filter(None, row))) < _count(row):
+        if not is_words or row == rows[start] or len(set(filter(None, row))) < _filled_count(row):
             continue
-        lead = _count(row) - max(map(_count, rows[start:at]))
+        lead = _filled_count(row) - max(map(_filled_count, rows[start:at]))
         is_set_apart = not any(rows[at - 1]) and not any(_fits(other, quantities) for other in rows[start + 1 : at])
         if lead > (0 if quantities else 1) or (quantities and lead == 0 and is_set_apart):
             best = at
@@ -173,6 +173,7 @@ def _fits(row: Row, quantities: list[int]) -> bool:
 
 
 def _is_data(row: Row, below: Sequence[Row], quantities: list[int]) -> bool:
+    """Whether a candidate header is really the first example."""
     below = [other for other in below if other != row]
     words = [at for at, cell in enumerate(row) if cell and not is_quantity(cell)]
     recurring = sum(any(at < len(other) and other[at] == row[at] for other in below) for at in words)

@@ -1,4 +1,4 @@
-"""Which columns of a large text file Polars may parse as numbers. It changes how soon they are read, not as what.
+"""Which columns of a large text file Polars may parse as numbers. This affects speed only, never the result.
 
 Only bare numbers qualify. Any other column stays text, whose meaning `table/` works out.
 """
@@ -42,11 +42,11 @@ class NumberColumns:
         expected: Expected,
         size: int,
     ) -> None:
-        """`sample` holds the first rows, and `size` is at most the file's."""
+        """`sample` holds the first rows, and `size` is a lower bound on the file's bytes."""
         self._names, self._missing = names, options.missing
         self._forms: dict[str, str] = {}  # the columns that have been numbers so far
         self._gap_words: dict[str, set[str]] = {name: set() for name in names}
-        self._shown: dict[str, str] = {}
+        self._shown: dict[str, str] = {}  # the decimal mark that each column has shown
         self._texts = set(names) if size < SMALLEST_FILE else expected.text_columns(names, options)
         self._target = matched_names([str(expected.target)], names).get(str(expected.target))
         rows = [row for row in sample[len(sample) // 20 :] if len(row) >= len(names)]  # below any more header rows
@@ -60,7 +60,7 @@ class NumberColumns:
                 self._decide(name, cells)
 
     def schemas(self) -> Iterator[tuple[dict[str, Any], dict[str, str]]]:
-        """Types and spellings of a gap to try: the numbers as numbers, and then everything as text."""
+        """The `schema` and `null_values` for Polars to try in turn: typed numbers first, then all text."""
         parsed = {name: form for name, form in self._forms.items() if form != ","}
         if parsed:
             types = {
@@ -71,7 +71,7 @@ class NumberColumns:
         yield dict.fromkeys(self._names, pl.String), {}
 
     def lost_zeros(self, block: bytes, frame: pl.DataFrame, separator: str) -> bool:
-        """Polars reads the code 007 as 7 without complaint. So every such start of a cell must be found in the text."""
+        """Whether Polars read a code such as 007 as 7: the block has more leading zeros than its text columns kept."""
         if pl.Int64 not in frame.dtypes:
             return False
         letters, written = np.frombuffer(block, np.uint8), int(bool(re.match(rb"0\d\d", block)))
@@ -85,12 +85,12 @@ class NumberColumns:
         return bool(written) and written > sum(column.str.count_matches(pattern).sum() for column in texts)
 
     def typed(self, sheet: Sheet) -> Sheet:
-        """With those of its text columns as numbers that still hold nothing else."""
+        """Cast to numbers the text columns that have held only numbers so far."""
         texts = (column for column in sheet.frame if column.dtype == pl.String and column.name not in self._texts)
         numbers = [found for column in texts if (found := self._numbers(column)) is not None]
         return replace(sheet, frame=sheet.frame.with_columns(numbers)) if numbers else sheet
 
-    def alike(self, sheets: list[Sheet]) -> Iterator[Sheet]:
+    def unify_types(self, sheets: list[Sheet]) -> Iterator[Sheet]:
         """A column that turned out to be text is text in every block."""
         for sheet in sheets:
             late = [c.cast(pl.String) for c in sheet.frame if c.dtype != pl.String and c.name in self._texts]
@@ -117,14 +117,17 @@ class NumberColumns:
             if may_be_words or form != self._shown.get(name) or earlier not in ("whole", form):
                 form = None
         if form is None:
-            self._forms.pop(name, None)
-            self._texts.add(name)
+            self._keep_as_text(name)
         else:
             self._forms[name] = earlier if form == "whole" else form
             self._gap_words[name] |= gaps
 
+    def _keep_as_text(self, name: str) -> None:
+        self._forms.pop(name, None)
+        self._texts.add(name)
+
     def _numbers(self, cells: pl.Series) -> pl.Series | None:
-        """A sample decides the form. Cells that it does not fit get a look of their own."""
+        """The column as numbers, or None. A sample decides the form, and cells that do not fit it are sampled again."""
         name, text = cells.name, cells.str.strip_chars()
         codes = text.filter(text.str.starts_with("0") & (text.str.len_bytes() > 2) & ~text.str.contains("[.,]"))
         odd = codes if len(codes) else text.gather_every(max(1, len(text) // _SAMPLED_CELLS))
@@ -136,5 +139,5 @@ class NumberColumns:
             numbers = bare.cast(pl.Int64 if form == "whole" else pl.Float64, strict=False)
             if not len(odd := text.filter(numbers.is_null() & ~text.is_in(self._gap_words[name])).drop_nulls()):
                 return numbers
-        self._decide(name, ["too varied"])
+        self._keep_as_text(name)
         return None

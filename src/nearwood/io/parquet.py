@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -22,17 +22,25 @@ _TEXTS = ("string", "large_string", "string_view")
 _PERIOD_UNITS = {"A": "Y", "Y": "Y", "Q": "3M", "M": "M", "D": "D", "H": "h", "h": "h", "T": "m", "min": "m", "s": "s"}
 
 
+class _Leaf(NamedTuple):
+    """A column, once structs are flattened."""
+
+    name: str
+    path: tuple[int, ...]  # its position at each level of structs
+    field: Any
+
+
 def parquet_sources(file: str | bytes, options: ReadOptions, expected: Expected, in_batches: bool) -> Iterator[Source]:
-    """Only the columns that are needed are read, so no other can stop the read."""
+    """Reads only the columns that are needed, so an unreadable column elsewhere does no harm."""
     with _damage_reported():
         data = pa.BufferReader(file) if isinstance(file, bytes) else pa.OSFile(file)
         fields = list((stored := pq.ParquetFile(data, arrow_extensions_enabled=False)).schema_arrow)
-        leaves = list(_leaves(fields, "", (), 1))
+        leaves = list(_leaves(fields))
         if not leaves:
             raise InputError("it has no columns")
-        names, rows = distinct_names([name for name, _, _ in leaves], options), stored.metadata.num_rows
+        names, rows = distinct_names([leaf.name for leaf in leaves], options), stored.metadata.num_rows
         wanted = _wanted(names, options, expected)
-        roots = sorted({path[0] for name, (_, path, _) in zip(names, leaves, strict=True) if name in wanted})
+        roots = sorted({leaf.path[0] for name, leaf in zip(names, leaves, strict=True) if name in wanted})
         step = max(BATCH_CELLS // len(names) if in_batches else rows, 1)
         limits.require_size(min(step, rows), len(wanted))
         texts = [field.name for field in fields if str(field.type) in _TEXTS]
@@ -43,7 +51,7 @@ def parquet_sources(file: str | bytes, options: ReadOptions, expected: Expected,
         start = 0
         for batch in reader.iter_batches(step, columns=chosen) if rows > step else [reader.read(chosen)]:
             columns, places = dict(zip(roots, batch.columns, strict=True)), range(start + 1, start + 1 + len(batch))
-            yield replace(_source(names, leaves, columns, places), headings=headings_of(leaf[0] for leaf in leaves))
+            yield replace(_source(names, leaves, columns, places), headings=headings_of(leaf.name for leaf in leaves))
             start += len(batch)
 
 
@@ -58,15 +66,13 @@ def _damage_reported() -> Iterator[None]:
         raise InputError(f"the Parquet file is damaged or cut short ({reason})") from None
 
 
-def _leaves(
-    fields: Iterable[Any], prefix: str, path: tuple[int, ...], depth: int
-) -> Iterator[tuple[str, tuple[int, ...], Any]]:
-    """Each column's name, its position at each level of structs, and its field. Past the limit a struct stays whole."""
+def _leaves(fields: Iterable[Any], prefix: str = "", path: tuple[int, ...] = ()) -> Iterator[_Leaf]:
+    """Flatten structs, down to the nesting limit."""
     for at, field in enumerate(fields):
-        if pa.types.is_struct(field.type) and depth < limits.DEEPEST_NESTING:
-            yield from _leaves(field.type, f"{prefix}{field.name}.", (*path, at), depth + 1)
+        if pa.types.is_struct(field.type) and len(path) + 1 < limits.DEEPEST_NESTING:
+            yield from _leaves(field.type, f"{prefix}{field.name}.", (*path, at))
         else:
-            yield prefix + field.name, (*path, at), field
+            yield _Leaf(prefix + field.name, (*path, at), field)
 
 
 def _wanted(names: list[str], options: ReadOptions, expected: Expected) -> set[str]:
@@ -77,7 +83,7 @@ def _wanted(names: list[str], options: ReadOptions, expected: Expected) -> set[s
     return needed | ({f"{name} (2)" for name in needed} & set(names)) if is_by_name else set(names)
 
 
-def _source(names: list[str], leaves: list[Any], columns: dict[int, Any], places: range) -> Source:
+def _source(names: list[str], leaves: list[_Leaf], columns: dict[int, Any], places: range) -> Source:
     def column(at: int) -> Any:
         _, (root, *inner), field = leaves[at]
         array = reduce(lambda struct, position: struct.flatten()[position], inner, columns[root])
@@ -94,7 +100,7 @@ def _source(names: list[str], leaves: list[Any], columns: dict[int, Any], places
         import polars
 
         series = polars.Series(column(at))  # plain text was read as a dictionary
-        return series.cast(polars.String) if str(leaves[at][2].type) in _TEXTS else series
+        return series.cast(polars.String) if str(leaves[at].field.type) in _TEXTS else series
 
     return Source(tuple(names), cells, places, written=written)
 

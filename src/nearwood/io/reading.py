@@ -66,7 +66,7 @@ def read_table(
 
 
 def _with_unseen_categories(dataset: Dataset) -> Table:
-    """A table that its user can look at, or fit to, keeps the categories that training never saw as new levels."""
+    """The table with categories unseen in training added as new levels, so the user can inspect it or fit to it."""
     schema, codes = dataset.table.schema, dataset.table.codes.copy("K")
     columns = dict(schema.by_name)
     for name in dataset.tally.unseen:
@@ -89,7 +89,7 @@ def read_dataset(
 ) -> Dataset:
     """Training rows, whose column types are decided over all the parts together. The source "-" is standard input.
 
-    Of the cells as they were written, the dataset holds on to the `kept` columns and identifiers alone.
+    The dataset retains the raw cells of only the `kept` columns and the identifiers.
     """
     parts, plan = _planned_parts(source, target, options, kept)
     return _joined_parts(source, parts, plan, options, kept)
@@ -98,16 +98,15 @@ def read_dataset(
 def read_every_row(
     source: StrPath, target: str | None, options: ReadOptions, kept: tuple[str, ...] = ()
 ) -> tuple[Dataset, Target | None]:
-    """The same with the unlabelled rows too, and apart from them their target, which has gaps for those."""
+    """Like `read_dataset`, but keeps unlabelled rows. The target is returned separately, with gaps for those rows."""
     parts, plan = _planned_parts(source, target, options, kept)
     labels = plan.target
     if labels is not None:
         found: list[Target] = []
         for part in parts:
             with naming(part.file):
-                found.append(
-                    target_of(part, str(target_column(part, labels.name)), found[-1] if found else labels, options)
-                )
+                name = str(target_column(part, labels.name))
+                found.append(target_of(part, name, found[-1] if found else labels, options))
         labels = found[0].followed_by(*found[1:])
     return _joined_parts(source, parts, replace(plan, target=None), options, kept), labels
 
@@ -173,7 +172,7 @@ def query_batches(
     trained: Target | None = None,
     in_batches: bool = True,
 ) -> Iterator[Dataset]:
-    """The same, a batch at a time. There is at least one. Each numbers its rows as its own file does."""
+    """Like `read_queries`, in one or more batches. Row numbers restart with each file."""
     target, schema, _ = expected
     assert schema is not None
     options = replace(options, missing=(*schema.reading.missing, *options.missing))
@@ -186,9 +185,8 @@ def query_batches(
                 name, labels = target_column(part, target), None
                 if name is not None:
                     if trained is None and len(part):
-                        trained = lone_target(
-                            profile_of(part, name, replace(options, ignore=part.names)), name, options
-                        )
+                        profile = profile_of(part, name, replace(options, ignore=part.names))
+                        trained = lone_target(profile, name, options)
                     labels = target_of(part, name, _NO_CLASSES if trained is None else trained, used)
                     trained = labels if len(part) else trained
                 batch = Dataset.of(part, table, labels, options, remarks)
@@ -199,7 +197,7 @@ def query_batches(
 def _query_sources(
     path: StrPath, schema: Schema, expected: Expected, options: ReadOptions, in_batches: bool
 ) -> Iterator[tuple[Source, ReadOptions]]:
-    """A file may have a layout of its own. If it makes no sense by itself, it is read as the training file was."""
+    """Detect the file's own layout; if that fails, retry with the training file's encoding, separator and header."""
     remembered = {name: getattr(schema.reading, name) for name in _LAYOUT_OPTIONS if getattr(options, name) is None}
     as_trained = replace(options, **remembered)
 
@@ -221,10 +219,8 @@ def _query_sources(
 
 
 def _header_is_an_example(source: Source, schema: Schema) -> bool:
-    cells = {
-        name: re.sub(r" \(\d+\)$", "", cell) for name, cell in source_names(source, schema).items() if cell != name
-    }
-    columns = [(schema[name], cell) for name, cell in cells.items()]
+    names = source_names(source, schema)
+    columns = [(schema[name], re.sub(r" \(\d+\)$", "", cell)) for name, cell in names.items() if cell != name]
     return any(c.index.codes([cell])[0] >= 0 if c.is_categorical else looks_like_number(cell) for c, cell in columns)
 
 

@@ -43,14 +43,13 @@ def _json_sheet(document: Any) -> Sheet:
         case [list(first), *_]:
             return _from_lists(document, [f"{HEADERLESS}{at}" for at in range(1, len(first) + 1)])
         case list():
-            return _from_records(document, np.arange(1, len(document) + 1), "record")
+            return _from_records(document)
     if not isinstance(document, dict):
         raise InputError('expected a list of records, such as [{"size": 1, "kind": "a"}]')
     tables = [value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
     if len(tables) > 1:
         raise InputError("it holds more than one list of records; save the table as a file of its own")
-    records = tables[0] if tables else _transposed(document)
-    return _from_records(records, np.arange(1, len(records) + 1), "record")
+    return _from_records(tables[0] if tables else _transposed(document))
 
 
 def json_lines_batches(chunks: Iterable[bytes]) -> Iterator[Sheet]:
@@ -63,7 +62,7 @@ def json_lines_batches(chunks: Iterable[bytes]) -> Iterator[Sheet]:
         numbered = {number: text for number, text in enumerate(lines, line) if text.strip()}
         line += len(lines)
         if numbered:
-            cells = _from_records(_parsed_lines(numbered), np.array(list(numbered)), "line")
+            cells = _from_records(_parsed_lines(numbered), np.array(list(numbered)))
             names |= dict.fromkeys(cells.names)
             limits.require_size(len(cells), len(names), limits.MOST_SPARSE_CELLS)
             absent = [pl.lit(None).alias(name) for name in names.keys() - set(cells.names)]
@@ -113,10 +112,12 @@ def _from_lists(rows: list[Any], names: list[str]) -> Sheet:
         if not isinstance(row, list) or len(row) != len(names):
             raise InputError(f"record {number} is not a list of {len(names)} values")
     names = distinct_names(names, DEFAULTS)
-    return _from_records([dict(zip(names, row, strict=True)) for row in rows], np.arange(1, len(rows) + 1), "record")
+    return _from_records([dict(zip(names, row, strict=True)) for row in rows])
 
 
-def _from_records(records: list[Any], places: np.ndarray, unit: str) -> Sheet:
+def _from_records(records: list[Any], lines: np.ndarray | None = None) -> Sheet:
+    """Messages cite a record by its line if `lines` are given, else by its position."""
+    places, unit = (np.arange(1, len(records) + 1), "record") if lines is None else (lines, "line")
     if set(map(type, records)) - {dict}:
         at = next(at for at, record in enumerate(records) if not isinstance(record, dict))
         raise InputError(f'{unit} {places[at]} is not an object, such as {{"size": 1, "kind": "a"}}')

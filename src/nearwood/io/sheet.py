@@ -34,10 +34,10 @@ class Sheet:
         return tuple(self.frame.columns)
 
     def texts(self, rows: slice | np.ndarray) -> list[list[str]]:
-        return [["" if cell is None else str(cell).strip() for cell in row] for row in self.frame[rows].rows()]
+        return stripped_texts(self.frame[rows].rows())
 
     def without(self, rows: np.ndarray | Sequence[int], what: str = "") -> "Sheet":
-        """A remark names `what` was skipped."""
+        """Drop these rows. If `what` describes them, add a remark that they were skipped."""
         if not len(rows):
             return self
         kept = np.ones(len(self), bool)
@@ -60,11 +60,15 @@ class Sheet:
         )
 
 
+def stripped_texts(rows: Iterable[Sequence[Any]]) -> list[list[str]]:
+    return [["" if cell is None else str(cell).strip() for cell in row] for row in rows]
+
+
 def skipped(what: str, unit: str, places: np.ndarray) -> str:
     return f"skipped {what} on {unit} {places[0]}" + (f" and {len(places) - 1:,} more" if len(places) > 1 else "")
 
 
-def joined(batches: Iterable[Sheet]) -> Sheet:
+def concatenated(batches: Iterable[Sheet]) -> Sheet:
     """The batches of one file as one. A column of numbers in some and of text in others is text."""
     held, rows = [], 0
     for batch in batches:

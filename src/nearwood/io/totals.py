@@ -8,7 +8,7 @@ import numpy as np
 
 from nearwood.io.extra_rows import holds_trained_category
 from nearwood.io.header import quantity_columns
-from nearwood.io.sheet import skipped
+from nearwood.io.sheet import skipped, stripped_texts
 from nearwood.table.categories import may_be_gap
 from nearwood.table.notation import looks_like_number
 from nearwood.table.profiles import evidence_of
@@ -24,12 +24,14 @@ _COMPARED_COLUMNS = 6
 
 
 def without_totals(source: Source, schema: Schema | None, is_last: bool) -> Source:
-    """A file to predict for has a `schema`. There a row needs a word such as Total, and no trained category."""
-    if (
-        len(source) <= 2
-        or len(source.names) < 2
-        or not (is_total := _total_rows(source, is_last, schema is not None)).any()
-    ):
+    """Drop rows of totals.
+
+    In a file to predict for, which has a `schema`, such a row must have a word such as Total and no trained category.
+    """
+    if len(source) <= 2 or len(source.names) < 2:
+        return source
+    is_total = _total_rows(source, is_last, schema is not None)
+    if not is_total.any():
         return source
     is_total[is_total] = ~holds_trained_category(replace(source.kept(is_total), file="."), schema)
     remarks = (skipped("totals", source.unit, np.asarray(source.places)[is_total]),) if is_total.any() else ()
@@ -40,7 +42,7 @@ def _total_rows(source: Source, is_last: bool, need_a_word: bool) -> np.ndarray:
     """Subtotals anywhere, and the summary rows that end the table."""
     assert source.written is not None
     columns = (source.written(at).tail(30).to_list() for at in range(min(len(source.names), 40)))
-    tail = [["" if cell is None else str(cell).strip() for cell in row] for row in zip(*columns, strict=True)]
+    tail = stripped_texts(zip(*columns, strict=True))
     quantities, is_total = quantity_columns(tail[:-1]), np.zeros(len(source), bool)
     amounts = [at for at in quantities if any(looks_like_number(row[at]) for row in tail[:-1])]
     if not amounts:
@@ -49,15 +51,17 @@ def _total_rows(source: Source, is_last: bool, need_a_word: bool) -> np.ndarray:
     is_total[_subtotals(source, amounts, words[0] if words else 0)] = True
     for back in range(1, min(_LAST_ROWS, len(source) - 2) + 1 if is_last else 0):
         row, text = len(source) - back, tail[-back]
-        may_be = is_total[row] or not need_a_word or any(map(_is_heading, text))
-        if not (may_be and (is_total[row] or _is_summary(source, row, text, amounts, words, is_total))):
+        if is_total[row]:
+            continue
+        is_candidate = not need_a_word or any(map(_is_summary_label, text))
+        if not (is_candidate and _is_summary(source, row, text, amounts, words, is_total)):
             break
         is_total[row] = True
     return is_total
 
 
 def _amounts(source: Source, columns: list[int]) -> np.ndarray:
-    """Rows by columns. A column is read in the notation that its cells show."""
+    """These columns as a matrix of numbers, each read in the notation that its cells show."""
     shown = {
         name: evidence_of(source, name, "number", ()).shown
         for name in (source.names[at] for at in columns[:_COMPARED_COLUMNS])
@@ -67,12 +71,12 @@ def _amounts(source: Source, columns: list[int]) -> np.ndarray:
 
 
 def _last_and_sum(source: Source, column: int, row: int, is_total: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One column is enough to clear nearly every last row, at little cost."""
+    """A row's value in one column, and the sum above it: a cheap test that rules out most rows as totals."""
     values = _amounts(source, [column])[:, 0]
     return values[row], np.nansum(values[:row], where=~is_total[:row])
 
 
-def _says(source: Source, column: int, test: Callable[[str], bool]) -> np.ndarray:
+def _rows_matching(source: Source, column: int, test: Callable[[str], bool]) -> np.ndarray:
     """Marks the rows whose text in this column passes the test."""
     cells = source.cells(source.names[column])
     passes = [] if cells.has_quantities else [test(str(value).strip()) for value in cells.factorized[0]]
@@ -85,7 +89,7 @@ def _agree(stated: np.ndarray, computed: np.ndarray, tolerance: float = 1e-3) ->
 
 def _subtotals(source: Source, amounts: list[int], label: int) -> np.ndarray:
     """Rows that say "total" and hold the sums of the rows since the last such row."""
-    rows = np.flatnonzero(_says(source, label, lambda text: "total" in text.lower()))
+    rows = np.flatnonzero(_rows_matching(source, label, lambda text: "total" in text.lower()))
     if not len(rows):
         return rows
     values = _amounts(source, amounts)
@@ -99,16 +103,18 @@ def _subtotals(source: Source, amounts: list[int], label: int) -> np.ndarray:
 def _is_summary(
     source: Source, row: int, text: list[str], amounts: list[int], words: list[int], is_total: np.ndarray
 ) -> bool:
-    label = next((at for at, cell in enumerate(text) if _is_heading(cell)), None)
+    label = next((at for at, cell in enumerate(text) if _is_summary_label(cell)), None)
     others_blank = all(may_be_gap(text[at]) for at in words if at != label)
     stated = [at for at in amounts if looks_like_number(text[at])]
     if not stated or (label is None and not others_blank):
         return False
-    if label is not None and _says(source, label, text[label].__eq__)[:row].any():
+    if label is not None and _rows_matching(source, label, text[label].__eq__)[:row].any():
         return False
     says_total = label is not None and bool(_TOTAL.fullmatch(text[label].lower()))
     recurs = (
-        _says(source, at, text[at].__eq__)[:row].any() for at in words if at != label and not may_be_gap(text[at])
+        _rows_matching(source, at, text[at].__eq__)[:row].any()
+        for at in words
+        if at != label and not may_be_gap(text[at])
     )
     if not says_total and label not in amounts and any(recurs):
         return False  # Max beside a category of the rows above is one more example
@@ -121,7 +127,7 @@ def _is_summary(
     values = _amounts(source, stated)
     is_example = ~is_total[:row]
     if label is not None:  # rows of other statistics may lie just above
-        is_example[-_LAST_ROWS:] &= ~_says(source, label, _is_heading)[:row][-_LAST_ROWS:]
+        is_example[-_LAST_ROWS:] &= ~_rows_matching(source, label, _is_summary_label)[:row][-_LAST_ROWS:]
     own, above = values[row], values[:row][is_example]
     sums, counts = np.nansum(above, axis=0), (~np.isnan(above)).sum(axis=0)
     if label is None:
@@ -132,5 +138,5 @@ def _is_summary(
     return is_set_apart or bool((_agree(own, sums) | _agree(own, sums / np.maximum(counts, 1))).all())
 
 
-def _is_heading(text: str) -> bool:
+def _is_summary_label(text: str) -> bool:
     return bool(_TOTAL.fullmatch(text.strip().lower()) or _STATISTIC.fullmatch(text.strip().lower()))

@@ -48,17 +48,21 @@ def workbook_source(data: bytes, options: ReadOptions, expected: Expected) -> So
     headings = headings_of(cell for row in rows[: header.first_row][-1:] for cell in row if isinstance(cell, str))
     whole = Sheet(frame, top + np.arange(header.first_row, len(rows)), "row", "", header.is_written, remarks)
     found = examples_only(whole, expected.schema)
+
+    def kept_values(name: str) -> list[Any]:
+        return [columns[name][at] for at in (found.places - top - header.first_row).tolist()]
+
     if len(found) < len(whole):  # units or notes may have been all that made a column text
-        kept = (found.places - top - header.first_row).tolist()
         mixed = [column.name for column in frame if column.dtype == pl.String]
-        again = [_series(name, [columns[name][at] for at in kept], name in texts) for name in mixed]
+        again = [_series(name, kept_values(name), name in texts) for name in mixed]
         found = replace(found, frame=found.frame.with_columns(again))
 
     def written(at: int) -> pl.Series:
-        """With the sheet's own types, unless they are mixed."""
-        name, rows = found.names[at], (found.places - top - header.first_row).tolist()
-        series = series_of(name, [columns[name][row] for row in rows])
-        return series if series.dtype == pl.Boolean else _series(name, [columns[name][row] for row in rows], False)
+        """A column with the type that the sheet stores, or as text if its types are mixed."""
+        name = found.names[at]
+        values = kept_values(name)
+        series = series_of(name, values)
+        return series if series.dtype == pl.Boolean else _series(name, values, False)
 
     return without_totals(replace(found.source(headings=headings), written=written), expected.schema, True)
 
@@ -103,7 +107,7 @@ def _refuse_vast_sheets(data: bytes) -> None:
 
 
 def _fill_merged_cells(rows: list[list[Any]], corner: Place, merged: list[tuple[Place, Place]]) -> None:
-    """A cell merged down several rows holds its value in the first alone, but means it for all of them."""
+    """Copy the value of a vertically merged cell, which only its first row stores, into the other rows."""
     filled_to: dict[int, int] = {}
     for (top, left), (bottom, right) in sorted(merged):
         first, column = top - corner[0], left - corner[1]
@@ -143,6 +147,7 @@ def _sheet_name(book: CalamineWorkbook, options: ReadOptions, expected: Sequence
 
 
 def _merit(book: CalamineWorkbook, name: str, options: ReadOptions, expected: Sequence[str]) -> tuple[int, ...]:
+    """A sort key: whether the sheet has the expected columns, then whether it holds a table."""
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     rows = sheet.to_python(nrows=SAMPLED_ROWS + (options.header or 0), empty_as_none=True)
     try:

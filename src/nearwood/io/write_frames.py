@@ -80,7 +80,7 @@ def write_text(frames: Iterable[pl.DataFrame], file: BinaryIO | BufferedIOBase, 
 
 
 def plain_column(column: pl.Series) -> pl.Series:
-    """A column that cells of text can hold."""
+    """The column in a type that CSV and xlsx can store."""
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
         raise InputError(f"column {column.name!r} holds lists, records or bytes; only a .parquet file can keep those")
     if column.dtype in (pl.Categorical, pl.Enum):

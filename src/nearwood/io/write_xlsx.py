@@ -23,13 +23,13 @@ _FIRST_YEAR = 1901  # a spreadsheet's calendar starts in 1900, and gets that yea
 
 
 def write_xlsx(sheets: Mapping[str | None, Iterable[pl.DataFrame]], file: BinaryIO, path: StrPath) -> None:
-    """Each sheet's frames, by its name if it has one."""
+    """`sheets` maps each sheet's title, or None for the default title, to its frames."""
     held = {name: _within_limits(frames, path) for name, frames in sheets.items()}
     total = sum(len(frame) for frames in held.values() for frame in frames)
     with TemporaryDirectory(prefix="nearwood-") as folder, Progress("Writing", total) as progress:
         book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
         for name, frames in held.items():
-            sheet, row = _Sheet(book, name, frames[0].columns), 0
+            sheet, row = _WorksheetWriter(book, name, frames[0].columns), 0
             for frame in frames:
                 for cells in frame.iter_rows():
                     sheet.write_row(row := row + 1, cells)
@@ -41,7 +41,7 @@ def write_xlsx(sheets: Mapping[str | None, Iterable[pl.DataFrame]], file: Binary
 
 
 def _within_limits(frames: Iterable[pl.DataFrame], path: StrPath) -> list[pl.DataFrame]:
-    """All the frames, checked before the slow part begins. The row limit bounds their memory."""
+    """Collect the frames and check xlsx's limits before the slow write. The row limit bounds their memory."""
     held, rows = [], 0
     for frame in frames:
         held.append(pl.DataFrame([plain_column(column) for column in frame]))
@@ -60,7 +60,7 @@ def _within_limits(frames: Iterable[pl.DataFrame], path: StrPath) -> list[pl.Dat
     return held
 
 
-class _Sheet:
+class _WorksheetWriter:
     def __init__(self, book: Any, title: str | None, names: list[str]) -> None:
         self.sheet = book.add_worksheet(title)
         self.day_format = book.add_format({"num_format": "yyyy-mm-dd"})

@@ -15,7 +15,7 @@ from nearwood.runtime.errors import InputError
 Batch = Mapping[str, Any]
 
 _FORMATS = {".tsv": "tsv", ".tab": "tsv", ".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx"}
-# Names that promise a format which a CSV file would not keep.
+# Suffixes of formats that nearwood cannot write. CSV under such a name would mislead.
 _UNWRITTEN = re.compile(r"\.(xls[bm]?|ods|(nd)?json|jsonl|arff|arrow|feather|html?|xml|pdf|zip|bz2|xz|zst|db|sqlite3?)")
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
 
