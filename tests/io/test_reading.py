@@ -101,3 +101,10 @@ def test_read_table_feeds_an_estimator(tmp_path, project_root):
     path = saved(tmp_path, ",".join(X.schema.names) + "\nbiscoe,46.1,13.2,211,4500,,2007\n")
     assert model.predict(read_table(path, like=model)).tolist() == ["Gentoo"]
     assert read_table(project_root / "samples/penguins.csv", "sex")[1].classes.tolist() == ["female", "male"]
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_no_target_is_not_taken_for_a_column_named_none(tmp_path, form):
+    path = tmp_path / f"table.{form}"
+    getattr(pl.DataFrame({"none": [1, 4], "NONE": [2, 9]}), f"write_{form}")(path)
+    assert read_table(path).to_numpy().tolist() == [[1, 2], [4, 9]]

@@ -30,7 +30,7 @@ class Expected(NamedTuple):
             *self.kept,
             *options.categorical,
             *(text.partition("=")[0] for text in options.ordered),
-            *[str(self.target)] * (options.task == "classify"),
+            *([self.target] if self.target and options.task == "classify" else []),
             *(column.name for column in (self.schema.categorical if self.schema else ())),
         ]
         return columns_among(wanted, names) | set(filter(is_code_name, names))

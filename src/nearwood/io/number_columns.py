@@ -48,7 +48,7 @@ class NumberColumns:
         self._gap_words: dict[str, set[str]] = {name: set() for name in names}
         self._shown: dict[str, str] = {}  # the decimal mark that each column has shown
         self._texts = set(names) if size < SMALLEST_FILE else expected.text_columns(names, options)
-        self._target = matched_names([str(expected.target)], names).get(str(expected.target))
+        self._target = expected.target and matched_names([expected.target], names).get(expected.target)
         rows = [row for row in sample[len(sample) // 20 :] if len(row) >= len(names)]  # below any more header rows
         columns = dict(zip(names, zip(*rows, strict=False), strict=False))
         has_commas = any(re.search(r"[0-9],[0-9]", "\n".join(cells)) for cells in columns.values())

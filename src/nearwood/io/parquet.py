@@ -76,7 +76,7 @@ def _leaves(fields: Iterable[Any], prefix: str = "", path: tuple[int, ...] = ())
 
 
 def _wanted(names: list[str], options: ReadOptions, expected: Expected) -> set[str]:
-    needed = columns_among([*expected.kept, *expected.names, str(expected.target), str(options.weight)], names)
+    needed = columns_among([*expected.kept, *expected.names, *filter(None, (expected.target, options.weight))], names)
     if expected.schema is None:
         return set(names) - (columns_among(options.ignore, names) - needed)
     is_by_name = len(matched_names(expected.names, names)) == len(expected.names)
