@@ -23,7 +23,7 @@ from nearwood.runtime.threads import thread_count
 CONNECT_SECONDS = 5
 LOOPBACK = "127.0.0.1"
 
-# What a local worker runs first. Its mistakes reach the client as exceptions, and the client draws the progress bar.
+# A preload script that silences a local worker's stderr. Its errors still reach the client as exceptions.
 _MUTE = "import os\ndef dask_setup(worker):\n    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)\n"
 
 
@@ -32,7 +32,7 @@ def connected(address: str, n_jobs: int | None = None) -> Iterator[Workers]:
     """The workers of the scheduler at `address`, or for "local", new ones with `n_jobs` threads among them."""
     with ExitStack() as stack:
         stack.enter_context(_quiet())
-        client = _start_here(stack, thread_count(n_jobs)) if address == "local" else _reach(stack, address)
+        client = _start_local(stack, thread_count(n_jobs)) if address == "local" else _connect(stack, address)
         yield Workers(client)
 
 
@@ -46,8 +46,8 @@ def _quiet() -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
-class _TidyClient(Client):
-    """A client that fails to connect is left half open, and would hang and print a traceback as Python exits."""
+class _SelfClosingClient(Client):
+    """Closes itself if it fails to connect. A half-open client hangs and prints a traceback as Python exits."""
 
     def start(self, **settings: Any) -> None:
         try:
@@ -57,11 +57,11 @@ class _TidyClient(Client):
             raise
 
 
-def _reach(stack: ExitStack, address: str) -> Client:
+def _connect(stack: ExitStack, address: str) -> Client:
     if not address.rstrip("/").rpartition(":")[2].isdecimal():
         raise InputError(f"the cluster must be 'local' or a scheduler's address, like tcp://host:8786, not {address!r}")
     try:
-        return stack.enter_context(_TidyClient(address, timeout=CONNECT_SECONDS, set_as_default=False))
+        return stack.enter_context(_SelfClosingClient(address, timeout=CONNECT_SECONDS, set_as_default=False))
     except OSError:
         problem = "check the address, that `dask scheduler` is running, and Dask's TLS settings if it uses TLS"
     except (ValueError, TypeError, RuntimeError, OverflowError) as error:
@@ -69,10 +69,10 @@ def _reach(stack: ExitStack, address: str) -> Client:
     raise InputError(f"cannot reach a Dask scheduler at {address}: {problem}")
 
 
-def _start_here(stack: ExitStack, threads: int) -> Client:
+def _start_local(stack: ExitStack, threads: int) -> Client:
     processes, threads_each = nprocesses_nthreads(threads)
     stack.enter_context(unwinding_when_terminated())
-    with _interrupts_held():
+    with _sigint_blocked():
         scratch = stack.enter_context(
             TemporaryDirectory(prefix="nearwood-", dir=dask.config.get("temporary-directory"))
         )
@@ -91,18 +91,18 @@ def _start_here(stack: ExitStack, threads: int) -> Client:
             env={"POLARS_MAX_THREADS": str(threads_each)},
         )
         stack.enter_context(cluster)
-        stack.callback(cluster.sync, _dismiss, cluster)
+        stack.callback(cluster.sync, _stop_workers, cluster)
         return stack.enter_context(Client(cluster, set_as_default=False))
 
 
-async def _dismiss(cluster: LocalCluster) -> None:
-    """Dask would wait some seconds for a search that nobody wants any more."""
+async def _stop_workers(cluster: LocalCluster) -> None:
+    """Stop the workers with a short timeout. By default Dask waits some seconds for their running tasks."""
     await asyncio.gather(*(nanny.close(timeout=1) for nanny in cluster.workers.values()), return_exceptions=True)
 
 
 @contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """Ctrl-C reaches every process of the terminal. Those started in this block inherit a deafness to it."""
+def _sigint_blocked() -> Iterator[None]:
+    """Block SIGINT. Processes started here inherit the mask, so Ctrl-C interrupts only the client."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from operator import call
 from typing import Any
 
 import dask
 import numpy as np
 from distributed import Future
 
-from nearwood.cluster.placement import ShardedTable, measured
+from nearwood.cluster.placement import ShardedTable, lengths_and_target
 from nearwood.cluster.scatter import Queries
 from nearwood.cluster.sharding import pieces
 from nearwood.cluster.workers import Workers
@@ -31,7 +32,10 @@ def is_dask(data: object) -> bool:
 
 
 def with_columns(X: Any, **wanted: Any) -> list[Any]:
-    """`X` and then each of the `wanted`: None, a Dask series that is divided as `X` is, or a column's name."""
+    """`X`, followed by a Dask series for each of the `wanted` that is not None.
+
+    Each is given as a series with the same partitions as `X`, or as the name of a column, which is dropped from `X`.
+    """
     _require_frame(X)
     found = []
     for role, column in wanted.items():
@@ -62,12 +66,12 @@ def frame_training(
     classes = None if is_number else as_labels(np.concatenate(over_partitions(_classes))).blank
     plan = plan_for_parts("", lambda again: [p for p in over_partitions(_profile, options, again) if p.rows], options)
     blocks = [workers.submit(_block, at, plan.schema, classes, *own) for at, own in enumerate(partitions)]
-    lengths, target = measured(workers, [*blocks])
+    lengths, target = lengths_and_target(workers, [*blocks])
     return ShardedTable(workers, plan.schema, target, blocks, lengths)
 
 
 class FrameQueries:
-    """A Dask dataframe's rows as `queries`, with what it takes to line answers up with them."""
+    """A Dask dataframe's rows as `queries`. It keeps the partitions' indexes, to align results with the rows."""
 
     def __init__(self, workers: Workers, X: Any, schema: Schema) -> None:
         _require_frame(X)
@@ -86,7 +90,7 @@ class FrameQueries:
         from dask.dataframe.utils import make_meta
 
         workers, partitions, start = self._workers, [], 0
-        arrays = [workers.submit(_applied, values, batch) for batch in batches]
+        arrays = [workers.submit(call, values, batch) for batch in batches]
         sizes = workers.results("Collecting the answers", [workers.submit(len, array) for array in arrays])
         for index, length in zip(self._indexes, self.queries.lengths, strict=True):
             chosen, cuts = pieces(sizes, slice(start, start + length))
@@ -114,7 +118,7 @@ def _require_frame(X: Any) -> None:
 
 
 def _partitions(workers: Workers, *collections: Any) -> list[list[Future]]:
-    """Optimised apart, X and y could each repeat a shuffle that they share, and end in different orders."""
+    """Each collection's partitions, from one graph. Computed separately, X and y could be shuffled differently."""
     tasks = [task for collection in collections for task in collection.to_delayed(optimize_graph=False)]
     futures, count = workers.client.compute(tasks), len(tasks) // len(collections)
     return [futures[at : at + count] for at in range(0, len(tasks), count)]
@@ -140,7 +144,7 @@ def _require_same_rows(frame: Any, labels: Any) -> None:
 
 
 def _scored(predictions: Any, y: Any, is_number: bool) -> tuple[int, float, float, float]:
-    """The rows and their summed loss; for numbers, also their mean and their squares about it."""
+    """The row count and summed loss; for numbers, also the mean and the sum of squared deviations."""
     _require_same_rows(predictions, y)
     if not is_number or not len(y):
         predicted = as_labels(predictions)
@@ -168,10 +172,6 @@ def _index_of(frame: Any) -> Any:
     return frame.index
 
 
-def _applied(values: Callable[[Any], np.ndarray], batch: Any) -> np.ndarray:
-    return values(batch)
-
-
 def _partition(empty: np.ndarray, names: Any, index: Any, arrays: list[np.ndarray], cuts: list[slice]) -> Any:
     import pandas
 
@@ -179,8 +179,8 @@ def _partition(empty: np.ndarray, names: Any, index: Any, arrays: list[np.ndarra
     return pandas.Series(values, index, name=names) if values.ndim == 1 else pandas.DataFrame(values, index, names)
 
 
+# The next three run on workers. They are here, not in `api/`, so that workers need not import scikit-learn.
 def decoded_values(target: Target, batch: Prediction) -> np.ndarray:
-    """These three run on the workers, which need not load scikit-learn."""
     return target.decoded(batch.values)
 
 

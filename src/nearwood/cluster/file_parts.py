@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from dask.sizeof import sizeof
 
-from nearwood.cluster.placement import ShardedTable, measured
+from nearwood.cluster.placement import ShardedTable, lengths_and_target
 from nearwood.cluster.scatter import Queries
 from nearwood.cluster.sharding import pieces
 from nearwood.cluster.workers import Workers
@@ -43,9 +43,8 @@ class FileTraining(NamedTuple):
     may_have_gaps: bool
 
     def note(self, source: StrPath) -> str:
-        gaps = (
-            sum(self.rows.over_blocks("Reading the parts", _gaps), Counter[str]()) if self.may_have_gaps else Counter()
-        )
+        counts = self.rows.over_blocks("Reading the parts", _gaps) if self.may_have_gaps else []
+        gaps = sum(counts, Counter[str]())
         return replace(self.tally, gaps=gaps).training_note(str(source), self.plan.schema)
 
 
@@ -70,7 +69,7 @@ def file_training(workers: Workers, source: StrPath, target: str | None, options
     elif isinstance(trained, Labels) and plan.weight is None:
         lengths = [_labelled_rows(profile, trained.classes, options) for profile in profiles]
     else:
-        lengths, trained = measured(
+        lengths, trained = lengths_and_target(
             workers, [workers.submit(_block, path, plan, options, None) for path, _, _ in found]
         )
     parts = [partial(_block, path, plan, options, rows) for (path, _, _), rows in zip(found, lengths, strict=True)]
@@ -86,7 +85,7 @@ def file_training(workers: Workers, source: StrPath, target: str | None, options
 
 
 class FileQueries:
-    """Every part is read, and so checked, at once. `keep` picks the columns that go with a part's predictions."""
+    """Query files, all read and checked up front. `keep` picks the columns to output beside a part's predictions."""
 
     def __init__(
         self,
@@ -121,13 +120,13 @@ class FileQueries:
             done += length
 
     def located(self, error: RowError) -> InputError:
-        """A mistake in one of the queries, by its file and its row there."""
+        """The error restated with the query's file and its row in that file."""
         (at,), (cut,) = pieces(self.queries.lengths, slice(error.row, error.row + 1))
         return InputError(f"{source_name(str(self._paths[at]))}: {RowError(cut.start + 1, error.args[1])}")
 
 
 def _is_stream(source: StrPath) -> bool:
-    """Standard input and pipes are the client's alone."""
+    """Whether it is standard input or a pipe, which only the client can read."""
     return source == STANDARD_INPUT or Path(source).is_fifo() or str(source).startswith(("/dev/stdin", "/dev/fd/"))
 
 
@@ -145,7 +144,7 @@ def _profile(
 
 
 def _labelled_rows(profile: Profile, classes: np.ndarray, options: ReadOptions) -> int:
-    """Told from the profile, so that the shards can be laid out without reading every part again."""
+    """Count a part's labelled rows from its profile, so that shards can be planned without reading it again."""
     column = profile.columns[str(profile.target)]
     assert column is not None and column.counts is not None
     codes = LevelIndex(classes.tolist()).codes(list(column.counts), options.missing)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
-from operator import itemgetter
+from operator import call
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +23,7 @@ from nearwood.table.target import Target
 
 
 @dataclass
-class Placed:
+class PlacedShard:
     """A shard, and the worker that should run its tasks."""
 
     shard: Future
@@ -48,7 +48,7 @@ class ShardedTable:
 
     @classmethod
     def sent(cls, workers: Workers, examples: Examples) -> Self:
-        """Rows from the client."""
+        """Send the client's rows to the workers."""
         cuts = message_spans(examples.table)
         parts = [workers.send(examples.subset(cut)) for cut in cuts]
         return cls(workers, examples.schema, examples.blank_target, parts, [cut.stop - cut.start for cut in cuts])
@@ -64,15 +64,15 @@ class ShardedTable:
             return
         self.plan = plan
         self.shards = [self._placed(span, plan.allowance, worker) for span, worker in zip(plan.spans, cycle(present))]
-        self._copies: list[Placed] = []
+        self._copies: list[PlacedShard] = []
 
-    def copies(self) -> list[Placed]:
+    def copies(self) -> list[PlacedShard]:
         """The whole table, once for each worker; or none, if it does not fit."""
         if not self._copies and (allowance := self.plan.copy_allowance):
             self._copies = [self._placed(slice(0, len(self)), allowance, worker) for worker in self.workers.present()]
         return self._copies
 
-    def submit(self, shards: list[Placed], task: Callable[..., Any], *arguments: Any) -> list[Future]:
+    def submit(self, shards: list[PlacedShard], task: Callable[..., Any], *arguments: Any) -> list[Future]:
         """`task(shard, *arguments)` for each of `shards`. Those of one worker run in this order."""
         self._rehome(shards)
         return [
@@ -82,25 +82,25 @@ class ShardedTable:
 
     def over_blocks(self, description: str, function: Callable[[Examples], Any]) -> list[Any]:
         """The function's result for each block of rows, in order."""
-        return self._joined(description, _over_blocks, function)
+        return self._over_shards(description, _over_blocks, function)
 
     def over_parts(self, function: Callable[..., Any]) -> list[Any]:
         """An `OverParts` for the numeric columns."""
-        return self._joined("Measuring the columns", _over_numbers, (function, self.target.weights_are_counts))
+        return self._over_shards("Measuring the columns", _over_numbers, function, self.target.weights_are_counts)
 
     def column(self, name: str) -> np.ndarray:
         return np.concatenate(self.over_blocks(f"Counting the values of {name}", partial(_column, name)))
 
     def fetched(self, rows: np.ndarray) -> Table:
         order = np.argsort(rows)
-        return Table.concatenate(self._joined("Fetching a sample", _rows_among, rows[order]))[np.argsort(order)]
+        return Table.concatenate(self._over_shards("Fetching a sample", _rows_among, rows[order]))[np.argsort(order)]
 
     def masked(self, kept: np.ndarray) -> "ShardedTable":
         masks = np.split(kept, np.cumsum(self.lengths)[:-1])
         return self._narrowed([partial(_masked, np.packbits(mask)) for mask in masks], [int(m.sum()) for m in masks])
 
     def thinned(self, most: int) -> "ShardedTable":
-        """At most so many rows: a seeded sample of each part."""
+        """At most `most` rows: a seeded sample of each part."""
         if len(self) <= most:
             return self
         lengths = [length * most // len(self) for length in self.lengths]
@@ -114,32 +114,35 @@ class ShardedTable:
         self, filters: Sequence[Callable[[Part], Examples]], lengths: list[int], schema: Schema | None = None
     ) -> "ShardedTable":
         parts: list[Part | Future] = [
-            self.workers.submit(_filtered, keep, part) if isinstance(part, Future) else partial(keep, part)
+            self.workers.submit(call, keep, part) if isinstance(part, Future) else partial(keep, part)
             for keep, part in zip(filters, self.parts, strict=True)
         ]
         return ShardedTable(self.workers, schema or self.schema, self.target, parts, lengths)
 
-    def _joined(self, description: str, task: Callable[..., list[Any]], argument: Any) -> list[Any]:
-        results = self.workers.results(description, self.submit(self.shards, task, argument))
+    def _over_shards(self, description: str, task: Callable[..., list[Any]], *arguments: Any) -> list[Any]:
+        """Run `task` on every shard, and concatenate the lists that it returns."""
+        results = self.workers.results(description, self.submit(self.shards, task, *arguments))
         return [each for result in results for each in result]
 
-    def _placed(self, span: slice, allowance: Allowance, home: Worker) -> Placed:
+    def _placed(self, span: slice, allowance: Allowance, home: Worker) -> PlacedShard:
         chosen, spans = pieces(self.lengths, span)
         parts = [self.parts[at] for at in chosen]
-        return Placed(self.workers.submit(Shard, parts, spans, span.start, allowance, home=home.address), home.address)
+        return PlacedShard(
+            self.workers.submit(Shard, parts, spans, span.start, allowance, home=home.address), home.address
+        )
 
-    def _rehome(self, shards: list[Placed]) -> None:
+    def _rehome(self, shards: list[PlacedShard]) -> None:
         """Give the shards of a worker that has gone to the workers with the fewest."""
         counts = Counter(placed.home for placed in shards)
         loads = {worker.address: counts[worker.address] for worker in self.workers.present()}
         for placed in shards:
             if placed.home not in loads:
-                placed.home = min(loads.items(), key=itemgetter(1))[0]
+                placed.home = min(loads, key=loads.__getitem__)
                 loads[placed.home] += 1
 
 
-def measured(workers: Workers, blocks: list[Future]) -> tuple[list[int], Target]:
-    """Each block's rows, and their target without rows but with the extent of them all."""
+def lengths_and_target(workers: Workers, blocks: list[Future]) -> tuple[list[int], Target]:
+    """Each block's row count, and an empty target with the extent of all the blocks. Empties the list `blocks`."""
     tasks = [workers.submit(_length_and_target, block) for block in blocks]
     blocks.clear()  # or every block would stay in memory until the last is measured
     lengths, (first, *others) = zip(*workers.results("Measuring the target", tasks), strict=True)
@@ -154,18 +157,12 @@ def _over_blocks(shard: Shard, function: Callable[[Examples], Any]) -> list[Any]
     return shard.over_blocks(lambda _, block: function(block))
 
 
-def _over_numbers(shard: Shard, request: tuple[Callable[..., Any], bool]) -> list[Any]:
-    function, weights_are_counts = request
-
+def _over_numbers(shard: Shard, function: Callable[..., Any], weights_are_counts: bool) -> list[Any]:
     def measure(_: int, block: Examples) -> Any:
         counts = block.target.weights if weights_are_counts else None
         return over_rows(block.table.numbers, counts, shard.allowance.threads)(function)
 
     return [each for result in shard.over_blocks(measure) for each in result]
-
-
-def _filtered(keep: Callable[[Part], Examples], part: Part) -> Examples:
-    return keep(part)
 
 
 def _selected(names: Sequence[str], part: Part) -> Examples:

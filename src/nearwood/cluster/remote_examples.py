@@ -9,7 +9,7 @@ import numpy as np
 from distributed import Future
 
 from nearwood.cluster.placement import ShardedTable
-from nearwood.cluster.scatter import BATCH_ROWS, Answer, Queries, search
+from nearwood.cluster.scatter import BATCH_ROWS, Answer, Queries, search_shards
 from nearwood.cluster.shard import NamedSpace, Shard
 from nearwood.cluster.workers import unchanged
 from nearwood.neighbors.distance import Points, Space
@@ -26,7 +26,7 @@ from nearwood.table.outline import Outline
 from nearwood.table.table import Table
 from nearwood.table.target import Decision, Target
 
-# The client shuffles a label and a hash of every row. Of a longer table it takes a sample of this many.
+# To hold rows out, the client gathers each row's label and hash. A longer table is sampled down to this many rows.
 MOST_ROWS = 25_000_000
 _OUTLINED_ROWS = 50_000
 
@@ -98,7 +98,7 @@ class ClusterExamples(RemoteExamples):
         return np.sum(self.sharded.over_blocks("Counting the classes", Examples.target_sums), axis=0)
 
     def searcher(self, space: Space) -> "ClusterSearcher":
-        """The same one for the same space, so that the shards keep their indexes."""
+        """Cached for the last `space`, so that the shards keep their indexes."""
         if self._searcher is None or self._searcher.space is not space:
             self._searcher = ClusterSearcher(self, space)
         return self._searcher
@@ -117,7 +117,8 @@ class ClusterExamples(RemoteExamples):
 
 class ClusterSearcher(Searcher):
     def __init__(self, examples: ClusterExamples, space: Space) -> None:
-        self.space, self.target, self._examples, self._name = space, examples.blank_target, examples, uuid4().hex
+        self.space, self.target, self._examples = space, examples.blank_target, examples
+        self._name = uuid4().hex
         nothing = Table.empty(examples.schema, 0)
         examples.sharded.lay_out(space.encoded(nothing).schema)
 
@@ -144,7 +145,9 @@ class ClusterSearcher(Searcher):
             done += len(found.rows)
 
     def answers(self, queries: Queries, k: int, answer: Answer) -> Iterator[Future]:
-        return search(self._examples.sharded, NamedSpace(self._name, self.space, self.target), queries, k, answer)
+        return search_shards(
+            self._examples.sharded, NamedSpace(self._name, self.space, self.target), queries, k, answer
+        )
 
 
 def _target_of(block: Examples) -> Target:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from distributed import Future
 
-from nearwood.cluster.placement import Placed, ShardedTable
+from nearwood.cluster.placement import PlacedShard, ShardedTable
 from nearwood.cluster.shard import NamedSpace, Shard
 from nearwood.cluster.sharding import message_spans, pieces, row_bytes, smallest_limit
 from nearwood.cluster.workers import Workers
@@ -23,7 +23,7 @@ _MERGED_AT_ONCE = 4
 _MERGE_CELLS = 1 << 18
 _LARGEST_BATCH_BYTES = 1 << 29
 
-# Runs on a worker, and makes of a batch's neighbours what the client wants to receive.
+# Runs on a worker, and turns a batch's neighbours into the result to return, such as predictions.
 Answer = Callable[[Neighbors], Any]
 
 
@@ -35,22 +35,24 @@ class Queries(NamedTuple):
 
     @classmethod
     def sent(cls, workers: Workers, table: Table) -> Self:
-        """Rows from the client."""
+        """Send the client's rows to the workers."""
         cuts = message_spans(table)
         return cls([workers.send(table[cut]) for cut in cuts], [cut.stop - cut.start for cut in cuts])
 
 
-def search(training: ShardedTable, named: NamedSpace, queries: Queries, k: int, answer: Answer) -> Iterator[Future]:
+def search_shards(
+    training: ShardedTable, named: NamedSpace, queries: Queries, k: int, answer: Answer
+) -> Iterator[Future]:
     """The finished answer for each batch of queries, in order. Only a few batches are under way at a time."""
     workers, count = training.workers, sum(queries.lengths)
-    teams = [training.shards]
+    teams = [training.shards]  # each team of shards covers the whole table
     if len(training.shards) > 1 and count >= QUERIES_WORTH_COPIES * len(training):
         teams = [[copy] for copy in training.copies()] or teams
     size = min(_batch_rows(training, k), -(-count // len(teams)))
     takes_turns = training.plan.allowance.takes_turns
     ahead = 1 if takes_turns else 2 * len(teams)
 
-    def start(span: slice, team: list[Placed]) -> tuple[int, deque[Future], Future]:
+    def start(span: slice, team: list[PlacedShard]) -> tuple[int, deque[Future], Future]:
         chosen, cuts = pieces(queries.lengths, span)
         batch = workers.submit(_batch, named, [queries.tables[at] for at in chosen], cuts, priority=1)
         found = searches = training.submit(team, _search, named, batch, span.start, k)
@@ -77,19 +79,17 @@ def search(training: ShardedTable, named: NamedSpace, queries: Queries, k: int, 
             yield finish(*under_way.popleft())
 
 
-def bytes_per_query(training: ShardedTable, k: int) -> int:
+def _bytes_per_query(training: ShardedTable, k: int) -> int:
     """What a shard receives and returns for one query."""
-    return (
-        row_bytes(training.schema)
-        + (16 + sum(a.itemsize for a in (training.target.values, training.target.weights) if a is not None)) * k
-        + 8 * training.target.tally_width
-    )
+    target = training.target
+    neighbor_bytes = 16 + sum(array.itemsize for array in (target.values, target.weights) if array is not None)
+    return row_bytes(training.schema) + k * neighbor_bytes + 8 * target.tally_width
 
 
 def _batch_rows(training: ShardedTable, k: int) -> int:
-    """Shards that take turns are read and indexed again for each batch, so theirs are as large as memory allows."""
+    """Queries per batch. Shards that take turns are indexed again for each batch, so then batches fill the memory."""
     allowance = min(smallest_limit(training.workers.present()) // 32, _LARGEST_BATCH_BYTES)
-    most = max(1, allowance // bytes_per_query(training, k))
+    most = max(1, allowance // _bytes_per_query(training, k))
     return most if training.plan.allowance.takes_turns else min(most, BATCH_ROWS)
 
 

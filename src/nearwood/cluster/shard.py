@@ -20,7 +20,7 @@ Part = Examples | Callable[[], Examples]
 
 
 class NamedSpace(NamedTuple):
-    """The name lets a shard know the space again after each journey from the client."""
+    """A space with a unique name. Pickling loses object identity, so a shard caches its index by the name."""
 
     name: str
     space: Space
@@ -49,20 +49,20 @@ class Allowance(NamedTuple):
 
     threads: int
     kept_rows: int  # how many rows may stay in memory between passes; the others are read again for each
-    takes_turns: bool  # whether the worker's other shards must give way while this one is searched
+    takes_turns: bool  # whether the worker must evict its other shards while this one is searched
     weight: int  # the bytes that Dask counts for it
 
 
 # A worker serves one shard at a time, with all its threads, so that shards can be few and large.
-_turn = threading.Lock()
+_worker_lock = threading.Lock()
 _shards: WeakSet["Shard"] = WeakSet()
 
 
 class Shard:
     """Reads its rows when first asked, and builds its index when first searched.
 
-    Its pickle is only the recipe. So when Dask spills or moves a shard of files, nothing large is written or sent,
-    and the rows are read again on next use.
+    It pickles without its cached rows and index. So when Dask spills or moves a shard of files, nothing large is
+    written or sent, and the rows are read again on next use.
     """
 
     def __init__(self, parts: list[Part], spans: list[slice], start: int, allowance: Allowance) -> None:
@@ -85,7 +85,7 @@ class Shard:
     def over_blocks(self, function: Callable[[int, Examples], Any]) -> list[Any]:
         """`function(number of its first row, block)` for the rows as they were given, gaps included."""
         results, done = [], 0
-        with _turn:
+        with _worker_lock:
             _shards.add(self)
             if self.allowance.takes_turns:
                 for shard in _shards:
@@ -100,19 +100,16 @@ class Shard:
 
     def neighbors(self, named: NamedSpace, queries: Table, k: int) -> Neighbors:
         """Each query's k nearest rows here, or all of them, by their numbers in the whole table."""
-        with _turn:
+        with _worker_lock:
             found = self._searcher_in(named).neighbors(queries, min(k, len(self)), self.allowance.threads)
         found.rows[:] += self.start
         return found
 
     def points(self, named: NamedSpace, rows: np.ndarray) -> Points:
-        """Of those of the whole table's `rows` that are here."""
-        with _turn:
-            return (
-                self._searcher_in(named)
-                .points(1)
-                .take(rows[(rows >= self.start) & (rows < self.start + len(self))] - self.start)
-            )
+        """The points of the `rows` that this shard holds. `rows` are numbered in the whole table."""
+        own = rows[(rows >= self.start) & (rows < self.start + len(self))] - self.start
+        with _worker_lock:
+            return self._searcher_in(named).points(1).take(own)
 
     def _searcher_in(self, named: NamedSpace) -> LocalSearcher:
         _shards.add(self)
@@ -121,14 +118,14 @@ class Shard:
                 other._release()
         if self._searcher is None or self._searcher[0] != named.name:
             self._searcher = None
-            self._searcher = named.name, self._gathered(named.space, named.target)
+            self._searcher = named.name, self._build_searcher(named.space, named.target)
         return self._searcher[1]
 
     def _release(self) -> None:
         self._kept, self._searcher = {}, None
 
-    def _gathered(self, space: Space, trained: Target) -> LocalSearcher:
-        """Over encoded rows. Each block is dropped once it is copied, so that the rows are never in memory twice."""
+    def _build_searcher(self, space: Space, trained: Target) -> LocalSearcher:
+        """Encode the rows into one searcher. Each block is dropped once copied, so no row is in memory twice."""
         done, targets = 0, []
         for at, (part, span) in enumerate(zip(self._parts, self._spans, strict=True)):
             block = self._kept.pop(at) if at in self._kept else block_of(part, span)

@@ -18,7 +18,7 @@ from nearwood.table.table import Table
 _VALUES_SHARE = 0.5
 _RESTING_SHARE = 0.7
 _SEARCHING_SHARE = 0.85
-# A worker that has loaded Dask, NumPy, Polars and Numba.
+# The baseline memory of a worker that has loaded Dask, NumPy, Polars and Numba.
 PROCESS_BYTES = 350_000_000
 _MESSAGE_BYTES = 1 << 22
 _UNLIMITED = 1 << 50
@@ -28,16 +28,16 @@ _MOST_SHARD_ROWS = 1 << 30
 class ShardPlan(NamedTuple):
     spans: list[slice]  # each shard's rows
     allowance: Allowance  # of each shard
-    copy_allowance: Allowance | None  # of a shard of every row, if each worker has room for one
+    copy_allowance: Allowance | None  # of a copy of the whole table, if each worker has room for one
 
 
 def row_bytes(schema: Schema) -> int:
-    """A row's values and its label."""
+    """The bytes of a row's values and label."""
     return 8 * len(schema.numeric) + 4 * len(schema.categorical) + 4
 
 
 def indexed_bytes(schema: Schema) -> int:
-    """The same in an index, with the space that building it takes."""
+    """A row's bytes in an index, including the working space to build it."""
     return row_bytes(schema) + len(schema.columns) + 16
 
 
@@ -55,7 +55,7 @@ def plan_shards(
         reading = max(lengths) * (own + indexed)  # a part's cells and its table
         return max(share * limit - PROCESS_BYTES - reading, limit / 16)
 
-    # Rows that no file can give back stay in memory beside their index, until Dask itself spills them.
+    # Rows that cannot be read again from a file stay in memory beside their index, until Dask itself spills them.
     each = max(own, indexed) if from_files else own + indexed
     resting, searching = (
         min(max(1, int(room(share) / each)), _MOST_SHARD_ROWS)
@@ -66,7 +66,7 @@ def plan_shards(
     takes_turns = rows > resting * len(workers)
 
     def weight(shard_rows: float) -> int:
-        """So that Dask's values reach their share just as the room fills."""
+        """The size to report to Dask, scaled so that the shards reach `_VALUES_SHARE` just as they fill the room."""
         return int(_VALUES_SHARE * limit * each * shard_rows / room(_RESTING_SHARE))
 
     kept_rows = int(room(_RESTING_SHARE) / own / per_worker)

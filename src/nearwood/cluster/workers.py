@@ -36,14 +36,14 @@ class Workers:
         except ValueError:
             raise InputError("there is no Dask client; create a dask.distributed.Client first") from None
         self.present(FIRST_WORKER_SECONDS)
-        with self._explained():
+        with self._disconnection_reported():
             self._require_same_versions()
 
     def present(self, patience: float | None = None) -> list[Worker]:
-        """The workers of this moment, once at least one of them is taking tasks."""
+        """The current workers. Waits up to `patience` seconds until at least one is taking tasks."""
         deadline, demand = time.monotonic() + (STALL_SECONDS if patience is None else patience), None
         while True:
-            with self._explained():
+            with self._disconnection_reported():
                 found = self.client.sync(self._identity)["workers"]
             workers = [
                 Worker(address, info["nthreads"], info["memory_limit"] or 0, _is_stuck(info))
@@ -52,7 +52,7 @@ class Workers:
             if not all(worker.stuck for worker in workers):
                 return workers
             if not workers:  # an adaptive cluster starts some only while a task waits
-                with self._explained():
+                with self._disconnection_reported():
                     demand = demand or self.client.submit(int, pure=False)
             # A job queue may take minutes to start the workers that were asked of it.
             if time.monotonic() > deadline and (workers or not getattr(self.client.cluster, "plan", None)):
@@ -63,7 +63,7 @@ class Workers:
 
     def submit(self, task: Callable[..., Any], *arguments: Any, home: str | None = None, priority: int = 0) -> Future:
         """Run `task` on a worker: the one at `home` if it can. Futures among the arguments arrive as their values."""
-        with self._explained():
+        with self._disconnection_reported():
             return self.client.submit(
                 _run,
                 __version__,
@@ -77,12 +77,12 @@ class Workers:
             )
 
     def send(self, value: Any) -> Future:
-        """A value of the client's. It travels as a task, which unlike scattered data outlives the loss of a worker."""
+        """Put a value on the cluster. It is sent as a task, which unlike scattered data survives a worker's loss."""
         return self.submit(unchanged, value)
 
     def finish(self, future: Future) -> Future:
         """Wait for a task and raise its error, if any. Its value stays on the cluster."""
-        with self._explained():
+        with self._disconnection_reported():
             while not future.done():
                 try:
                     future.exception(timeout=_POLL_SECONDS)
@@ -102,20 +102,20 @@ class Workers:
 
     def result(self, future: Future) -> Any:
         self.finish(future)
-        with self._explained():
+        with self._disconnection_reported():
             return future.result()
 
     def results(self, description: str, futures: Sequence[Future]) -> list[Any]:
-        """In order, so that of several mistakes the first is the one reported."""
+        """Gather the results. They are awaited in order, so the first failing task is the one reported."""
         with Progress(description, len(futures)) as progress:
             for future in futures:
                 self.finish(future)
                 progress.advance()
-        with self._explained():
+        with self._disconnection_reported():
             return self.client.gather(list(futures))
 
     async def _identity(self) -> dict[str, Any]:
-        """Unlike `scheduler_info`, this does not pass off old news when the scheduler has gone."""
+        """Like `scheduler_info`, but raises instead of returning stale data when the scheduler has gone."""
         if self.client.status != "running":
             raise ConnectionError
         return await self.client.scheduler.identity()
@@ -133,7 +133,7 @@ class Workers:
             _require_version(node, version, __version__)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _disconnection_reported(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:
@@ -151,7 +151,7 @@ def _is_stuck(info: dict[str, Any]) -> bool:
 
 
 def _fresh_key(task: Callable[..., Any]) -> str:
-    """Dask learns how long tasks take by the first word of their keys."""
+    """A unique key that starts with the task's name, since Dask estimates durations by key prefix."""
     return f"nearwood_{task.__name__.strip('_').lower()}-{uuid4().hex}"
 
 
