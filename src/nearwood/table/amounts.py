@@ -83,7 +83,7 @@ class Amounts(Target):
         return replace(self, extent=trained.extent)
 
     def strata(self) -> np.ndarray:
-        """Tenths, by size."""
+        """Each row's decile."""
         ordered = np.sort(self.values)
         return np.searchsorted(np.unique(ordered[len(self) * np.arange(1, _STRATA) // _STRATA]), self.values, "right")
 
@@ -98,7 +98,7 @@ class Amounts(Target):
         return np.column_stack([self.tallied_weights(tallies), values * self._magnitude, squares])
 
     def estimate(self, sums: np.ndarray, detailed: bool) -> Prediction:
-        """The mean, which rounding may not take past the training values."""
+        """The mean, clipped so that rounding cannot take it outside the training range."""
         means = np.clip(sums[:, 1] / sums[:, 0], self.extent.low, self.extent.high)
         if not detailed:
             return Prediction(means)
@@ -109,7 +109,7 @@ class Amounts(Target):
         return np.square(predicted - self.values)
 
     def _squared_errors(self, sums: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        """Of the rows behind each sum together."""
+        """For each row of `sums`, the total squared error of the training rows that it adds up."""
         weights, totals, squares = sums.T
         means = np.divide(totals, weights, out=np.array(predicted), where=weights > 0)
         losses = squares - weights * (self._squares(means) - ((means - predicted) / self._width) ** 2)

@@ -35,7 +35,7 @@ _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 def as_level(value: Any) -> Level:
-    """Anything but text or a number is known by its text."""
+    """Text and numbers stay as they are; any other value becomes its `str`."""
     value = value.item() if isinstance(value, np.generic) else value
     return value if isinstance(value, str | int | float) else str(value)
 
@@ -47,7 +47,7 @@ def sorted_levels(values: Iterable[Level]) -> tuple[Level, ...]:
     return (*sorted(value for value in values if not isinstance(value, str)), *sorted(texts))
 
 
-def in_natural_order(values: Collection[Level]) -> list[Level]:
+def in_class_order(values: Collection[Level]) -> list[Level]:
     """Text is sorted as numbers if it all spells numbers, so that class "2" comes before class "10"."""
     ordered = sorted_levels(values)
     numbers = {value: _number(str(value)) for value in ordered}
@@ -96,7 +96,7 @@ def may_be_gap(value: Level, missing: Collection[str] = ()) -> bool:
 
 
 def possible_gaps(values: Collection[Level], missing: Collection[str] = ()) -> set[Level]:
-    """Those that `may_be_gap`. One search through them all clears most of a long list at once."""
+    """The values that `may_be_gap`. Plain ASCII values are checked in bulk, which is faster on a long list."""
     texts = list(map(str, values))
     lines = "\n".join(texts).lower()
     if (

@@ -10,7 +10,7 @@ import numpy as np
 from nearwood.runtime.errors import InputError, listed
 from nearwood.runtime.threads import run_all, spans
 from nearwood.table.amounts import LARGEST_AMOUNT, Amounts
-from nearwood.table.categories import MISSING, UNSEEN, Level, chosen_spellings, in_natural_order, recoded
+from nearwood.table.categories import MISSING, UNSEEN, Level, chosen_spellings, in_class_order, recoded
 from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import ROWS_WORTH_THREADS, Evidence, common_notations, evidence_of
 from nearwood.table.schema import Column, Schema, require_distinct
@@ -28,7 +28,7 @@ class Converted(NamedTuple):
 
 
 def training_table(source: Source, schema: Schema, threads: int = 1) -> Table:
-    """Cells that `schema` was inferred from, so their notations are settled and their strays accepted as gaps."""
+    """Convert the source that `schema` was inferred from. Its notations are known, and unreadable cells are gaps."""
     if source.matrix is not None and schema.is_plain and source.names == schema.names:
         return matrix_table(source, schema, threads)
     notations = {column.name: column.notation for column in schema.numeric}
@@ -42,7 +42,7 @@ def query_table(
     earlier: Mapping[str, str] | None = None,
     model_name: str = "the model",
 ) -> Converted:
-    """Cells of another table, which may have its own notation. `earlier` is what its previous batches showed."""
+    """Convert new rows, which may have their own notations. `earlier` holds the notations of previous batches."""
     names = source_names(source, schema, options.header == 0, model_name)
     missing = (*schema.reading.missing, *options.missing)
     if source.matrix is not None and schema.is_plain and tuple(names.values()) == source.names:
@@ -93,7 +93,7 @@ def _are_finite(cells: Cells, kind: str) -> bool:
 
 
 def _require_unit(source: Source, name: str, column: Column, evidence: Evidence, missing: tuple[str, ...]) -> None:
-    """A unit may be left off, but 45 could be 45% or 4500%."""
+    """Refuse a unit other than training's. It may be left off, unless that is ambiguous: 45 could be 45% or 4500%."""
     unit, trained = "".join(evidence.units), column.unit
     if unit == trained or not evidence.readable:
         return
@@ -217,7 +217,7 @@ def labels_of(source: Source, name: str, classes: np.ndarray, missing: tuple[str
     distinct, column = cells.factorized[0], Column(name, "category", tuple(known))
     if len(new := np.flatnonzero((column.index.codes(distinct, missing) == UNSEEN) & (cells.counts > 0))):
         spellings, _ = chosen_spellings({distinct[at]: int(cells.counts[at]) for at in new.tolist()})
-        classes = np.array([*known, *in_natural_order(spellings)], object)
+        classes = np.array([*known, *in_class_order(spellings)], object)
         column = Column(name, "category", tuple(classes.tolist()))
     return Labels(cells.codes(column, missing), classes, name=name)
 

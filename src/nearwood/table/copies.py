@@ -72,7 +72,7 @@ def copy_groups(groups: np.ndarray, schema: Schema, column_of: Callable[[str], n
 
     Rows with the same values and label are copies when chance does not explain them. Rows that chance does explain
     stay apart, unless the counts show that the file was pasted several times: then they go that many together.
-    `groups` tell which rows are identical, labels included.
+    `groups` say which rows are identical, labels included.
     """
     sizes = np.bincount(groups)
     if len(sizes) == len(groups):
@@ -109,7 +109,10 @@ def _times_pasted(sizes: np.ndarray) -> int:
 
 
 def _log_chance(schema: Schema, column_of: Callable[[str], np.ndarray], few_repeats: np.ndarray) -> np.ndarray:
-    """Of drawing each row's values independently. A finely measured number is not made likely by its own repeats."""
+    """Each row's log probability if its columns were independent.
+
+    A row's own repeats are discounted in finely measured columns, or they would make its values look likely.
+    """
     total = np.zeros(len(few_repeats))
     for column in schema.columns:
         values, positions, counts = np.unique(column_of(column.name), return_inverse=True, return_counts=True)
@@ -121,7 +124,7 @@ def _log_chance(schema: Schema, column_of: Callable[[str], np.ndarray], few_repe
 
 
 def _crowding(values: np.ndarray) -> np.ndarray:
-    """For ascending values, the smallest step of all over each one's step to its nearest: 1 on a full grid."""
+    """For ascending values: the smallest spacing, divided by each value's distance to its nearest. 1 on a full grid."""
     with np.errstate(over="ignore"):
         steps = np.diff(values, prepend=np.nan, append=np.nan)
     nearest = np.fmin(steps[:-1], steps[1:])

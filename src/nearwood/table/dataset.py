@@ -11,7 +11,7 @@ import numpy as np
 from nearwood.runtime.errors import InputError, counted, naming
 from nearwood.table.categories import MISSING, UNSEEN, category_key, is_always_gap, recoded
 from nearwood.table.conversion import target_of, training_table, weights_of
-from nearwood.table.holdout import Examples
+from nearwood.table.holdout import Examples, renumbered
 from nearwood.table.inference import WEIGHT, Plan
 from nearwood.table.notation import NOTATIONS
 from nearwood.table.options import DEFAULTS, ReadOptions
@@ -27,7 +27,7 @@ _NOTATION_NAMES = {",": "decimal comma", "dmy": "day first", "mdy": "month first
 
 @dataclass(frozen=True)
 class Tally:
-    """What a note says of some rows, in a form that adds up over parts."""
+    """The counts of rows, gaps and unseen categories that a reading note reports. Those of parts add up."""
 
     rows: int = 0
     unlabelled: int = 0
@@ -53,13 +53,15 @@ class Tally:
         kinds, details = [], self._details(schema)
         for kind, adjective in (("number", "numeric"), ("date", "date"), ("category", "categorical")):
             if columns := [column for column in schema.columns if column.kind == kind]:
-                kinds.append(f"{len(columns):,} {adjective} ({_some(map(_described, columns))})")
+                kinds.append(f"{len(columns):,} {adjective} ({_first_few(map(_described, columns))})")
         if schema.set_aside:
-            details.insert(0, f"set aside: {_some((f'{name} ({why})' for name, why in schema.set_aside.items()), 12)}")
+            details.insert(
+                0, f"set aside: {_first_few((f'{name} ({why})' for name, why in schema.set_aside.items()), 12)}"
+            )
         return "\n  ".join([f"{file}: {counted(self.rows, 'row')}; columns: {', '.join(kinds)}", *details])
 
     def query_note(self, file: str, schema: Schema) -> str:
-        """Empty where there is nothing to say."""
+        """The note on rows to predict for, or "" if there is nothing to report."""
         details = self._details(schema)
         return "\n  ".join([f"{file}: {counted(self.rows, 'row')}", *details]) if details else ""
 
@@ -68,12 +70,12 @@ class Tally:
         for counts, noun in ((self.gaps, ("gap",)), (self.unseen, ("unseen category", "unseen categories"))):
             if counts:
                 columns = (f"{name} {counts[name]:,}" for name in schema.names if counts[name])
-                lines.append(f"{counted(counts.total(), *noun)}: {_some(columns)}")
+                lines.append(f"{counted(counts.total(), *noun)}: {_first_few(columns)}")
         if self.unlabelled:
             kind = "unlabelled or weightless row" if WEIGHT in schema.set_aside.values() else "unlabelled row"
             lines.append(f"left out {counted(self.unlabelled, kind)}")
         if self.remarks:
-            lines.append(_some(dict.fromkeys(self.remarks), between="; "))
+            lines.append(_first_few(dict.fromkeys(self.remarks), between="; "))
         return lines
 
 
@@ -82,7 +84,7 @@ def _described(column: Column) -> str:
     return f"{column.name} [{how}]" if how else column.name
 
 
-def _some(items: Iterable[str], most: int = _MOST_NAMED, between: str = ", ") -> str:
+def _first_few(items: Iterable[str], most: int = _MOST_NAMED, between: str = ", ") -> str:
     shown = list(items)
     return between.join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
 
@@ -100,24 +102,20 @@ class Dataset:
 
     @classmethod
     def of(
-        cls, source: Source, table: Table, labels: Target | None, options: ReadOptions, said: tuple[str, ...]
+        cls, source: Source, table: Table, labels: Target | None, options: ReadOptions, remarks: tuple[str, ...]
     ) -> Self:
         """The labelled rows of one source."""
         rows, row_numbers = len(source), np.arange(len(source)) + bool(source.file)
         if labels is not None and not (labelled := labels.is_usable).all():
-            source, table, labels, row_numbers = (
-                source.kept(labelled),
-                table[labelled],
-                labels.among(labelled),
-                row_numbers[labelled],
-            )
+            source, labels = source.kept(labelled), labels.among(labelled)
+            table, row_numbers = table[labelled], row_numbers[labelled]
         return cls(
-            table, labels, source.file, (source,), row_numbers, options, rows - len(source), source.remarks + said
+            table, labels, source.file, (source,), row_numbers, options, rows - len(source), source.remarks + remarks
         )
 
     @classmethod
     def planned(cls, source: Source, plan: Plan, options: ReadOptions, threads: int = 1) -> Self:
-        """A training table, or one part of it."""
+        """Convert a training table, or one part of it, as the `plan` says."""
         with naming(source.file):
             labels = None
             if plan.target is not None:
@@ -203,7 +201,7 @@ class Dataset:
         distinct = (np.array([numbers.get(key, MISSING) for key in own]) for own in keys)
         groups = np.concatenate([recoded(codes, own) for (_, codes), own in zip(columns, distinct, strict=True)])
         groups[groups < 0] = len(numbers) + np.arange(np.count_nonzero(groups < 0))
-        return np.unique(groups, return_inverse=True)[1]
+        return renumbered(groups)
 
     def times(self, name: str) -> np.ndarray:
         """A column of dates or numbers that puts the rows in order. It may have no gaps."""

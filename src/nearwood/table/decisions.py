@@ -12,7 +12,7 @@ from nearwood.table.target import HEAVIEST, Decision, Target, class_positions, c
 
 
 class Stakes(NamedTuple):
-    """As the user gave them."""
+    """The positive class, threshold and costs as the user gave them, not yet validated."""
 
     positive: Any = None
     threshold: Any = None
@@ -23,9 +23,10 @@ class Stakes(NamedTuple):
         return any(each is not None for each in self)
 
     def decision(self, target: Target, counts: np.ndarray | None = None, tilts: np.ndarray | None = None) -> Decision:
-        """What is not given stays as the `target` has it, or the rarer of two classes by their `counts` is positive.
+        """Validate the settings, and take those that are not given from the `target`'s own decision.
 
-        `tilts` are class weights that the probabilities have been multiplied by.
+        With no positive class in either, the rarer of two classes by their `counts` is positive.
+        `tilts` are the class weights that the probabilities have been multiplied by.
         """
         if isinstance(target, Amounts):
             if self.are_given:
@@ -59,11 +60,8 @@ class Stakes(NamedTuple):
 
     def _positive(self, target: Target, counts: np.ndarray | None) -> int | None:
         if self.positive is None:
-            return (
-                rarer_class(counts)
-                if target.decision.positive is None and counts is not None
-                else target.decision.positive
-            )
+            own = target.decision.positive
+            return rarer_class(counts) if own is None and counts is not None else own
         if (code := int(class_positions([self.positive], classes_of(target))[0])) < 0:
             raise InputError(
                 f"there is no class {self.positive!r}; the classes are {listed(classes_of(target).tolist())}"
@@ -72,20 +70,16 @@ class Stakes(NamedTuple):
 
 
 def rarer_class(counts: np.ndarray) -> int | None:
-    """Of two that have rows; the second, if they are equally common."""
+    """The rarer class if exactly two have rows, else None. A tie goes to the second."""
     present = np.flatnonzero(counts)
     return int(present[int(counts[present[1]] <= counts[present[0]])]) if len(present) == 2 else None
 
 
 def _checked_costs(costs: Any) -> tuple[float, float]:
-    named = (
-        {str(name).lower().replace("_", "-"): cost for name, cost in costs.items()}
-        if isinstance(costs, Mapping)
-        else {}
-    )
-    if set(named) != {"missed", "false-alarm"} or not all(
-        _is_number(c) and 1e-100 < c < HEAVIEST for c in named.values()
-    ):
+    pairs = costs.items() if isinstance(costs, Mapping) else ()
+    named = {str(name).lower().replace("_", "-"): cost for name, cost in pairs}
+    are_in_range = all(_is_number(cost) and 1e-100 < cost < HEAVIEST for cost in named.values())
+    if set(named) != {"missed", "false-alarm"} or not are_in_range:
         raise InputError(f"costs must give missed and false-alarm an amount above 0 each, not {costs!r}")
     return float(named["missed"]), float(named["false-alarm"])
 

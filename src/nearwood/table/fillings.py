@@ -1,4 +1,4 @@
-"""Filled-in numbers and codes as cells that their own column could have held."""
+"""Converting imputed numbers and codes back to the type and spelling of their column."""
 
 from typing import NamedTuple, Self
 

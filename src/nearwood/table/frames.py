@@ -52,7 +52,7 @@ def as_table(
     if ignored:
         options = replace(options, ignore=tuple(named_column(name, source.names) for name in ignored))
     if source.matrix is not None and not (options.categorical or options.numeric or ignored):
-        # An array is taken as it is meant, and most dataframes of numbers show at a glance that they can be.
+        # Skip inference for an array, and for a numeric dataframe with no column that may be an identifier.
         first_rows = zip(source.names, source.matrix.T, strict=True) if source.named else ()
         if not any(may_count_rows(name, values) for name, values in first_rows):
             return matrix_table(source, _schema_of_numbers(source.names, source.named), threads)
@@ -68,7 +68,7 @@ def as_table(
 
 @lru_cache(8)
 def _schema_of_numbers(names: tuple[str, ...], named: bool) -> Schema:
-    """A loop over folds or settings meets the same columns again and again."""
+    """Cached, because cross-validation and grid search pass the same columns many times."""
     return Schema(tuple(map(Column, names)), named)
 
 
@@ -221,7 +221,7 @@ def _object_cells(array: np.ndarray, stored: Stored = "values") -> Cells:
 
 
 def _value_cells(distinct: list[Any], codes: np.ndarray, stored: Stored = "values") -> Cells:
-    """From Python values, of which some may be gaps."""
+    """Cells from distinct Python values, some of which may be gaps, and each row's position among them."""
     if set(map(type, distinct)) <= {str}:
         return Cells(stored, codes, distinct)
     levels = [_level(value, stored) for value in distinct]
@@ -245,12 +245,17 @@ def is_gap(value: object) -> bool:
 
 
 def _number_cells(pieces: list[np.ndarray], are_integers: bool, exact: Callable[[], Any]) -> Cells:
-    """A gap turns integers into floats, which would merge long identifiers."""
+    """Falls back on the `exact` values where gaps made floats of integers too long for them, such as identifiers."""
     if pieces[0].dtype.kind in "mM":
         return array_cells(np.concatenate(pieces))
     cells = Cells("number", pieces, are_integers=are_integers and any(piece.dtype.kind == "f" for piece in pieces))
     is_rounded = cells.are_integers and cells.extent(())[1] >= _EXACT_INTEGERS
     return _object_cells(np.array(exact(), object)) if is_rounded else cells
+
+
+def _nested_cells(rows: int) -> Cells:
+    """A placeholder for a column of lists, records or bytes."""
+    return Cells("nested", np.zeros(rows, np.int32), ["[...]"])
 
 
 def _pandas_cells(series: Any) -> Cells:
@@ -277,10 +282,10 @@ def _pandas_cells(series: Any) -> Cells:
 
 
 def polars_cells(series: Any, typed_categories: bool = True) -> Cells:
-    """It calls nothing that waits for Polars' threads, which a forked process lacks."""
+    """Uses no operation that waits for Polars' thread pool, since that would hang in a forked process."""
     polars, dtype = sys.modules["polars"], series.dtype
     if dtype.is_nested() or dtype == polars.Binary:
-        return Cells("nested", np.zeros(len(series), np.int32), ["[...]"])
+        return _nested_cells(len(series))
     if dtype in (polars.String, polars.Categorical, polars.Enum):
         categories = polars.Categories.random()
         coded = series.cast(polars.String).cast(polars.Categorical(categories))  # the categories last while it does
@@ -305,7 +310,7 @@ def arrow_cells(array: Any, in_file: bool = False) -> Cells:
     arrow, dtype = sys.modules["pyarrow"], array.type
     types, chunks = arrow.types, getattr(array, "chunks", [array])
     if types.is_nested(dtype) or (in_file and "binary" in str(dtype)):
-        return Cells("nested", np.zeros(len(array), np.int32), ["[...]"])
+        return _nested_cells(len(array))
     if types.is_dictionary(dtype) or "string" in str(dtype):
         coded = [chunk if types.is_dictionary(dtype) else chunk.dictionary_encode() for chunk in chunks]
         positions: dict[Any, int] = {}
@@ -348,9 +353,8 @@ def _arrow_numbers(chunks: list[Any], dtype: np.dtype, gap: float) -> list[np.nd
             dtype, copy=bool(chunk.null_count)
         )
         if chunk.null_count:
-            values[
-                np.unpackbits(~np.frombuffer(valid, np.uint8), count=span.stop, bitorder="little")[span].view(bool)
-            ] = gap
+            is_null = np.unpackbits(~np.frombuffer(valid, np.uint8), count=span.stop, bitorder="little")
+            values[is_null[span].view(bool)] = gap
         parts.append(values)
     return parts or [np.empty(0, dtype)]
 
@@ -360,13 +364,10 @@ def as_amounts(values: np.ndarray, name: str | None = None) -> Amounts:
     column = Column(name or "y")
     if values.dtype.kind in "biuf" and (np.abs(numbers := values.astype(np.float64)) <= LARGEST_AMOUNT).all():
         return Amounts.of(numbers, column, name)
-    source, options = (
-        Source((column.name,), lambda _: array_cells(values), range(len(values))),
-        ReadOptions(task="regress"),
-    )
-    amounts = target_of(
-        source, column.name, lone_target(profile_of(source, column.name), column.name, options), options
-    )
+    source = Source((column.name,), lambda _: array_cells(values), range(len(values)))
+    options = ReadOptions(task="regress")
+    blank = lone_target(profile_of(source, column.name), column.name, options)
+    amounts = target_of(source, column.name, blank, options)
     if not (is_known := amounts.is_usable).all():
         raise InputError(f"the target in row {is_known.argmin()} is missing (NaN); drop unlabelled rows first")
     return replace(amounts_in(amounts), name=name)

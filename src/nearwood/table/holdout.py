@@ -66,7 +66,7 @@ class Examples:
 
     @property
     def cells(self) -> list[np.ndarray]:
-        """All that tells one row from another, as blocks of columns."""
+        """The features, target and weights, as blocks of columns. Rows that agree in all of them are identical."""
         own = (array[:, None] for array in (self.target.values, self.target.weights) if array is not None)
         return [self.table.numbers, self.table.codes, *own]
 
@@ -78,7 +78,7 @@ class Examples:
         return len(self.table)
 
     def __getitem__(self, rows: np.ndarray) -> "Examples":
-        """These rows, with their ties."""
+        """These rows, with their groups, times and copies."""
         groups, times, copies = (
             None if each is None else each[rows] for each in (self.groups, self.times, self._copies)
         )
@@ -94,7 +94,7 @@ class Examples:
         return Examples(self.table[rows], self.target[rows])
 
     def usable(self) -> tuple["Examples", np.ndarray | None]:
-        """Without the rows that weigh 0, and then the numbers of the others if there are any such."""
+        """The rows whose weight is above 0, and their row numbers, or None if no row was dropped."""
         if self.target.weights is None or self.target.weights.all():
             return self, None
         rows = np.flatnonzero(self.target.weights)
@@ -118,7 +118,7 @@ class Examples:
         return self
 
     def deciding(self, stakes: Stakes, class_weight: ClassWeight = None) -> "Examples":
-        """With the decision that a model of these rows will keep."""
+        """These rows, with the target's decision set from `stakes`. A model fitted to them keeps it."""
         target = self.require_rows().blank_target
         counts = self.target_sums() if isinstance(target, Labels) else None
         return self._with_decision(stakes.decision(target, counts, self.class_weights(class_weight)))
@@ -140,7 +140,7 @@ class Examples:
         return weights_of_classes(class_weight, classes_of(self.blank_target), self.target_sums())
 
     def target_sums(self) -> np.ndarray:
-        """With every row weighing 1."""
+        """The target's statistic summed over all rows, ignoring weights. For classes, their counts."""
         return self.target.unweighted.sums(np.zeros(1, np.intp), 1)[0]
 
     def require_rows(self, purpose: str = "training rows (0 samples)") -> Self:
@@ -177,13 +177,13 @@ class Examples:
         return splits
 
     def against(self, validation: "Examples") -> "Split":
-        """All these rows train, and all of those are scored."""
+        """The split that trains on all these rows and scores all of `validation`."""
         validation.require_rows("labelled rows to score")
         pool = Examples(validation.table, validation.target.like(self.blank_target), validation.groups)
         return Split(self, np.ones(len(self), bool), pool, np.arange(len(pool)), is_narrowed=True)
 
     def _tied_to(self, is_out: np.ndarray) -> np.ndarray:
-        """Training loses the held-out rows' copies and group mates too."""
+        """Marks the held-out rows, their copies and the rest of their groups, none of which may train."""
         ties = [] if self.are_independent else [self.copies] if self.groups is None else [self.copies, self.groups]
         return np.any([is_out, *(np.isin(each, each[is_out]) for each in ties)], axis=0)
 
@@ -211,7 +211,7 @@ class Split:
         )
 
     def scoring_only(self, rows: np.ndarray) -> "Split":
-        """With no other rows of the examples scored, unless those to score have been chosen."""
+        """Score only the held-out rows that are among `rows`. A split that is already narrowed stays as it is."""
         return self if self.is_narrowed else replace(self, scored=rows[np.isin(rows, self.scored)], is_narrowed=True)
 
 
@@ -221,7 +221,8 @@ def hold_out(
     """Each measure of each split, as measures by splits. `threads` of them run side by side."""
 
     def run(task: tuple[Callable[[Split], Result], Split]) -> Result:
-        result = task[0](task[1])
+        measure, split = task
+        result = measure(split)
         progress.advance()
         return result
 
@@ -273,7 +274,7 @@ def _shuffled_groups(strata: np.ndarray, groups: np.ndarray, seed: int) -> tuple
 
 
 def _latest(times: np.ndarray, folds: int) -> np.ndarray:
-    """As near to one fold's share of the rows as can be, without parting those of one moment."""
+    """Marks the latest rows, about 1/`folds` of them. Rows with the same time stay together."""
     moments, counts = np.unique(times, return_counts=True)
     if len(moments) < 2:
         return np.zeros(len(times), bool)

@@ -32,7 +32,7 @@ class WholeNumbers:
     """Enough about a column of whole numbers to tell whether it counts rows."""
 
     rows: int
-    distinct: int  # at most; exact within one part unless it is under half of the rows
+    distinct: int  # an upper bound; exact within one part unless it is under half of the rows
     low: float
     high: float
     first: float
@@ -55,7 +55,7 @@ class WholeNumbers:
 
 
 def whole_numbers(values: np.ndarray) -> WholeNumbers | None:
-    """None unless `values`, of which one at least is no gap, are all whole."""
+    """Summarise `values` if they are all whole, else return None. They must not all be gaps."""
     values = values.astype(np.float64, copy=False)
     if (gaps := np.isnan(values)).any():
         values = values[~gaps]
@@ -95,13 +95,13 @@ def is_identifier_name(name: str) -> bool:
 
 
 def names_an_owner(name: str) -> bool:
-    """Whether it may say whose each row is, rather than count the rows or measure something."""
+    """Whether the name suggests an entity that rows belong to, such as a customer or a patient."""
     is_named_so = _OWNER_NAME.fullmatch(name) or (_ID_NAME.fullmatch(name) and "id" in name.lower().replace("idx", ""))
     return bool(is_named_so) and not _INDEX_NAME.fullmatch(name)
 
 
 def reason_for_numbers(name: str, numbers: WholeNumbers) -> str | None:
-    """Why a column of whole numbers is no feature, if it is none. A file pasted in twice has each value twice."""
+    """The reason to set aside a column of whole numbers, or None. It allows for a file that was pasted in twice."""
     rows, distinct, span = numbers.rows, numbers.distinct, numbers.high - numbers.low + 1
     counts_up = numbers.steps >= 0.9 * (rows - 1) and 2 * distinct >= rows
     if _INDEX_NAME.fullmatch(name):
@@ -124,7 +124,7 @@ def reason_for_numbers(name: str, numbers: WholeNumbers) -> str | None:
 
 
 def reason_for_text(name: str, counts: Mapping[Level, int]) -> str | None:
-    """Why a column of text is no category, if it is none: most of its values would never be seen again."""
+    """The reason to set aside a column of text whose values would seldom recur, or None."""
     distinct, rows = len(counts), sum(counts.values())
     if is_identifier_name(name) and distinct > 2 and (distinct == rows or 2 * distinct >= max(rows, _FEWEST_VALUES)):
         return IDENTIFIER

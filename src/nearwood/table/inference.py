@@ -13,7 +13,7 @@ from nearwood.table.amounts import Amounts
 from nearwood.table.categories import (
     Level,
     chosen_spellings,
-    in_natural_order,
+    in_class_order,
     is_always_gap,
     may_be_gap,
     sorted_levels,
@@ -44,10 +44,10 @@ class Plan:
 
 
 def plan_for_parts(name: str, profiles: Callable[[bool], Sequence[Profile]], options: ReadOptions) -> Plan:
-    """`profiles(mergeable)` gives those of the parts that have rows.
+    """Plan a table of one or more parts. `profiles(mergeable)` returns the profile of each part that has rows.
 
-    Mergeable profiles of many small parts amount to the whole table, so they are asked for only if one part shows
-    that another's numbers may be categories.
+    Mergeable profiles of many small parts can be as large as the whole table, so they are asked for only if one part
+    shows that another's numbers may be categories.
     """
     if not (parts := profiles(False)):
         raise InputError(
@@ -95,7 +95,7 @@ def training_target(profile: Profile, name: str) -> Target:
 
 
 def lone_target(profile: Profile, name: str, options: ReadOptions) -> Target:
-    """The target of a test file, which may be too short to look like one of classes, or of a `y` in memory."""
+    """Infer the target alone, for a test file or a `y` in memory. A short column need not repeat to be classes."""
     column = profile.columns[name]
     assert column is not None
     if options.task is None and (column.whole or (column.counts and len(column.counts) <= MOST_FRACTIONAL_CLASSES)):
@@ -114,8 +114,8 @@ class _Planner:
         if both := self.numeric & self.categorical:
             kinds = " and ".join(map(self.option, ("numeric", "categorical")))
             raise InputError(f"{listed(sorted(both))} cannot be both {kinds}")
-        numeric = [one for one in self.profiles.values() if one.numbers.readable > one.numbers.strays]
-        self.table_gaps = {word for column in numeric for word in column.gap_words}
+        self.mostly_numbers = [one for one in self.profiles.values() if one.numbers.readable > one.numbers.strays]
+        self.table_gaps = {word for column in self.mostly_numbers for word in column.gap_words}
         self.remarks: list[str] = []
         self.weight, self.headings = profile.weight, profile.headings
 
@@ -168,7 +168,7 @@ class _Planner:
         return kind
 
     def _holds_lists(self, column: ColumnProfile) -> bool:
-        """The answers `1,3` and `2` of a multiple choice, where a comma cannot be the decimal mark."""
+        """Whether it holds multiple-choice answers such as `1,3` and `2`, rather than numbers with a decimal comma."""
         if not column.counts or not column.numbers.votes[1] + column.numbers.strays:
             return False
         if not all(_CHOICES.fullmatch(str(value).strip()) or may_be_gap(value) for value in column.counts):
@@ -220,25 +220,24 @@ class _Planner:
         heading, profile = self.headings.get(name, ""), self.profiles[name]
         if kind == "category":
             levels = self._declared_levels(name) or sorted_levels(self._levels(name))
-            others = (self.profiles[name].counts or {}).keys() - set(levels)
+            others = (profile.counts or {}).keys() - set(levels)
             spellings = sorted_levels(value for value in others if isinstance(value, str) and name not in self.declared)
-            order = (self.orders[name] or natural_order(levels)) if name in self.orders else self.profiles[name].order
+            order = (self.orders[name] or natural_order(levels)) if name in self.orders else profile.order
             ranks = declared_ranks(name, levels, order) if order else shown_ranks(name, levels)
             return Column(name, "category", levels, spellings=spellings, ranks=ranks, heading=heading)
         found = self.evidence(name, kind)
         if len(found.units) > 1:
             raise InputError(f"column {name!r} is in {listed(sorted(found.units))} in different parts; use one unit")
-        notation = found.notation(self.options.notation(kind), usual.get(kind), self.in_file)
-        written = notation, "".join(found.units), found.largest, name in self.numeric
         return Column(
             name,
             "date" if kind == "date" else "number",
-            (),
-            *written,
-            sorted_levels(profile.gap_words),
-            (),
-            heading,
-            profile.time_form,
+            notation=found.notation(self.options.notation(kind), usual.get(kind), self.in_file),
+            unit="".join(found.units),
+            largest=found.largest,
+            lenient=name in self.numeric,
+            spellings=sorted_levels(profile.gap_words),
+            heading=heading,
+            time_form=profile.time_form,
         )
 
     def target(self, name: str, is_test: bool = False) -> Target:
@@ -261,13 +260,12 @@ class _Planner:
             )
         if not found.readable:
             raise InputError(f"the {role} {name!r} is empty in every row")
-        numeric = (one.numbers for one in self.profiles.values() if one.numbers.readable > one.numbers.strays)
-        return self.column(name, "number", common_notations(numeric))
+        return self.column(name, "number", common_notations(one.numbers for one in self.mostly_numbers))
 
     def _classes(self, name: str) -> np.ndarray:
         classes = list(self._declared_levels(name))
         if not classes:
-            classes = in_natural_order(self._levels(name, are_labels=True))
+            classes = in_class_order(self._levels(name, are_labels=True))
             if all(re.fullmatch("0|-?[1-9][0-9]{0,17}", str(label)) for label in classes):
                 classes = list(map(int, classes))
             classes = [str(label) if isinstance(label, float) else label for label in classes]

@@ -58,7 +58,7 @@ class Readings(NamedTuple):
     is_clock: bool = False
 
     def values(self, notation: str = "") -> np.ndarray:
-        """A cell that only one notation can read is read that way."""
+        """The values in `notation`, falling back on the other notation for cells that only it can read."""
         if self.second is self.first:
             return self.first
         chosen, other = (self.second, self.first) if notation in (DECIMAL_MARKS[1], DATE_ORDERS[1]) else self[:2]
@@ -84,9 +84,8 @@ def written_numbers(texts: Sequence[str], counts: np.ndarray) -> Readings:
     for shape, rows, letters in _shapes(texts):
         if found := _AMOUNT.fullmatch(shape):
             point[rows], comma[rows] = (_amounts(found, letters, form) for form in (_WITH_POINT, _WITH_COMMA))
-            units[rows] = unicodedata.normalize(
-                "NFKC", found["unit"] or found["before"] or found["after"] or ""
-            ).strip()
+            unit = found["unit"] or found["before"] or found["after"] or ""
+            units[rows] = unicodedata.normalize("NFKC", unit).strip()
         elif found := _CLOCK.fullmatch(shape):
             clock[rows] = _seconds(found, letters) / 86_400  # as a spreadsheet counts a time
         elif _INFINITY.fullmatch(shape):
@@ -121,7 +120,7 @@ def _tidied(text: str) -> str:
 
 
 def _shapes(texts: Sequence[str]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    """Each shape, the positions of its texts, and their code points as texts by letters."""
+    """Each shape, the positions of its texts, and their code points as a matrix with a row for each text."""
     for span in spans(len(texts), _TEXTS_AT_ONCE):
         block = np.array(list(map(_tidied, texts[span])))
         letters = block.view(np.uint32).reshape(len(block), -1)
@@ -179,7 +178,7 @@ def _seconds(found: re.Match[str], letters: np.ndarray, most_hours: int = 999) -
 
 
 def _calendar_days(found: re.Match[str], letters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """With the day first, and with the month first."""
+    """Days since 1970, read with the day first and with the month first."""
     a, b, c = (_field(found, letters, name) for name in "abc")
     a_digits, b_digits, c_digits = ((found[name] or "").count("9") for name in "abc")
     dotted, nothing = found["mark"] == ".", np.full(len(letters), np.nan)

@@ -64,11 +64,11 @@ class ReadOptions:
                 raise InputError(f"--encoding {self.encoding!r} is unknown; try utf-8, cp1252 or utf-16") from None
 
     def notation(self, kind: str) -> str | None:
-        """What the user said of numbers or of dates."""
+        """The decimal mark or the date order that the user gave for this kind of column."""
         return self.date_order if kind == "date" else self.decimal
 
     def remembered(self) -> "ReadOptions":
-        """What a model keeps. Its schema settles the columns, and a later workbook has its own sheets."""
+        """The options that a model saves. It needs none about columns, which its schema settles, or the sheet."""
         return replace(
             self, sheet=None, ignore=(), numeric=(), categorical=(), ordered=(), rename=(), task=None, weight=None
         )

@@ -33,7 +33,7 @@ _BELOW = ("<", "<=", "under", "less than", "up to")
 
 
 def declared_ranks(name: str, levels: Sequence[Level], order: Sequence[Level]) -> tuple[int, ...]:
-    """Each level's rank by an `order`, which may list more."""
+    """Each level's rank in `order`, which may also list other values."""
     codes = LevelIndex(levels).codes(list(order)).tolist()
     ranks = {code: rank for rank, code in enumerate(dict.fromkeys(code for code in codes if code >= 0))}
     if left_out := [level for code, level in enumerate(levels) if code not in ranks]:
@@ -52,7 +52,7 @@ def natural_order(levels: Sequence[Level]) -> list[Level]:
 
 
 def shown_ranks(name: str, levels: Sequence[Level]) -> tuple[int, ...]:
-    """Of the words of a known scale, of bands of numbers, or of letters in a column of grades. Otherwise empty."""
+    """Each level's rank if they are words of a known scale, bands of numbers or letter grades. Otherwise empty."""
     if not 3 <= len(levels) <= 200:
         return ()
     keys = [category_key(level).replace("_", " ") for level in levels]
@@ -66,7 +66,7 @@ def shown_ranks(name: str, levels: Sequence[Level]) -> tuple[int, ...]:
 
 
 def _band_starts(keys: Sequence[str]) -> list[tuple[float, int]]:
-    """Of bands such as <18, 18-24 and 65+, if they do not overlap."""
+    """Sort keys for bands such as <18, 18-24 and 65+. Empty if they are not bands, or overlap."""
     bands, are_bands = [], False
     for key in keys:
         if not (found := _BAND.fullmatch(key)):

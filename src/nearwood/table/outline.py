@@ -14,12 +14,12 @@ QUANTILES = 51
 
 
 def quantile_places(rows: int) -> np.ndarray:
-    """The middles of equal shares of sorted rows."""
+    """The positions of the quantiles among sorted rows: the middle of each of `QUANTILES` equal runs."""
     return (2 * np.arange(QUANTILES) + 1) * rows // (2 * QUANTILES)
 
 
 def level_counts(table: Table) -> list[np.ndarray]:
-    """For each categorical column, the rows of each code from UNSEEN up."""
+    """For each categorical column, the count of each code from UNSEEN up."""
     columns = zip(table.schema.categorical, table.codes.T, strict=True)
     return [np.bincount(codes - UNSEEN, minlength=len(column.levels) - UNSEEN) for column, codes in columns]
 

@@ -33,7 +33,11 @@ _AMBIGUITIES = {
 
 @dataclass(frozen=True)
 class Evidence:
-    """What reading a column as one kind, "number" or "date", shows. The strings describe the first such cell."""
+    """The outcome of parsing a column as one kind, "number" or "date".
+
+    A stray is a cell that is neither readable nor a gap. `stray`, `infinite` and `ambiguous` each describe the first
+    such cell, for a message.
+    """
 
     kind: str
     readable: int = 0
@@ -67,11 +71,11 @@ class Evidence:
         return next((notation for notation, own, other in sides if own > _CLEAR_MAJORITY * other), "")
 
     def showing(self, mark: str) -> "Evidence":
-        """Of numbers that a reader has already parsed, and found to have this decimal mark, if any."""
+        """With a vote for the decimal `mark`, if any, that a file reader found when it parsed the numbers."""
         return replace(self, votes=(int(mark == "."), int(mark == ","))) if mark else self
 
     def notation(self, told: str | None, likely: str | None, in_file: bool) -> str:
-        """The column's own cells come first, then the user's word, then what is `likely` on other grounds."""
+        """Choose the notation: the one that the cells show, else the one the user `told`, else the `likely` one."""
         if self.infinite:
             remedy = (
                 "correct it, or make it a gap with --missing" if in_file else "use a finite number, or NaN for a gap"
@@ -106,12 +110,12 @@ def evidence_of(source: Source, name: str, kind: str, missing: tuple[str, ...]) 
             usual = "," if has_point else "."  # beside a bare 950, the mark in 1,234 groups thousands
     return Evidence(
         kind,
-        readable=cells.tally(~np.isnan(values)),
-        strays=cells.tally(strays),
+        readable=cells.count_rows(~np.isnan(values)),
+        strays=cells.count_rows(strays),
         stray=first_cell(strays),
         infinite=first_cell(np.isinf(values)),
         ambiguous=first_cell(differ),
-        votes=(cells.tally(np.isnan(second) & is_finite), cells.tally(np.isnan(first) & is_finite)),
+        votes=(cells.count_rows(np.isnan(second) & is_finite), cells.count_rows(np.isnan(first) & is_finite)),
         usual=usual,
         units=frozenset([unit] if unit else []),
         largest=float(np.abs(values[is_finite]).max(initial=0)),
@@ -144,7 +148,7 @@ class ColumnProfile:
     numbers: Evidence
     dates: Evidence
     counts: dict[Level, int] | None  # None where it is plainly numbers or dates
-    whole: WholeNumbers | None  # where it holds nothing else, and that could matter
+    whole: WholeNumbers | None  # only where all its values are whole, and it may be an identifier or a code
     is_category: bool = False  # by its type, or by zeros that only a code would have
     is_nested: bool = False
     gap_words: frozenset[str] = frozenset()
@@ -208,15 +212,14 @@ def profile_of(
         if target is not None and weight == target:
             raise InputError(f"{target!r} is the target, so it cannot also be the weight")
         ignored = named_columns(options.ignore, source.names, "--ignore") - {target, weight}
-        listed_anyway = named_columns(options.categorical, source.names, "--categorical") | set(
-            given_orders(options, source.names)
-        )
+        listed_anyway = named_columns(options.categorical, source.names, "--categorical")
+        listed_anyway.update(given_orders(options, source.names))
         if target is not None and (options.task == "classify" or not _is_plainly_continuous(source.cells(target))):
             listed_anyway.add(target)
         listed_anyway |= {column.name for column in source.declared if column.is_categorical}
 
     def profiled(name: str) -> ColumnProfile | None:
-        return None if name in ignored else column_profile(source, name, options, name in listed_anyway, mergeable)
+        return None if name in ignored else _column_profile(source, name, options, name in listed_anyway, mergeable)
 
     with naming(source.file):
         found = run_all(profiled, source.names, threads if len(source) >= ROWS_WORTH_THREADS else 1)
@@ -255,9 +258,7 @@ def merged_profile(parts: Sequence[Profile]) -> Profile:
     return replace(first, rows=first.rows + second.rows, columns=columns)
 
 
-def column_profile(
-    source: Source, name: str, options: ReadOptions, is_listed: bool, mergeable: bool = False
-) -> ColumnProfile:
+def _column_profile(source: Source, name: str, options: ReadOptions, is_listed: bool, mergeable: bool) -> ColumnProfile:
     cells, missing = source.cells(name), options.missing
     numbers, dates = (evidence_of(source, name, kind, missing) for kind in NOTATIONS)
     whole, is_category = None, cells.stored == "category"
@@ -274,10 +275,9 @@ def column_profile(
         counts = {
             value: count for value, count in zip(cells.factorized[0], cells.counts.tolist(), strict=True) if count
         }
-    gap_words = (
-        source.gap_words.get(name, frozenset()) if cells.has_quantities else cells.parsed("number", missing).gap_words
-    )
-    is_clock = not cells.has_quantities and cells.parsed("number", missing).readings.is_clock
+    parsed = None if cells.has_quantities else cells.parsed("number", missing)
+    gap_words = source.gap_words.get(name, frozenset()) if parsed is None else parsed.gap_words
+    is_clock = parsed is not None and parsed.readings.is_clock
     time_form = "duration" if cells.are_durations else "clock" * is_clock
     return ColumnProfile(
         numbers,
@@ -293,7 +293,7 @@ def column_profile(
 
 
 def _is_plainly_continuous(cells: Cells) -> bool:
-    """Listing the values of such a target would take longer than reading it."""
+    """Whether a target's first rows show it to be continuous, which saves the slow count of its values."""
     if cells.stored != "number":
         return False
     first = np.unique(cells.pieces[0][: 2 * _MOST_NUMBERS_LISTED])
@@ -305,7 +305,7 @@ def _has_few_values(cells: Cells) -> bool:
 
 
 def _are_codes(cells: Cells, in_file: bool) -> bool:
-    """Of whole numbers as text. 007 and 02134 are codes, and a month written 07 is not.
+    """Whether whole numbers stored as text are codes. 007 and 02134 are, and a month written 07 is not.
 
     A dataframe's library reads bare whole numbers as numbers, so there they are text only on purpose.
     """

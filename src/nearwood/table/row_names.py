@@ -11,7 +11,7 @@ from nearwood.table.source import Cells, Source, named_column
 
 
 def identifier_columns(schema: Schema) -> tuple[str, ...]:
-    """Those that were set aside, row counters last."""
+    """The columns set aside as identifiers, then those set aside as row counters."""
     return tuple(
         name for reason in (IDENTIFIER, ROW_COUNTER) for name, own in schema.set_aside.items() if own == reason
     )

@@ -1,4 +1,4 @@
-"""What "best" can mean. Every score is made from a mean of one loss for each row."""
+"""The scores that models are tuned and judged by. Each is derived from the mean of a per-row loss."""
 
 from typing import Any, NamedTuple
 
@@ -24,7 +24,7 @@ class Score(NamedTuple):
 
     @property
     def row_by_row(self) -> "Score":
-        """What tunes for it: these two depend on all the rows at once."""
+        """The score to tune by. AUC and balanced accuracy depend on all the rows at once, so they have stand-ins."""
         return {AUC: LOG_LOSS, BALANCED: ACCURACY}.get(self, self)
 
     def losses(self, truth: Target, prediction: Prediction) -> np.ndarray:
@@ -63,7 +63,7 @@ BY_KEY = {score.key: score for score in FOR_CLASSES + FOR_NUMBERS}
 
 
 def plain_score(target: Target) -> Score:
-    """That of the predictions themselves. Accuracy would work against a threshold."""
+    """RMSE or accuracy; or log loss where there is a threshold, which accuracy would work against."""
     return RMSE if isinstance(target, Amounts) else ACCURACY if target.decision.threshold is None else LOG_LOSS
 
 
@@ -88,7 +88,7 @@ def log_losses(own_probabilities: np.ndarray) -> np.ndarray:
 
 
 def _ranking_losses(codes: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Their mean is 1 less the mean AUC, and their spread gives its standard error (DeLong and others, 1988)."""
+    """Per-row losses whose mean is 1 - macro AUC, and whose spread gives its standard error (DeLong et al., 1988)."""
     total, classes = np.zeros(len(codes)), 0
     for code in np.unique(codes[codes < shares.shape[1]]).tolist():
         if (is_own := codes == code).all():

@@ -44,7 +44,7 @@ class Cells:
         distinct: list[Level] | None = None,
         are_integers: bool = False,
     ) -> None:
-        """A file's numbers may stay in the `pieces` that they were read in. Gaps make floats of what `are_integers`."""
+        """`pieces` are joined only on demand. `are_integers` marks integers that are stored as floats to allow gaps."""
         self.stored, self._distinct, self.are_integers = stored, distinct, are_integers
         self.pieces = pieces if isinstance(pieces, list) else [pieces]
         self.has_quantities = distinct is None
@@ -78,7 +78,7 @@ class Cells:
 
     @cached_property
     def counts(self) -> np.ndarray:
-        """The rows of each distinct value."""
+        """How many rows have each distinct value."""
         distinct, codes = self.factorized
         return np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
 
@@ -120,12 +120,12 @@ class Cells:
             self._extents[missing] = filled, largest
         return self._extents[missing]
 
-    def tally(self, marked: np.ndarray) -> int:
+    def count_rows(self, marked: np.ndarray) -> int:
         """How many rows have a value that is `marked` in `parsed`."""
         return int(self.counts[marked].sum())
 
     def first_row(self, marked: np.ndarray) -> int:
-        """The first of those rows."""
+        """The first row whose value is `marked` in `parsed`."""
         marked = np.append(marked, False)
         hits = ((span.start, marked[self.array[span]]) for span in spans(len(self.array), 1 << 14))
         return next(start + int(found.argmax()) for start, found in hits if found.any())
@@ -215,13 +215,13 @@ class Source:
         return named
 
     def holding_only(self, names: Collection[str]) -> Self:
-        """It lets go of the other columns' memory."""
+        """A source that can load only these columns, so that the others' memory is freed."""
         loaded = {self.positions[name]: self.cells(name) for name in columns_among(names, self.names)}
         written = {at: self.written(at) for at in loaded} if self.written else {}
         return replace(self, load=loaded.__getitem__, written=written.__getitem__, matrix=None)
 
     def kept(self, rows: np.ndarray) -> Self:
-        """The rows of a mask."""
+        """The rows that a boolean mask selects."""
         places = np.asarray(self.places)[rows]
         written = (whole := self.written) and (lambda at: whole(at).filter(rows))
         return replace(
@@ -258,7 +258,7 @@ def matched_names(wanted: Iterable[str], names: Sequence[str]) -> dict[str, str]
 
 
 def similar_names(name: str, names: Iterable[str]) -> list[str]:
-    """The likeliest first."""
+    """The `names` that resemble `name`, closest first."""
     by_key, own = {name_key(known): known for known in names}, name_key(name)
     nearest = [by_key[key] for key in difflib.get_close_matches(own, by_key)]
     return nearest + [known for key, known in by_key.items() if own in key and known not in nearest]
@@ -280,7 +280,7 @@ def named_columns(given: Iterable[str], names: Sequence[str], option: str) -> se
 
 
 def columns_among(given: Iterable[str], names: Sequence[str]) -> set[str]:
-    """The same, passing over names that this table lacks."""
+    """Like `named_columns`, but ignores names that this table lacks."""
     if EVERY_COLUMN in (given := list(given)):
         return set(names)
     return set(matched_names([part for name in given for part in (name, *name.split(","))], names).values())
