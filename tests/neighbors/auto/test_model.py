@@ -84,7 +84,7 @@ def test_a_category_that_nearly_names_the_row_is_not_trusted():
 
 
 def test_the_plain_distance_is_kept_where_the_learned_one_is_clearly_worse(monkeypatch):
-    monkeypatch.setattr(fitting, "_distrust", lambda *_: 100)  # which leaves the trend alone
+    monkeypatch.setattr(fitting, "_optimism", lambda *_: 100)  # which leaves the trend alone
     numbers = np.random.default_rng(0).random((3000, 2))
     labels = (numbers * 14).astype(int).sum(axis=1) % 2
     model = fitted(numbers, labels)

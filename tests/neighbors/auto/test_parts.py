@@ -7,10 +7,10 @@ import pytest
 
 from nearwood.kernels.boosting.oblivious import add_trees, choose_questions
 from nearwood.neighbors.auto.appraisal import Appraisal, Comparables
+from nearwood.neighbors.auto.basis import column_bases
 from nearwood.neighbors.auto.encoding import Lookup
 from nearwood.neighbors.auto.metric import MetricLearner
 from nearwood.neighbors.auto.scoring import Scoring
-from nearwood.neighbors.auto.shapes import column_shapes
 from nearwood.neighbors.auto.trend import fit_trend
 from nearwood.neighbors.distance import Distance
 from nearwood.neighbors.vote import Voting
@@ -47,11 +47,11 @@ def test_every_gradient_is_the_slope_of_the_loss(classes):
     cells = np.column_stack([np.where(numbers > 1.5, np.nan, numbers), random.integers(3, size=200)])
     target = as_labels(np.digitize(y, [0, 1][: classes - 1])) if classes else as_amounts(y)
     sample, folds = Examples(as_table(cells, [3]), target.weighted(random.integers(1, 4, 200) / 2)), np.arange(200) % 4
-    shapes, scoring = (
-        column_shapes(sample.table, Distance.measure(sample, "manhattan", "standard", 1)),
+    bases, scoring = (
+        column_bases(sample.table, Distance.measure(sample, "manhattan", "standard", 1)),
         Scoring.of(target),
     )
-    learner = MetricLearner(sample, shapes, scoring, fit_trend(sample, shapes, scoring, folds, 1), folds, 1)
+    learner = MetricLearner(sample, bases, scoring, fit_trend(sample, bases, scoring, folds, 1), folds, 1)
     rows = learner.nearest(np.arange(50), 9)
     for parameters, gradient in learner.gradients(rows)[1]:
         nudge, losses = random.normal(size=parameters.values.shape) * 2e-3, []
@@ -66,16 +66,21 @@ def test_every_gradient_is_the_slope_of_the_loss(classes):
 def test_each_question_of_a_tree_gains_the_most(seed):
     random = np.random.default_rng(seed)
     bins, rows = random.integers(5, size=(4, 90), dtype=np.uint8), np.flatnonzero(random.random(90) < 0.7)
-    pulls = np.column_stack([random.normal(size=len(rows)), random.random(len(rows))]).astype(np.float32)
+    derivatives = np.column_stack([random.normal(size=len(rows)), random.random(len(rows))]).astype(np.float32)
     questions, leaves, columns = (
         np.empty((1, 3, 2), np.int32),
         np.empty(90, np.uint8),
         np.array([[0, 5], [2, 5], [3, 5]]),
     )
-    choose_questions(bins, columns, rows, pulls, np.float32(1), np.empty((5, 2, 8), np.float32), questions[0], leaves)
+    choose_questions(
+        bins, columns, rows, derivatives, np.float32(1), np.empty((5, 2, 8), np.float32), questions[0], leaves
+    )
 
     def gain(nodes):
-        return sum(pulls[nodes[rows] == n, 0].sum() ** 2 / (pulls[nodes[rows] == n, 1].sum() + 1) for n in set(nodes))
+        return sum(
+            derivatives[nodes[rows] == n, 0].sum() ** 2 / (derivatives[nodes[rows] == n, 1].sum() + 1)
+            for n in set(nodes)
+        )
 
     nodes = np.zeros(90, int)
     for column, highest in questions[0]:

@@ -1,1 +1,1 @@
-"""Small trees over binned columns, each of which asks one question of all its nodes at a depth."""
+"""The kernels of gradient boosting over binned columns."""

@@ -1,6 +1,7 @@
-"""Growing and applying oblivious trees. A row's answers are the binary digits of its leaf's number.
+"""Growing and applying oblivious trees, in which all the nodes at one depth ask the same question.
 
-`bins` is uint8, columns by rows. A question is a column and the highest bin that answers no.
+A question is a column and the highest bin that answers no. A row's answers are the binary digits of its leaf's number.
+`bins` is uint8, columns by rows.
 """
 
 import numpy as np
@@ -20,18 +21,18 @@ def choose_questions(
     bins: np.ndarray,
     columns: np.ndarray,
     rows: np.ndarray,
-    pulls: np.ndarray,
+    derivatives: np.ndarray,
     penalty: np.float32,
-    sums: np.ndarray,
+    histograms: np.ndarray,
     questions: np.ndarray,
     leaves: np.ndarray,
 ) -> None:
     """Fill `questions`, and every row's leaf. `columns` are pairs of a column and its number of bins.
 
-    `pulls` holds the loss's slope and curvature for each of the `rows`. `sums` is a workspace: one more than the
-    last depth's nodes, by 2, by bins.
+    `derivatives` holds the loss's negative gradient and its hessian for each of the `rows`, and `penalty` is the L2
+    penalty on leaf values. `histograms` is a workspace: one more than the last depth's nodes, by 2, by bins.
     """
-    gains = sums[len(sums) - 1, 0]
+    gains = histograms[len(histograms) - 1, 0]
     for row in range(len(leaves)):
         leaves[row] = 0
     for depth in range(len(questions)):
@@ -41,21 +42,21 @@ def choose_questions(
             cells, size = bins[columns[choice, 0]], columns[choice, 1]
             for leaf in range(1 << depth):
                 for at in range(size):
-                    sums[leaf, 0, at] = sums[leaf, 1, at] = gains[at] = 0
+                    histograms[leaf, 0, at] = histograms[leaf, 1, at] = gains[at] = 0
             for at in range(len(rows)):
                 row = unsigned(rows[at])
-                sums[leaves[row], 0, cells[row]] += pulls[at, 0]
-                sums[leaves[row], 1, cells[row]] += pulls[at, 1]
+                histograms[leaves[row], 0, cells[row]] += derivatives[at, 0]
+                histograms[leaves[row], 1, cells[row]] += derivatives[at, 1]
             for leaf in range(1 << depth):
-                slopes, curvatures, slope, curvature = sums[leaf, 0], sums[leaf, 1], np.float32(0), np.float32(0)
+                gradients, hessians = histograms[leaf, 0], histograms[leaf, 1]
+                gradient = hessian = np.float32(0)
                 for at in range(size):
-                    slopes[at] = slope = slope + slopes[at]
-                    curvatures[at] = curvature = curvature + curvatures[at]
+                    gradients[at] = gradient = gradient + gradients[at]
+                    hessians[at] = hessian = hessian + hessians[at]
                 for at in range(size):
-                    low, high = slopes[at], slope - slopes[at]
-                    gains[at] += low * low / (curvatures[at] + penalty) + high * high / (
-                        curvature - curvatures[at] + penalty
-                    )
+                    low, high = gradients[at], gradient - gradients[at]
+                    low_hessian, high_hessian = hessians[at], hessian - hessians[at]
+                    gains[at] += low * low / (low_hessian + penalty) + high * high / (high_hessian + penalty)
             for at in range(size - 1):
                 gain = gains[at] - gains[size - 1]
                 if gain > best:
@@ -66,7 +67,7 @@ def choose_questions(
 
 @kernel
 def add_by_leaf(leaves: np.ndarray, rows: np.ndarray, amounts: np.ndarray, totals: np.ndarray) -> None:
-    """`amounts` has a line for each of the `rows`, and `totals` one for each leaf."""
+    """Add each line of `amounts`, which has one for each of the `rows`, to the `totals` of that row's leaf."""
     for at in range(len(rows)):
         total = totals[leaves[unsigned(rows[at])]]
         for score in range(len(total)):
@@ -77,7 +78,7 @@ def add_by_leaf(leaves: np.ndarray, rows: np.ndarray, amounts: np.ndarray, total
 def add_trees(
     bins: np.ndarray, questions: np.ndarray, values: np.ndarray, leaves: np.ndarray, scores: np.ndarray
 ) -> None:
-    """`values` is trees by scores by leaves, and `scores` is scores by rows."""
+    """Add each row's leaf values to `scores`. `values` is trees by scores by leaves, and `scores` scores by rows."""
     for tree in range(len(questions)):
         for row in range(len(leaves)):
             leaves[row] = 0

@@ -1,1 +1,1 @@
-"""The loops that learn a distance."""
+"""The kernels that learn a distance: kriging, piecewise-linear lookups, and their gradients."""

@@ -4,26 +4,26 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-LANES = 32
+LANES = 32  # queries that are solved side by side, along the arrays' last axis
 
 
-class Placing(NamedTuple):
+class KnotPlaces(NamedTuple):
     """Where each cell lies among all the columns' knots."""
 
     slots: np.ndarray  # int32, rows by columns
-    fractions: np.ndarray  # float32
-    numeric: int  # so many columns come first
+    fractions: np.ndarray  # float32: how far each cell lies from its slot's knot towards the next
+    numeric: int  # how many columns are numeric; they come first
 
 
 class Systems(NamedTuple):
-    """One system of equations for each query, in blocks of `LANES`."""
+    """One kriging system for each query, in blocks of `LANES`."""
 
     points: np.ndarray  # blocks by points by columns by lanes
     noises: np.ndarray  # blocks by neighbours by lanes
-    weights: np.ndarray
+    weights: np.ndarray  # the solutions, shaped like the noises
     distances: np.ndarray  # blocks by points by points by lanes
-    factors: np.ndarray
-    spare: np.ndarray
+    factors: np.ndarray  # L D L' of the covariances, shaped like the distances
+    scratch: np.ndarray
 
     @classmethod
     def empty(cls, queries: int, k: int, columns: int) -> Self:

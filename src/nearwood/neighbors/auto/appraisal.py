@@ -1,7 +1,7 @@
 """From comparable rows to a prediction, as an appraiser works.
 
-Each row's outcome is adjusted for how the trend says that it differs from the query. The prediction is a weighted sum
-of those, and whatever weight is left goes to the trend itself. The weights come from kriging, so rows that are near
+Each row's outcome is adjusted by the trend's difference between the query and that row. The prediction is a weighted
+sum of those, and whatever weight is left goes to the trend itself. The weights come from kriging, so rows that are near
 copies of one another share one vote.
 """
 
@@ -22,13 +22,13 @@ from nearwood.table.table import Table
 from nearwood.table.target import Prediction
 
 LEAST_NOISE = 1e-3  # below which float32 could not solve the equations
-LEAST_SHARE = 1e-5
+LEAST_SHARE = 1e-5  # added to each class before normalising, so that no probability is 0
 _CELLS_AT_ONCE = 1 << 19
-_UNHEARD = 1e20  # a noise that leaves a row no weight
+_MOST_NOISE = 1e20  # a noise that leaves a row no weight
 
 
 class Comparables(NamedTuple):
-    """For each query, k rows and then, where there is one more, the query itself."""
+    """Each query's k nearest rows. An array with k + 1 entries for a query has the query itself last."""
 
     rows: np.ndarray  # queries by k
     numbers: np.ndarray  # queries by k + 1 by coordinates, as offsets from the query
@@ -56,13 +56,14 @@ def comparables_in(
 def _comparables(
     encoding: Encoding, scoring: Scoring, queries: Table, found: Neighbors, points: Points, are_all: bool
 ) -> Comparables:
-    """Unless the neighbours `are_all` the training rows, the last marks the edge.
+    """Rows as far away as the last neighbour get no weight, unless the neighbours `are_all` the training rows.
 
-    Which rows at the edge are listed depends on their order, so none of them takes part. Where all are at the edge,
-    they and the unlisted ties count as one row.
+    Which of the rows at that distance are listed depends on the rows' order, and the result must not. Where all the
+    neighbours are at that distance, they and the unlisted ties are pooled into one row.
     """
     target, distances, own = found.target, found.distances, Points(queries.numbers[:, None], queries.codes[:, None])
     outcomes, weights, rows = scoring.outcomes(target), target.importance(None), found.rows.copy()
+    # Tied rows are sorted by their contents, so that rounding does not depend on the rows' order.
     if len(tied := np.flatnonzero((distances[:, 1:] == distances[:, :-1]).any(axis=1))):
         hashes = row_hashes(*(array[tied].reshape(len(tied) * found.k, array.shape[2]) for array in points))
         order = np.lexsort((weights[tied], target.values[tied], hashes.reshape(len(tied), -1), distances[tied]))
@@ -88,12 +89,14 @@ def queries_at_once(k: int, scoring: Scoring) -> int:
 
 
 class Appraisal(NamedTuple):
+    """The learned parameters that turn comparables into a prediction."""
+
     reach: float  # multiplies every distance
-    noise: float  # the variance of a row of weight 1 about its surroundings, beside theirs
-    smoothness: float  # from 0 to 1
+    noise: float  # the nugget: the noise variance of a row of weight 1, relative to the signal's
+    smoothness: float  # of the covariance function, from 0 to 1
     trust: float  # multiplies the kriging weights
     adjustment: float  # multiplies the trend's differences
-    floor: float  # for classes: how softly a sum near or below 0 becomes a probability
+    floor: float  # for classes: the scale of the softplus that makes a total positive
     sharpness: float  # the power to which the probabilities are raised
 
     @property
@@ -111,7 +114,7 @@ class Appraisal(NamedTuple):
         into_lanes(rows.codes, systems.points[:, :, width:])
         systems.points[:, :, :width] *= np.float32(self.reach)
         with np.errstate(divide="ignore", over="ignore"):
-            into_lanes(LEAST_NOISE + np.minimum(self.noise / rows.weights, _UNHEARD), systems.noises)
+            into_lanes(LEAST_NOISE + np.minimum(self.noise / rows.weights, _MOST_NOISE), systems.noises)
         solve((rows.costs * self.reach**2).astype(np.float32), np.float32(self.smoothness), systems)
         return systems
 
@@ -122,7 +125,7 @@ class Appraisal(NamedTuple):
         return self.adjustment * (rows.expected[:, -1:] - rows.expected[:, :-1])
 
     def surprises(self, rows: Comparables) -> np.ndarray:
-        """How far each adjusted outcome lies from what the trend expects of the query."""
+        """The residuals: each adjusted outcome, less what the trend expects of the query."""
         return rows.outcomes + self.adjustments(rows) - rows.expected[:, -1:]
 
     def totals(self, rows: Comparables, weights: np.ndarray, surprises: np.ndarray) -> np.ndarray:
@@ -148,17 +151,17 @@ class Appraisal(NamedTuple):
             if class_weights is not None:
                 shares = shares * class_weights / (shares * class_weights).sum(axis=1, keepdims=True)
             return Prediction(shares.argmax(axis=1), shares)
-        (mean, deviation), heard = scoring.usual, rows.weights > 0
-        # Half by weight and half alike: a lone heavy row shows no spread.
-        says = np.abs(weights) + heard / heard.sum(axis=1, keepdims=True)
+        (mean, deviation), is_used = scoring.usual, rows.weights > 0
+        # Mixed with uniform weights, because one dominant row alone would show no spread.
+        mixed = np.abs(weights) + is_used / is_used.sum(axis=1, keepdims=True)
         errors = np.abs(surprises[..., 0] + rows.expected[:, -1] - totals)
-        spreads = deviation * (says * errors).sum(axis=1) / says.sum(axis=1)
-        distances = (says * out_of_lanes(systems.distances[:, -1, :-1], len(totals))).sum(axis=1) / says.sum(axis=1)
+        spreads = deviation * (mixed * errors).sum(axis=1) / mixed.sum(axis=1)
+        distances = (mixed * out_of_lanes(systems.distances[:, -1, :-1], len(totals))).sum(axis=1) / mixed.sum(axis=1)
         return Prediction(mean + deviation * totals[:, 0], None, np.column_stack([spreads, distances]))
 
 
 def into_lanes(array: np.ndarray, lanes: np.ndarray) -> None:
-    """From queries first to blocks first and lanes last. Spare lanes repeat the last query."""
+    """Copy into the kernels' layout, with blocks first and lanes last. Spare lanes repeat the last query."""
     whole, by_query = len(array) // LANES, np.moveaxis(lanes, -1, 1)
     by_query[:whole] = array[: whole * LANES].reshape(by_query[:whole].shape)
     if whole < len(lanes):
@@ -166,4 +169,5 @@ def into_lanes(array: np.ndarray, lanes: np.ndarray) -> None:
 
 
 def out_of_lanes(lanes: np.ndarray, queries: int) -> np.ndarray:
+    """The inverse of `into_lanes`."""
     return np.ascontiguousarray(np.moveaxis(lanes, -1, 1)).reshape(len(lanes) * LANES, *lanes.shape[1:-1])[:queries]

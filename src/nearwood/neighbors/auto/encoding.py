@@ -1,4 +1,4 @@
-"""A learned distance, as a mapping from the user's table to one that the engine searches."""
+"""A learned distance, as a mapping from the user's table to the coordinates that are searched."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,9 +16,9 @@ from nearwood.table.table import Table
 
 
 class Lookup(NamedTuple):
-    """Several functions of a number or a category.
+    """Several piecewise-linear functions of a number, or tabulated functions of a category.
 
-    A number between two knots gets a blend of their values, and one beyond them gets the nearer end's.
+    A number between two knots is interpolated, and one beyond them gets the nearer end's values.
     The last row of `values` is for a gap in a number, and for any category that is not a knot.
     """
 
@@ -67,8 +67,8 @@ class Encoding:
     plain: Distance
     lookups: tuple[Lookup, ...]  # one for each user column, with the weights multiplied in
     mismatches: np.ndarray  # for each categorical user column
-    forest: Forest | None = None  # which adds to the scores
-    score_weight: float = 1.0  # by which those are multiplied
+    forest: Forest | None = None  # whose leaves add to the trend's scores
+    score_weight: float = 1.0  # what the trend's scores have been multiplied by
 
     @property
     def learned(self) -> bool:
@@ -76,7 +76,7 @@ class Encoding:
 
     @cached_property
     def distance(self) -> Distance:
-        """The engine's distance between encoded rows."""
+        """The searcher's distance between encoded rows."""
         if not self.learned:
             return self.plain
         count = len(self.schema.numeric)
@@ -89,7 +89,7 @@ class Encoding:
 
     @cached_property
     def schema(self) -> Schema:
-        """That of encoded tables."""
+        """The schema of encoded tables."""
         if not self.learned:
             return self.user_schema
         count = sum(np.count_nonzero(own) for own in self._own_in_use) + self._score_count
@@ -134,7 +134,7 @@ class Encoding:
     def column_terms(self, a: Table, b: Table) -> np.ndarray:
         """Pairs by user columns: what each column adds to the distance. Either table may have just one row.
 
-        A gap between two shared coordinates goes to the columns that widen it, by how much they do.
+        A difference in a shared coordinate is split among the columns that widen it, in proportion to their parts.
         """
         names = self.user_schema.names
         terms = self._terms if self.learned else self.plain.column_terms
@@ -147,10 +147,10 @@ class Encoding:
         totals = (np.abs(differences[..., :OWN_COORDINATES]) ** power).sum(axis=2)
         totals[:, [column.is_categorical for column in schema.columns]] += (a.codes != b.codes) * self.mismatches**power
         parts = differences[..., OWN_COORDINATES:]
-        score_gaps = parts.sum(axis=1, keepdims=True)
-        widening = np.maximum(parts * np.sign(score_gaps), 0)
+        net = parts.sum(axis=1, keepdims=True)
+        widening = np.maximum(parts * np.sign(net), 0)
         shares = widening / np.maximum(widening.sum(axis=1, keepdims=True), np.finfo(np.float64).tiny)
-        return totals + (shares * np.abs(score_gaps) ** power).sum(axis=2)
+        return totals + (shares * np.abs(net) ** power).sum(axis=2)
 
     def arrays(self, schema: Schema) -> dict[str, np.ndarray]:
         """What a model file needs beside the plain distance."""

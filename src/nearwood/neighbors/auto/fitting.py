@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nearwood.neighbors.auto.appraisal import Appraisal, Comparables, comparables_in, queries_at_once
+from nearwood.neighbors.auto.basis import column_bases
 from nearwood.neighbors.auto.encoding import Encoding
 from nearwood.neighbors.auto.forest import FOLDS
 from nearwood.neighbors.auto.plain_vote import K_LADDER, PlainVote, best_plain_vote, squared_errors
 from nearwood.neighbors.auto.scoring import Scoring
-from nearwood.neighbors.auto.shapes import column_shapes
 from nearwood.neighbors.distance import Distance
 from nearwood.neighbors.leave_out import most_neighbors, neighbors_apart, search_leaving_out
 from nearwood.neighbors.neighborhood import Neighbors
@@ -19,13 +19,13 @@ from nearwood.runtime.threads import run_all, single_threaded_blas, spans
 from nearwood.table.holdout import Examples, renumbered, stratified_folds
 from nearwood.table.target import Prediction, Target
 
-USUAL_K = 48
-FEWEST_ROWS = 30
+_USUAL_COMPARABLES = 48
+_FEWEST_ROWS = 30
 MOST_ROWS = 40_000
 # A wide table gives fewer rows, down to a twentieth of the most.
 _MOST_CELLS = 1_500_000
 _CHECKED_ROWS, _ROWS_FOR_RANGES = 1500, 4000
-# On so few rows, half of what the comparables seem to add to the trend is chance.
+# At this many rows, half of what the comparables seem to add to the trend is chance.
 _ROWS_OF_HALF_TRUST = 400
 
 
@@ -35,12 +35,13 @@ class Fitted(NamedTuple):
     scoring: Scoring
     weighing: Appraisal | PlainVote
     held_out: tuple[Target, Prediction] | None = None
-    # The rows that the trend was fitted to, and for any of their positions the predictions by the trend that was not.
+    # The rows that the trend was fitted to, and a function from positions among them to out-of-fold predictions.
     sampled: np.ndarray = np.empty(0, np.intp)
     cross_fitted: Callable[[np.ndarray], Prediction] | None = None
 
 
 def fitted(examples: Examples, fixed_k: int | None, threads: int) -> Fitted:
+    """The learned model, unless the best plain kNN beats it on held-out rows by more than a standard error."""
     fitting = _Fitting(examples, fixed_k, threads)
     vote, learned = fitting.plain_vote(), fitting.learned()
     if learned is not None and learned.held_out is not None:
@@ -54,9 +55,10 @@ def fitted(examples: Examples, fixed_k: int | None, threads: int) -> Fitted:
 
 
 class _Fitting:
-    """It takes one row of each set of copies, with rows and columns in an order that depends on their values alone.
+    """The sample and the validation rows that both candidate models use.
 
-    Of a large table, rows outside the sample check the model. Otherwise the sample's own do, each by its fold's trend.
+    The sample has one row of each set of copies, with rows and columns in an order that depends on their values alone.
+    A large table is validated on rows outside the sample, and any other on the sample's own, out of fold.
     """
 
     def __init__(self, examples: Examples, fixed_k: int | None, threads: int) -> None:
@@ -70,30 +72,29 @@ class _Fitting:
         self.unweighted = Examples(self.sample.table, self.sample.target.unweighted)
         self.checked = distinct[most:] if self.is_large else np.arange(min(len(distinct), _ROWS_FOR_RANGES))
         self.scoring, self.folds = Scoring.of(self.sample.target), _folds(self.sample)
-        # In a file that was pasted in twice, it takes twice the k to reach the same rows.
-        self.pastes = int(np.gcd.reduce(np.bincount(self.copies)))
+        # Where every row stands twice, it takes twice the k to reach the same distinct rows.
+        self.repeats = int(np.gcd.reduce(np.bincount(self.copies)))
         distance = Distance.measure(self.unweighted, "manhattan", "standard", 1)
         self.plain = Encoding(ordered.schema, distance, (), distance.mismatches)
 
     def plain_vote(self) -> PlainVote:
         rows, scoring = self.checked[:_CHECKED_ROWS], Scoring.of(self.unweighted.target)
         if self.is_large:
-            ladder = (self.fixed_k,) if self.fixed_k else tuple(k * self.pastes for k in K_LADDER)
+            ladder = (self.fixed_k,) if self.fixed_k else tuple(k * self.repeats for k in K_LADDER)
             found = self._in_whole_table(searcher_for(self.pool, self.plain, self.threads), rows, ladder[-1])
             return best_plain_vote(found, self.pool.target[rows], scoring, ladder)
         if not (most := most_neighbors(self.sample, self.folds)):
             return PlainVote(1, "uniform", 0.99, np.zeros(len(rows)))
-        ladder = (
-            (max(1, min(self.fixed_k // self.pastes, most)),)
-            if self.fixed_k
-            else tuple(k for k in K_LADDER if k <= most) or (1,)
-        )
+        if self.fixed_k:
+            ladder = (max(1, min(self.fixed_k // self.repeats, most)),)
+        else:
+            ladder = tuple(k for k in K_LADDER if k <= most) or (1,)
         points = self.plain.distance.points(self.sample.table)
         found = neighbors_apart(
             self.sample, self.folds, self.plain.distance, points, points.take(rows), rows, ladder[-1], self.threads
         )
         vote = best_plain_vote(found, self.unweighted.target[rows], scoring, ladder)
-        return vote._replace(k=vote.k * self.pastes)
+        return vote._replace(k=vote.k * self.repeats)
 
     def _in_whole_table(self, searcher: Searcher, rows: np.ndarray, k: int) -> Neighbors:
         found = Neighbors.none_yet(len(rows), k, self.pool.blank_target)
@@ -103,26 +104,24 @@ class _Fitting:
         return found
 
     def learned(self) -> Fitted | None:
+        """None where there are too few rows, or the target is constant."""
         sample, scoring, threads = self.sample, self.scoring, self.threads
-        if most_neighbors(sample, self.folds) < FEWEST_ROWS or not np.ptp(sample.target.values):
+        if most_neighbors(sample, self.folds) < _FEWEST_ROWS or not np.ptp(sample.target.values):
             return None
         from nearwood.neighbors.auto.descent import appraisal_at, retuned
         from nearwood.neighbors.auto.metric import MetricLearner
         from nearwood.neighbors.auto.trend import fit_trend
 
-        shapes, unit = column_shapes(sample.table, self.plain.plain), float(sample.target.importance(None).mean())
+        bases, mean_weight = column_bases(sample.table, self.plain.plain), float(sample.target.importance(None).mean())
         with single_threaded_blas():
-            learner = MetricLearner(
-                sample, shapes, scoring, fit_trend(sample, shapes, scoring, self.folds, threads), self.folds, threads
-            )
+            trend = fit_trend(sample, bases, scoring, self.folds, threads)
+            learner = MetricLearner(sample, bases, scoring, trend, self.folds, threads)
             learner.learn()
-        encoding, dials = learner.encoding(self.plain), learner.dials.values
-        searcher, k = (
-            searcher_for(self.examples, encoding, threads),
-            self.fixed_k or min(USUAL_K * min(self.pastes, 4), len(self.examples)),
-        )
-        own_dials, own_k = dials.copy(), max(1, min(k // self.pastes, most_neighbors(sample, self.folds)))
-        own_dials[Appraisal._fields.index("trust")] -= _distrust(_units(sample), learner.trend.doubts.sum())
+        encoding, raw = learner.encoding(self.plain), learner.raw_appraisal.values
+        searcher = searcher_for(self.examples, encoding, threads)
+        k = self.fixed_k or min(_USUAL_COMPARABLES * min(self.repeats, 4), len(self.examples))
+        sample_raw, sample_k = raw.copy(), max(1, min(k // self.repeats, most_neighbors(sample, self.folds)))
+        sample_raw[Appraisal._fields.index("trust")] -= _optimism(_effective_rows(sample), trend.irrelevance.sum())
 
         def predicted(values: np.ndarray, rows: int, comparables: Callable[[slice], Comparables]) -> Prediction:
             appraisal, batches = appraisal_at(values)[0], spans(rows, queries_at_once(k, scoring))
@@ -131,8 +130,8 @@ class _Fitting:
             )
 
         def cross_fitted(rows: np.ndarray) -> Prediction:
-            nearest, values = learner.nearest(rows, own_k), learner.knot_values()
-            return predicted(own_dials, len(rows), lambda span: learner.comparables(nearest[span], values))
+            nearest, values = learner.nearest(rows, sample_k), learner.knot_values()
+            return predicted(sample_raw, len(rows), lambda span: learner.comparables(nearest[span], values))
 
         rows = self.checked[: _CHECKED_ROWS if scoring.has_classes and not self.is_large else None]
         if self.is_large:
@@ -141,30 +140,40 @@ class _Fitting:
             weighted = comparables_in(own, scoring, queries, found, threads)
 
             def comparables(span: slice) -> Comparables:
-                return (rows := weighted(span))._replace(weights=rows.weights / unit)
+                return (rows := weighted(span))._replace(weights=rows.weights / mean_weight)
 
-            dials = retuned(dials, comparables, scoring, self.pool.target[rows])
-            held_out = self.pool.target[rows], predicted(dials, len(rows), comparables)
+            raw = retuned(raw, comparables, scoring, self.pool.target[rows])
+            held_out = self.pool.target[rows], predicted(raw, len(rows), comparables)
         else:
-            dials, unit, held_out = own_dials, unit * self.pastes, (sample.target[rows], cross_fitted(rows))
-        appraisal = appraisal_at(dials)[0]
+            raw, mean_weight, held_out = (
+                sample_raw,
+                mean_weight * self.repeats,
+                (sample.target[rows], cross_fitted(rows)),
+            )
+        appraisal = appraisal_at(raw)[0]
         return Fitted(
-            searcher, k, scoring, appraisal._replace(noise=appraisal.noise * unit), held_out, self.sampled, cross_fitted
+            searcher,
+            k,
+            scoring,
+            appraisal._replace(noise=appraisal.noise * mean_weight),
+            held_out,
+            self.sampled,
+            cross_fitted,
         )
 
 
-def _distrust(rows: int, doubtful_columns: float) -> float:
-    """The distance was fitted to the rows that judge it, which flatters it most with few rows or many columns."""
-    return 0.7 * _ROWS_OF_HALF_TRUST / (_ROWS_OF_HALF_TRUST + rows) + 0.8 * float(np.log1p(doubtful_columns / rows))
+def _optimism(rows: int, irrelevant_columns: float) -> float:
+    """How far to lower the raw trust, as the distance overfits its sample with few rows or many irrelevant columns."""
+    return 0.7 * _ROWS_OF_HALF_TRUST / (_ROWS_OF_HALF_TRUST + rows) + 0.8 * float(np.log1p(irrelevant_columns / rows))
 
 
-def _units(sample: Examples) -> int:
-    """How many separate pieces of evidence the rows are."""
+def _effective_rows(sample: Examples) -> int:
+    """The effective number of rows: copies, a group or rows of one time count once."""
     return min(len(np.unique(ties)) for ties in (sample.copies, sample.groups, sample.times) if ties is not None)
 
 
 def _folds(sample: Examples) -> np.ndarray:
-    """Stretches of time, or else stratified folds of whole groups."""
+    """Each row's fold: consecutive periods of time, or else stratified folds of whole groups."""
     if sample.times is not None:
         return renumbered(np.searchsorted(np.sort(sample.times), sample.times) * FOLDS // len(sample))
     groups = np.arange(len(sample)) if sample.groups is None else sample.groups

@@ -1,4 +1,4 @@
-"""The trend's fitted trees, and the bins that their questions are about."""
+"""The trend's boosted trees, and the binning of the columns that they split."""
 
 from typing import NamedTuple, Self
 
@@ -58,11 +58,12 @@ class Forest(NamedTuple):
 
 
 def binned_columns(schema: Schema) -> tuple[Column, ...]:
-    """Levels are ordered by their effects, so each fold's trees have an order that never saw that fold."""
+    """A category is binned once for each fold, because its levels are ordered by effects fitted without that fold."""
     return schema.numeric + schema.categorical * FOLDS
 
 
 def binned(table: Table, schema: Schema, binnings: tuple[np.ndarray, ...]) -> np.ndarray:
+    """Binnings by rows: each cell's bin."""
     bins = np.empty((len(binnings), len(table)), np.uint8)
     for column, binning, own in zip(binned_columns(schema), binnings, bins, strict=True):
         cells = table.column(column.name)
@@ -75,7 +76,7 @@ def binned(table: Table, schema: Schema, binnings: tuple[np.ndarray, ...]) -> np
 
 
 def number_edges(cells: np.ndarray) -> np.ndarray:
-    """Between about equal shares of the rows, and of the distinct values too, for a column that is mostly 0."""
+    """Bin edges at quantiles of the rows, and of the distinct values too, in case the column is mostly 0."""
     present = np.sort(cells[~np.isnan(cells)])
     distinct = np.unique(present)
     above = np.arange(1, len(distinct))
@@ -86,6 +87,6 @@ def number_edges(cells: np.ndarray) -> np.ndarray:
 
 
 def level_bins(effects: np.ndarray) -> np.ndarray:
-    """Codes in order of their `effects` on the scores, along the direction in which those differ most."""
+    """Each code's bin, by the rank of its `effects` on the scores along their first principal axis."""
     distinct, ranks = np.unique(effects @ np.linalg.eigh(effects.T @ effects)[1][:, -1], return_inverse=True)
     return (ranks * min(len(distinct), MOST_BINS) // len(distinct)).astype(np.float64)

@@ -23,7 +23,7 @@ class PlainVote(NamedTuple):
 
 
 def best_plain_vote(found: Neighbors, truth: Target, scoring: Scoring, ladder: tuple[int, ...]) -> PlainVote:
-    """For held-out rows and their neighbours."""
+    """The k, weights and trust with the least squared error, given held-out rows' neighbours and `truth`."""
     votes, importance = [], truth.importance(None)
     for k in reversed(ladder):
         found = found.nearest(k)
@@ -33,11 +33,12 @@ def best_plain_vote(found: Neighbors, truth: Target, scoring: Scoring, ladder: t
                 votes.append(
                     PlainVote(k, weights, trust, squared_errors(hedged(prediction, trust, scoring.usual), truth))
                 )
+    # Losses are rounded so that ties go to the smallest k, whatever the order of the sum.
     return min(reversed(votes), key=lambda vote: float(f"{(vote.losses * importance).sum():.10g}"))
 
 
 def hedged(prediction: Prediction, trust: float, shares: np.ndarray) -> Prediction:
-    """A class that no neighbour has is still possible."""
+    """Mix the probabilities with the classes' `shares`, so that a class that no neighbour has is still possible."""
     if prediction.probabilities is None or trust == 1:
         return prediction
     mixed = trust * prediction.probabilities + (1 - trust) * shares
@@ -45,7 +46,7 @@ def hedged(prediction: Prediction, trust: float, shares: np.ndarray) -> Predicti
 
 
 def squared_errors(prediction: Prediction, truth: Target) -> np.ndarray:
-    """Of each number, or of each row's probabilities."""
+    """Each row's squared error, which for probabilities is its Brier score."""
     if (shares := prediction.probabilities) is None:
         return truth.losses(prediction.values)
     return (shares**2).sum(axis=1) - 2 * shares[np.arange(len(truth)), truth.values] + 1

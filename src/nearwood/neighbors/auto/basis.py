@@ -1,4 +1,4 @@
-"""What can be learned about each column, laid out from its values alone: no label is seen here."""
+"""Each column's basis functions for the additive model. They depend on its values alone, never on the target."""
 
 from enum import IntEnum
 from itertools import pairwise
@@ -14,7 +14,7 @@ _KNOTS = 24
 _MOST_PIECES = 6
 _MOST_DEVIATIONS = 8
 # The additive model takes time as the square of its terms. Numbers and categories each get about this many.
-_MOST_TERMS = 450
+_TERMS_PER_TYPE = 450
 
 
 class TermKind(IntEnum):
@@ -26,40 +26,42 @@ class TermKind(IntEnum):
     LEVEL = 3
 
 
-class Shape(NamedTuple):
-    terms: Lookup  # for the additive model
+class Basis(NamedTuple):
+    terms: Lookup  # the basis functions
     kinds: np.ndarray  # of each term, with equal kinds together
     positions: np.ndarray  # of a number's knots, standardised, and then 0 for a gap; all 0 for a category
 
 
-def column_shapes(table: Table, plain: Distance) -> list[Shape]:
-    """In the order of the schema."""
+def column_bases(table: Table, plain: Distance) -> list[Basis]:
+    """A basis for each column, in the order of the schema."""
     schema = table.schema
-    pieces = min(_MOST_PIECES, _MOST_TERMS // max(1, len(schema.numeric)) - 1)
+    pieces = min(_MOST_PIECES, _TERMS_PER_TYPE // max(1, len(schema.numeric)) - 1)
     levels = [np.unique(codes, return_counts=True) for codes in table.codes.T]
-    all_counts = np.sort(np.concatenate([np.ones(_MOST_TERMS + 1), *(counts for _, counts in levels)]))
-    too_rare = all_counts[-_MOST_TERMS - 1]
-    shapes = []
+    all_counts = np.sort(np.concatenate([np.ones(_TERMS_PER_TYPE + 1), *(counts for _, counts in levels)]))
+    too_rare = all_counts[-_TERMS_PER_TYPE - 1]
+    bases = []
     for column in schema.columns:
         at = schema.places[column.name]
         if column.is_categorical:
             codes, counts = levels[at]
-            shapes.append(_category_shape(codes[(counts > too_rare) & (counts < len(table))]))
+            bases.append(_category_basis(codes[(counts > too_rare) & (counts < len(table))]))
         else:
-            shapes.append(_number_shape(table.numbers[:, at], plain.means[at], plain.scales[at], pieces))
-    return shapes
+            bases.append(_number_basis(table.numbers[:, at], plain.means[at], plain.scales[at], pieces))
+    return bases
 
 
-def _category_shape(codes: np.ndarray) -> Shape:
+def _category_basis(codes: np.ndarray) -> Basis:
+    """An indicator for each of these codes."""
     terms = Lookup(True, codes.astype(np.float64), np.eye(len(codes) + 1, len(codes)))
-    return Shape(terms, np.full(len(codes), TermKind.LEVEL), np.zeros(len(codes) + 1))
+    return Basis(terms, np.full(len(codes), TermKind.LEVEL), np.zeros(len(codes) + 1))
 
 
-def _number_shape(cells: np.ndarray, mean: float, deviation: float, pieces: int) -> Shape:
+def _number_basis(cells: np.ndarray, mean: float, deviation: float, pieces: int) -> Basis:
+    """A slope, a ramp for each of about `pieces` quantile ranges, and an indicator of gaps."""
     present = np.sort(cells[~np.isnan(cells)])
     distinct = np.unique(present)
     # Knots among the distinct values too, or a column that is mostly 0 would have hardly any.
-    knots = np.union1d(_evenly(present, _KNOTS), _evenly(distinct, _KNOTS // 2))
+    knots = np.union1d(_quantiles(present, _KNOTS), _quantiles(distinct, _KNOTS // 2))
     position, gap = np.zeros((2, len(knots) + 1))
     terms, kinds = [], []
     if len(knots) > 1:
@@ -67,7 +69,7 @@ def _number_shape(cells: np.ndarray, mean: float, deviation: float, pieces: int)
         terms.append(position)
         kinds.append(TermKind.SLOPE)
     if len(knots) > 2 and pieces > 1:
-        corners = np.append(_evenly(present, pieces), distinct[len(distinct) // 2])
+        corners = np.append(_quantiles(present, pieces), distinct[len(distinct) // 2])
         corners = np.unique(position[np.searchsorted(knots, corners)])
         for low, high in pairwise(corners):
             # With equal priors on these ramps, the prior on the curve is a random walk.
@@ -78,15 +80,15 @@ def _number_shape(cells: np.ndarray, mean: float, deviation: float, pieces: int)
         terms.append(gap)
         kinds.append(TermKind.GAP)
     values = np.reshape(terms, (len(terms), len(knots) + 1)).T.copy()
-    return Shape(Lookup(False, knots, values), np.array(kinds, int), position)
+    return Basis(Lookup(False, knots, values), np.array(kinds, int), position)
 
 
-def _evenly(ordered: np.ndarray, steps: int) -> np.ndarray:
+def _quantiles(ordered: np.ndarray, steps: int) -> np.ndarray:
     return ordered[np.arange(steps + 1) * (len(ordered) - 1) // steps] if len(ordered) else ordered
 
 
 def _positions(present: np.ndarray, knots: np.ndarray, standardised: np.ndarray) -> np.ndarray:
-    """Half rank and half value, standardised: ranks open up a skewed column's bulk, and values keep its tail apart."""
+    """Half rank and half value, standardised: ranks spread a skewed column's bulk, and values keep its tail apart."""
     below, through = np.searchsorted(present, knots), np.searchsorted(present, knots, "right")
     ranks = (below + through) / 2
     # Each row is counted at the knot nearest to it in rank.
