@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from nearwood import AutoKNNClassifier, CondensedKNNClassifier, InputError, KNNClassifier, TreeClassifier
-from nearwood.cli.predictions import write_predictions
+from nearwood.cli.outputs import write_columns
 
 pytestmark = pytest.mark.usefixtures("penguins")
 CLASSIFY = "classify train.csv test.csv -t species -k 3"
@@ -120,7 +120,7 @@ def test_a_late_failure_writes_nothing(nearwood, capsys, path):
 
     before = Path("test.csv").read_bytes()
     with pytest.raises(InputError, match="late"):
-        write_predictions(batches(), path)
+        write_columns(batches(), path)
     assert (capsys.readouterr().out, Path("test.csv").read_bytes()) == ("", before)
 
 

@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _prepare_streams() -> None:
-    """Results that are piped or redirected are UTF-8 whatever the locale, and a closed stream swallows its text."""
+    """Make piped or redirected output UTF-8 whatever the locale, and send a closed stream to the null device."""
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115

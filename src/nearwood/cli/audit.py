@@ -1,7 +1,6 @@
 """List the doubtful labels or numbers, the near-duplicates and the odd rows of a table, each with its reason."""
 
 import argparse
-from dataclasses import replace
 from functools import partial
 
 from nearwood.cli import shared_options as options
@@ -21,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help=options.TABLE_HELP)
     parser.add_argument("-t", "--target", metavar="COL", help="the column of labels or numbers to doubt")
     options.add_task_option(parser)
-    options.add_naming_option(parser)
+    options.add_keep_option(parser)
     parser.add_argument(
         "--top", type=whole_number(1), default=10, metavar="N", help="lines of each list in text (default 10)"
     )
@@ -45,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nearwood.render.audit_text import audit_sheets, audit_text
     from nearwood.runtime.threads import thread_count
 
-    reading = replace(options.read_options(arguments), rename=())
+    reading = options.first_file_options(arguments)
     dataset, target = read_every_row(arguments.data, arguments.target, reading, tuple(arguments.keep))
     note(dataset.training_note)
     if target is not None:

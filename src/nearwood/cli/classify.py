@@ -4,10 +4,10 @@ import argparse
 from itertools import chain
 
 from nearwood.cli import shared_options as options
-from nearwood.cli.inputs import check_inputs, fit_to_file, read_training, stream_for_model
+from nearwood.cli.inputs import check_inputs, fit_dataset, read_training, stream_for_model
 from nearwood.cli.model_options import add_model_options, chosen_model
-from nearwood.cli.outputs import note
-from nearwood.cli.predictions import check_predictions_output, kept_columns, predict_for
+from nearwood.cli.outputs import check_table_output, note
+from nearwood.cli.predictions import kept_columns, predict_for
 
 EXAMPLES = """
 nearwood classify train.csv test.csv --target species
@@ -18,7 +18,7 @@ nearwood classify parts/ 'new/*.parquet' --target late -k 10 --cluster local -o 
 
 
 def add_arguments(parser: argparse.ArgumentParser, task: str = "classify") -> None:
-    parser.add_argument("train", metavar="TRAIN", help=f"labelled rows: {options.TABLE_HELP}")
+    parser.add_argument("train", metavar="TRAIN", help=options.LABELLED_HELP)
     parser.add_argument("test", metavar="TEST", help="the rows to predict for, with those columns in any order")
     options.add_training_options(parser, task=False)
     options.add_prediction_options(parser, (task,))
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser, task: str = "classify") -> No
 def run(arguments: argparse.Namespace) -> None:
     chosen_model(arguments)
     check_inputs(arguments.train, arguments.test)
-    check_predictions_output(arguments, [arguments.train, arguments.test])
+    check_table_output(arguments, [arguments.train, arguments.test])
     if arguments.cluster is not None:
         from nearwood.cli.on_cluster import predict_on_cluster
 
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
     batches = iter(stream)
     first = next(batches)  # a test file that does not fit is refused before the long work
     kept_columns(arguments, first)
-    model = fit_to_file(arguments, training)
+    model = fit_dataset(arguments, training)
     del training
     predict_for(arguments, model, chain([first], batches))
     note(stream.note)

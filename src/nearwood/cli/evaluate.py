@@ -14,7 +14,7 @@ nearwood evaluate churn.nw last_month.xlsx --target left --json
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model_file", metavar="MODEL", help=options.MODEL_HELP)
-    parser.add_argument("test", metavar="TEST", help=f"labelled rows: {options.TABLE_HELP}")
+    parser.add_argument("test", metavar="TEST", help=options.LABELLED_HELP)
     parser.add_argument("-t", "--target", metavar="COL", help="the true values (default: the column of training)")
     options.add_text_output_options(parser)
     options.add_decision_options(parser)

@@ -5,8 +5,7 @@ import sys
 
 from nearwood.cli import shared_options as options
 from nearwood.cli.inputs import require_tree
-from nearwood.cli.outputs import STANDARD_STREAM, check_output, note, print_text
-from nearwood.cli.predictions import write_predictions
+from nearwood.cli.outputs import STANDARD_STREAM, check_output, note, print_text, write_columns
 from nearwood.render.terminal import printable_lines
 from nearwood.runtime.errors import InputError
 
@@ -50,7 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     model = require_tree(load_model(arguments.model_file).model, arguments.model_file)
     if form == "rules":
-        write_predictions([rule_table(model, label)], arguments.output)
+        write_columns([rule_table(model, label)], arguments.output)
         return
     if form == "sql":
         from nearwood.tree.export.sql import to_sql

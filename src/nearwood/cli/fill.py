@@ -1,14 +1,12 @@
 """Fill each gap from the nearest rows that have a value there. Known cells and the columns' order stay as they are."""
 
 import argparse
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from nearwood.cli import shared_options as options
 from nearwood.cli.inputs import check_inputs, naming_rows
 from nearwood.cli.model_options import whole_number
-from nearwood.cli.outputs import note
-from nearwood.cli.predictions import check_predictions_output, write_predictions
+from nearwood.cli.outputs import check_table_output, note, write_columns
 from nearwood.runtime.errors import counted, listed
 
 if TYPE_CHECKING:
@@ -26,36 +24,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-k", type=whole_number(1), default=10, metavar="N", help="how many rows have a say (default 10)"
     )
-    parser.add_argument("-o", "--output", metavar="FILE", help="CSV, TSV, Parquet or xlsx (default: CSV on stdout)")
+    options.add_table_output_option(parser)
     options.add_threads_option(parser)
     options.add_reading_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     check_inputs(arguments.data)
-    check_predictions_output(arguments, [arguments.data])
+    check_table_output(arguments, [arguments.data])
     from nearwood.io.reading import read_dataset
     from nearwood.io.writing import output_format
     from nearwood.neighbors.filling import Filler
     from nearwood.runtime.threads import thread_count
     from nearwood.table.source import EVERY_COLUMN
 
-    dataset = read_dataset(arguments.data, None, replace(options.read_options(arguments), rename=()), (EVERY_COLUMN,))
+    dataset = read_dataset(arguments.data, None, options.first_file_options(arguments), (EVERY_COLUMN,))
     note(dataset.training_note)
     table, source, threads, count = dataset.table, dataset.parts[0], thread_count(arguments.threads), 0
     with naming_rows(dataset):
-        filled = (filler := Filler.fit(table, arguments.k, threads)).filled(filler.table, threads)
+        filler = Filler.fit(table, arguments.k, threads)
+        filled = filler.filled(filler.table, threads)
     columns = {name: dataset.as_written(name) for name in source.names}
     gains_types = bool(source.separator) and output_format(arguments.output) in ("xlsx", "parquet")
     for column in table.schema.columns:
         columns[column.name], gaps = _filled(columns[column.name], column, table, filled, gains_types)
         count += gaps
-    # Beside a semicolon, 1.234 means what it did before.
+    # Semicolons stay, because the separator decides whether 1.234 is read with a decimal point.
     separator = ";" if source.separator == ";" else ","
-    write_predictions(
+    write_columns(
         [{source.headings.get(name, name): own for name, own in columns.items()}], arguments.output, separator
     )
-    left = f" Set aside, and left as they were: {listed(table.schema.set_aside)}." * bool(table.schema.set_aside)
+    left = f" Set aside, and left as they were: {listed(table.schema.set_aside)}." if table.schema.set_aside else ""
     note(f"Filled {counted(count, 'gap')}.{left}")
 
 

@@ -4,7 +4,7 @@ import argparse
 import os
 
 from nearwood.cli import shared_options as options
-from nearwood.cli.inputs import check_inputs, fit_to_file, read_training
+from nearwood.cli.inputs import check_inputs, fit_dataset, read_training
 from nearwood.cli.model_options import add_model_options, chosen_model
 from nearwood.cli.outputs import STANDARD_STREAM, check_output, note
 from nearwood.io.parts import PART_SUFFIXES
@@ -21,10 +21,10 @@ _TABLE_SUFFIXES = (*PART_SUFFIXES, ".xlsx", ".xls", ".arff")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("train", metavar="TRAIN", help=f"labelled rows: {options.TABLE_HELP}")
+    parser.add_argument("train", metavar="TRAIN", help=options.LABELLED_HELP)
     options.add_training_options(parser)
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
-    options.add_naming_option(parser)
+    options.add_keep_option(parser)
     options.add_threads_option(parser)
     add_model_options(parser)
     options.add_decision_options(parser)
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
     training = read_training(arguments, arguments.train, tuple(arguments.keep))
     columns = training.named(arguments.keep, "--keep") or identifier_columns(training.table.schema)[:1]
-    model = fit_to_file(arguments, training)
+    model = fit_dataset(arguments, training)
     class_weight = chosen_model(arguments, model.target)[1].get("class_weight")
     names = RowNames.of(training.parts, columns) if model.rows_spanned else None
     save_model(model, arguments.output, training.target, training.row_numbers, class_weight, arguments.threads, names)

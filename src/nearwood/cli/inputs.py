@@ -41,21 +41,19 @@ def state_task(arguments: argparse.Namespace, target: "Target") -> None:
     if arguments.command == "classify":
         require_classes(target, "this is a classifier")
     if isinstance(target, Amounts):
-        found, other = (
-            f"regress {target.name!r}, numbers from {figure(target.extent.low)} to {figure(target.extent.high)}",
-            "",
-        )
+        found = f"regress {target.name!r}, numbers from {figure(target.extent.low)} to {figure(target.extent.high)}"
     else:
         classes = classes_of(target)
         found = f"classify {target.name!r}, {counted(len(classes), 'class')}"
         are_numbers = len(classes) > 2 and all(looks_like_number(str(label)) for label in classes[:50])
         way = "nearwood regress" if arguments.command == "classify" else "--task regress"
-        other = f" (`{way}` takes them as numbers)" * (are_numbers and not getattr(arguments, "task", None))
-    note(f"Task: {found}{other}.")
+        if are_numbers and not getattr(arguments, "task", None):
+            found += f" (`{way}` takes them as numbers)"
+    note(f"Task: {found}.")
 
 
 def read_labelled(arguments: argparse.Namespace, path: str, schema: "Schema", target: "Target") -> "Dataset":
-    """Labelled rows in the columns and terms of training. --target may name another column than it had."""
+    """Labelled rows, read by training's schema and classes. --target overrides the name of training's target."""
     from nearwood.io.reading import read_queries
 
     if (name := arguments.target or target.name) is None:
@@ -75,12 +73,12 @@ def stream_for_model(arguments: argparse.Namespace, path: str, schema: "Schema")
     from nearwood.io.reading import QueryStream
     from nearwood.table.row_names import identifier_columns
 
-    kept = (*getattr(arguments, "keep", ()), *identifier_columns(schema)[:1] * bool(getattr(arguments, "top", None)))
-    return QueryStream(path, schema, query_options(arguments), kept)
+    identifier = identifier_columns(schema)[:1] if getattr(arguments, "top", None) else ()
+    return QueryStream(path, schema, query_options(arguments), (*getattr(arguments, "keep", ()), *identifier))
 
 
 def query_options(arguments: argparse.Namespace) -> ReadOptions:
-    """For a file whose columns training has already chosen and typed."""
+    """The reading options for a file whose columns training has already chosen and typed."""
     options = read_options(arguments)
     sheet = getattr(arguments, "test_sheet", None) or options.sheet
     return replace(options, sheet=sheet, ignore=(), categorical=(), ordered=(), weight=None)
@@ -107,14 +105,14 @@ def related_examples(arguments: argparse.Namespace, dataset: "Dataset") -> "Exam
     return relations_of(arguments).among(dataset, thread_count(arguments.threads))
 
 
-def fit_to_file(arguments: argparse.Namespace, dataset: "Dataset") -> "Model":
+def fit_dataset(arguments: argparse.Namespace, dataset: "Dataset") -> "Model":
     with naming_rows(dataset):
         return fit_model(arguments, related_examples(arguments, dataset))
 
 
 @contextmanager
 def naming_rows(dataset: "Dataset") -> Iterator[None]:
-    """A model counts a table's rows from 0. Its user needs the file and the row in it."""
+    """Restate a `RowError`, which counts a table's rows from 0, with the file's name and its own row number."""
     try:
         yield
     except RowError as error:

@@ -2,7 +2,9 @@
 
 import argparse
 import math
+import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from nearwood.registry import CRITERIA, KINDS, KNN, SPLITS, K, Kind
@@ -23,25 +25,21 @@ def whole_number(least: int, *words: str) -> Callable[[str], int | str]:
     return parsed
 
 
-def _amount(text: str) -> float:
-    try:
+def _non_negative(text: str) -> float:
+    with suppress(ValueError):
         if 0 <= float(text) < math.inf:
             return float(text)
-    except ValueError:
-        pass
     raise argparse.ArgumentTypeError(f"expected a number of at least 0, not {text!r}")
 
 
 def _class_weight(text: str) -> str | dict[str, float]:
     if text.lower() == "balanced":
         return "balanced"
-    import re
-
     # A class may hold commas and equals signs, as in ">=50K": only a number ends a pair.
     pairs = list(re.finditer(r"(.+?)=\s*([-+.\deE]+)\s*(?:,|$)", text))
     if not pairs or "".join(pair[0] for pair in pairs) != text:
         raise argparse.ArgumentTypeError(f"expected balanced, or pairs such as yes=5,no=1, not {text!r}")
-    return {pair[1].strip(): _amount(pair[2]) for pair in pairs}
+    return {pair[1].strip(): _non_negative(pair[2]) for pair in pairs}
 
 
 class _Option(NamedTuple):
@@ -51,7 +49,7 @@ class _Option(NamedTuple):
     metavar: str = "NAME"
 
 
-# By the name that a model's `fit` knows each under.
+# Keyed by the parameter's name in a model's `fit`.
 OPTIONS = {
     "n_neighbors": _Option("-k", whole_number(1, "auto"), "how many rows vote (default: knn 5, condensed 1)", "N|auto"),
     "metric": _Option("--metric", ("manhattan", "euclidean"), "the distance"),
@@ -66,7 +64,7 @@ OPTIONS = {
     "criterion": _Option("--criterion", CRITERIA, "what a split lowers (for numbers, always the last)"),
     "splits": _Option("--splits", SPLITS, "what a node asks"),
     "min_samples_leaf": _Option("--min-samples-leaf", whole_number(1), "the fewest rows in a leaf", "N"),
-    "ccp_alpha": _Option("--ccp-alpha", _amount, "prune: the cost of a leaf (default 0)", "X"),
+    "ccp_alpha": _Option("--ccp-alpha", _non_negative, "prune: the cost of a leaf (default 0)", "X"),
 }
 
 
@@ -80,7 +78,7 @@ def add_model_options(parser: argparse.ArgumentParser, **helps: str) -> None:
     )
     group.add_argument(
         "--model",
-        type=_spelled,
+        type=_snake_case,
         choices=list(KINDS),
         metavar="NAME",
         help="auto (kNN that learns its distance and k; the default), knn, condensed or tree",
@@ -89,7 +87,7 @@ def add_model_options(parser: argparse.ArgumentParser, **helps: str) -> None:
         text, parsing = helps.get(name, option.help), {"type": option.values}
         if isinstance(option.values, tuple):
             text = f"{text}: {_either([f'{option.values[0]} (default)', *option.values[1:]])}"
-            parsing = {"type": _spelled, "choices": option.values}
+            parsing = {"type": _snake_case, "choices": option.values}
         text = f"[{', '.join(_kinds_taking(name))}] {text}"
         group.add_argument(option.flag, dest=name, metavar=option.metavar, help=text, **parsing)  # type: ignore[arg-type]
 
@@ -108,10 +106,10 @@ def chosen_model(arguments: argparse.Namespace, target: Any = None) -> tuple[Kin
                 f"{(unfit or reasons)[0]} is for classes, and the target {target.name!r} is taken for numbers; drop "
                 f"that option, or give --categorical {target.name!r} if these are classes"
             )
-    for option, takers in ((OPTIONS[name], _kinds_taking(name)) for name in settings):
-        if not (remaining := [kind for kind in kinds if kind in takers]):
+    for option, accepting in ((OPTIONS[name], _kinds_taking(name)) for name in settings):
+        if not (remaining := [kind for kind in kinds if kind in accepting]):
             raise InputError(
-                f"{option.flag} is for --model {_either(takers)} and does not go with {' and '.join(reasons)}; "
+                f"{option.flag} is for --model {_either(accepting)} and does not go with {' and '.join(reasons)}; "
                 "drop one of them"
             )
         if remaining != kinds:
@@ -139,7 +137,7 @@ def _by_class(weights: dict[str, float], classes: Any) -> dict[Any, float]:
     return {known[code]: weight for code, weight in zip(codes, weights.values(), strict=True)}
 
 
-def _spelled(text: str) -> str:
+def _snake_case(text: str) -> str:
     return text.lower().replace("-", "_")
 
 

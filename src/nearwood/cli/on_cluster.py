@@ -3,7 +3,6 @@
 import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from operator import getitem
 from typing import Any
@@ -12,9 +11,9 @@ from nearwood.analysis.drift import DriftWatch, drift_text
 from nearwood.analysis.relations import Relations
 from nearwood.cli.inputs import fit_model, query_options, state_task
 from nearwood.cli.model_options import chosen_model
-from nearwood.cli.outputs import note
-from nearwood.cli.predictions import Columns, PredictedColumns, kept_columns, write_predictions
-from nearwood.cli.shared_options import read_options
+from nearwood.cli.outputs import Columns, note, write_columns
+from nearwood.cli.predictions import PredictedColumns, kept_columns
+from nearwood.cli.shared_options import first_file_options
 from nearwood.cluster.connection import connected
 from nearwood.cluster.file_parts import FileQueries, file_training
 from nearwood.cluster.remote_examples import ClusterExamples, require_cluster_kind
@@ -32,7 +31,7 @@ def training_on_cluster(arguments: argparse.Namespace) -> Iterator[ClusterExampl
             raise InputError(f"--{name.replace('_', '-')} runs on one machine; drop it or --cluster")
     target = DECLARED if arguments.target is None else arguments.target
     with connected(arguments.cluster, arguments.threads) as workers:
-        training = file_training(workers, arguments.train, target, replace(read_options(arguments), rename=()))
+        training = file_training(workers, arguments.train, target, first_file_options(arguments))
         note(training.note(arguments.train))
         state_task(arguments, training.rows.target)
         yield ClusterExamples(training.rows)
@@ -43,16 +42,11 @@ def predict_on_cluster(arguments: argparse.Namespace) -> None:
         workers = examples.sharded.workers
         keep = partial(kept_columns, argparse.Namespace(keep=arguments.keep))
         test = FileQueries(
-            workers,
-            arguments.test,
-            examples.schema,
-            query_options(arguments),
-            keep,
-            tuple(arguments.keep),
+            workers, arguments.test, examples.schema, query_options(arguments), keep, tuple(arguments.keep)
         )
         try:
             model = fit_model(arguments, examples)
-            write_predictions(_predicted(examples, model, test, arguments), arguments.output)
+            write_columns(_predicted(examples, model, test, arguments), arguments.output)
         except RowError as error:
             raise test.located(error) from None
         watch, step = DriftWatch(model.schema, model.outline()), 1 + sum(test.queries.lengths) // _WATCHED_ROWS

@@ -1,24 +1,29 @@
 """Where results and notes go."""
 
 import argparse
+import errno
 import json
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile, gettempdir
 from typing import Any
 
 from nearwood.io.parts import PART_SUFFIXES, names_parts, part_paths
-from nearwood.render.terminal import printable_lines, wrapped
+from nearwood.render.terminal import printable, printable_lines, wrapped
 from nearwood.runtime.atomic import atomic_write, refuse_overwriting
 from nearwood.runtime.errors import InputError
 
 STANDARD_STREAM = "-"
+Columns = dict[str, Any]
 
 
 def note(text: str) -> None:
-    """Tell the user something on standard error. If nobody is listening there, the work goes on."""
+    """Tell the user something on standard error. If that is a broken pipe, the work goes on."""
     if not text:
         return
     width = shutil.get_terminal_size().columns if sys.stderr.isatty() else None
@@ -34,7 +39,7 @@ def print_json(value: object, path: str | None = None) -> None:
 
 
 def print_text(text: str, path: str | None = None) -> None:
-    """To standard output, unless `path` names a file."""
+    """Print to standard output, unless `path` names a file."""
     if path is None or path == STANDARD_STREAM:
         print(text)
         return
@@ -43,11 +48,53 @@ def print_text(text: str, path: str | None = None) -> None:
 
 
 def show(arguments: argparse.Namespace, result: Any, as_text: Callable[[Any], str]) -> None:
-    """A result that has `to_dict`, as the options of `add_text_output_options` ask."""
+    """Print a result as text or, with --json, as its `to_dict()`."""
     if arguments.json:
         print_json(result.to_dict(), arguments.output)
     else:
         print_text(as_text(result), arguments.output)
+
+
+def write_columns(batches: Iterable[Columns], path: str | None, separator: str = ",") -> None:
+    """Write the batches as one table, to a file or to standard output. If one fails, nothing is written."""
+    from nearwood.io.writing import write_batches
+
+    if path not in (None, STANDARD_STREAM):
+        write_batches(batches, path, separator)
+        return
+    with _held_back_output():
+        write_batches(batches, None, separator)
+
+
+@contextmanager
+def _held_back_output() -> Iterator[None]:
+    """Buffer standard output on disk until the block succeeds, since half a table would pass for a whole one."""
+    with TemporaryFile("w+", encoding="utf-8", newline="\n") as held:
+        try:
+            with redirect_stdout(held):
+                yield
+            held.seek(0)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            with suppress(OSError):  # closing writes what is left, and fails again
+                held.close()
+            raise InputError(
+                f"cannot hold the predictions in {gettempdir()}: {error.strerror}; write them with -o, or set TMPDIR"
+            ) from None
+        if sys.stdout.isatty():
+            sys.stdout.writelines(printable(line.removesuffix("\n")) + "\n" for line in held)
+        else:
+            sys.stdout.flush()
+            sys.stdout.buffer.writelines(iter(partial(held.buffer.read, 1 << 20), b""))
+
+
+def check_table_output(arguments: argparse.Namespace, inputs: Sequence[str]) -> None:
+    from nearwood.io.writing import output_format
+
+    check_output(arguments.output, inputs)
+    if arguments.output not in (None, STANDARD_STREAM):
+        output_format(arguments.output)
 
 
 def check_output(path: str | None, inputs: Iterable[str | None]) -> None:

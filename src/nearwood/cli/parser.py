@@ -53,7 +53,7 @@ class _Formatter(argparse.RawDescriptionHelpFormatter):
         )
 
     def add_usage(self, usage: str | None, actions: Iterable[argparse.Action], groups: Any, prefix: Any = None) -> None:
-        """Only what is required: the options are listed just below."""
+        """The usage line shows only the required arguments, since the options are listed just below it."""
         optional = argparse.Action([], "options", nargs="?")
         needed = [action for action in actions if action.required or not action.option_strings]
         is_heading = prefix is None and not any(action.nargs == argparse.PARSER for action in needed)
@@ -69,15 +69,15 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message.removeprefix('argument ')}; see `{self.prog} --help`")
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        """Each parser refuses its own strays, so that the message can point to its help and its options."""
-        arguments, strays = super().parse_known_args(args, namespace)
-        if strays:
-            stray = next((word for word in strays if word.startswith("-") and word != "-"), strays[0])
-            if not stray.startswith("-"):
-                self.error(f"unexpected argument {stray!r} (put quotes around a name with spaces)")
-            name, flags = stray.partition("=")[0], re.findall(r"(?m)(?:^  |, )(--?[a-z][\w-]*)", self.format_help())
+        """Each subparser refuses unknown arguments itself, so that the message can point to its help and options."""
+        arguments, unknown = super().parse_known_args(args, namespace)
+        if unknown:
+            first = next((word for word in unknown if word.startswith("-") and word != "-"), unknown[0])
+            if not first.startswith("-"):
+                self.error(f"unexpected argument {first!r} (put quotes around a name with spaces)")
+            name, flags = first.partition("=")[0], re.findall(r"(?m)(?:^  |, )(--?[a-z][\w-]*)", self.format_help())
             self.error(f"there is no option {name}{_suggestion(name, flags)}")
-        return arguments, strays
+        return arguments, unknown
 
 
 def parse(argv: Sequence[str] | None = None) -> argparse.Namespace | None:
@@ -106,15 +106,14 @@ def _parser_for(chosen: str) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary)
         if name == chosen:
             module = import_module(f"nearwood.cli.{name}")
-            command.description, command.epilog = module.__doc__, _examples(getattr(module, "EXAMPLES", ""))
+            command.description, command.epilog = module.__doc__, _examples(module.EXAMPLES)
             command.set_defaults(run=module.run)
             module.add_arguments(command)
     return parser
 
 
-def _examples(text: str) -> str | None:
-    lines = [line.strip() for line in text.strip().splitlines() if line.strip().lower() != "examples:"]
-    return "\n  ".join(["examples:", *lines]) if lines else None
+def _examples(text: str) -> str:
+    return "\n  ".join(["examples:", *text.strip().splitlines()])
 
 
 def _suggestion(word: str, known: Iterable[str]) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from nearwood.cli import shared_options as options
 from nearwood.cli.inputs import (
     check_inputs,
-    fit_to_file,
+    fit_dataset,
     naming_rows,
     read_labelled,
     read_training,
@@ -41,7 +41,6 @@ nearwood plot tree tree.nw -o tree.pdf
 nearwood plot roc --help
 """
 
-_TRAIN = f"labelled rows: {options.TABLE_HELP}"
 _TEST = "labelled rows to score (default: five folds of TRAIN)"
 _EITHER = f"{options.MODEL_HELP}, or labelled rows to fit one to"
 
@@ -58,10 +57,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         options.add_threads_option(plot)
         return plot
 
-    tune = add_plot("tune", _tune, "training and held-out scores by k or depth", "TRAIN", _TRAIN)
+    tune = add_plot("tune", _tune, "training and held-out scores by k or depth", "TRAIN", options.LABELLED_HELP)
     options.add_tuning_options(tune)
 
-    learning = add_plot("learning", _learning, "the score by the number of training rows", "TRAIN", _TRAIN)
+    learning = add_plot(
+        "learning", _learning, "the score by the number of training rows", "TRAIN", options.LABELLED_HELP
+    )
     learning.add_argument("--validation", metavar="FILE", help="score on these rows (default: a fifth of TRAIN)")
     learning.add_argument("--steps", type=whole_number(1), default=10, metavar="N", help="sizes to try (default 10)")
     learning.add_argument("--repeats", type=whole_number(1), default=5, metavar="N", help="draws of each (default 5)")
@@ -132,12 +133,11 @@ def _learning(arguments: argparse.Namespace) -> "Axes":
     arguments.n_neighbors = ks[0] if ks else None
     examples = read_training(arguments, arguments.source).examples
     kind, settings = chosen_model(arguments, examples.target)
-    request = {
-        "steps": arguments.steps,
-        "repeats": arguments.repeats,
-        "validation": read_validation(arguments, examples),
-    }
-    return _drawn(draws_chart(learning_curves(kind, examples, settings, ks=None if ks == ["auto"] else ks, **request)))
+    validation, ks = read_validation(arguments, examples), None if ks == ["auto"] else ks
+    curves = learning_curves(
+        kind, examples, settings, ks=ks, steps=arguments.steps, repeats=arguments.repeats, validation=validation
+    )
+    return _drawn(draws_chart(curves))
 
 
 def _roc(arguments: argparse.Namespace) -> "Axes":
@@ -153,13 +153,12 @@ def _errors(arguments: argparse.Namespace) -> "Axes":
     from nearwood.table.amounts import amounts_in
 
     _, truth, prediction, scored = _scored(arguments)
-    return (draw_predicted if arguments.plot == "predicted" else draw_residuals)(
-        amounts_in(truth), prediction.values, scored
-    )
+    draw = draw_predicted if arguments.plot == "predicted" else draw_residuals
+    return draw(amounts_in(truth), prediction.values, scored)
 
 
 def _scored(arguments: argparse.Namespace) -> tuple["Target", "Target", "Prediction", str]:
-    """The model's target, the truth and the prediction for held-out rows, and those rows in words."""
+    """The model's target, the truth and the prediction for held-out rows, and a caption that describes those rows."""
     from nearwood.table.holdout import out_of_fold
 
     saved, threads = _saved_model(arguments), arguments.threads
@@ -196,12 +195,12 @@ def _tree(arguments: argparse.Namespace) -> "Axes":
         if arguments.model not in (None, TREE.name):
             raise InputError(f"--model {arguments.model} has no tree to draw; drop that option")
         arguments.model = TREE.name
-        model = fit_to_file(arguments, read_training(arguments, arguments.source))
+        model = fit_dataset(arguments, read_training(arguments, arguments.source))
     return draw_tree(require_tree(model, arguments.source), arguments.depth)
 
 
 def _saved_model(arguments: argparse.Namespace) -> "Model | None":
-    """None if the first file is a table."""
+    """The model in the first file, or None if that file is a table."""
     from nearwood.model_file import is_model_file, load_model
 
     if not is_model_file(arguments.source):
@@ -224,7 +223,7 @@ def _model_and_rows(
     rows = training = training or read_training(arguments, arguments.source)
     if arguments.data is not None:
         rows = read_labelled(arguments, arguments.data, training.table.schema, training.examples.target)
-    return fit_to_file(arguments, training), rows
+    return fit_dataset(arguments, training), rows
 
 
 def _columns(given: Sequence[str] | None, schema: "Schema") -> list[str]:

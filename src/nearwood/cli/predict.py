@@ -4,8 +4,8 @@ import argparse
 
 from nearwood.cli import shared_options as options
 from nearwood.cli.inputs import check_inputs, stream_for_model
-from nearwood.cli.outputs import note
-from nearwood.cli.predictions import check_predictions_output, predict_for
+from nearwood.cli.outputs import check_table_output, note
+from nearwood.cli.predictions import predict_for
 
 EXAMPLES = """
 nearwood predict penguins.nw new.csv
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     check_inputs(arguments.model_file, arguments.data)
-    check_predictions_output(arguments, [arguments.model_file, arguments.data])
+    check_table_output(arguments, [arguments.model_file, arguments.data])
     from nearwood.model_file import load_model
 
     model = load_model(arguments.model_file).model

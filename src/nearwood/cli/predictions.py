@@ -1,19 +1,13 @@
 """Writing the predictions of `classify`, `regress` and `predict`, a batch of rows at a time."""
 
 import argparse
-import errno
-import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout, suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
-from tempfile import TemporaryFile, gettempdir
 from typing import TYPE_CHECKING, Any
 
 from nearwood.cli.inputs import naming_rows
-from nearwood.cli.outputs import STANDARD_STREAM, check_output, note
+from nearwood.cli.outputs import Columns, note, write_columns
 from nearwood.cli.shared_options import stakes_of
-from nearwood.render.terminal import printable
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.progress import Progress
 
@@ -22,19 +16,9 @@ if TYPE_CHECKING:
     from nearwood.table.dataset import Dataset
     from nearwood.table.target import Prediction
 
-Columns = dict[str, Any]
-
-
-def check_predictions_output(arguments: argparse.Namespace, inputs: Sequence[str]) -> None:
-    from nearwood.io.writing import output_format
-
-    check_output(arguments.output, inputs)
-    if arguments.output not in (None, STANDARD_STREAM):
-        output_format(arguments.output)
-
 
 def predict_for(arguments: argparse.Namespace, model: "Model", batches: Iterable["Dataset"]) -> None:
-    """Write the predictions, and then name the columns that have moved."""
+    """Write the predictions, and then name the columns that have drifted from training."""
     from nearwood.analysis.drift import DriftWatch, drift_text
 
     columns, watch = PredictedColumns(arguments, model), DriftWatch(model.schema, model.outline(arguments.threads))
@@ -52,17 +36,18 @@ def predict_for(arguments: argparse.Namespace, model: "Model", batches: Iterable
                 progress.advance()
 
     results = all_predicted(iter(batches))
-    write_predictions(columns.ranked(results) if arguments.top else results, arguments.output)
+    write_columns(columns.ranked(results) if arguments.top else results, arguments.output)
     note(drift_text(watch.moved()))
 
 
 class PredictedColumns:
-    """A ranked list's rank and row, the kept columns, the prediction, its probabilities or range, and its reasons."""
+    """Builds the output: rank and row for --top, kept columns, the prediction, probabilities or range, and reasons."""
 
     def __init__(self, arguments: argparse.Namespace, model: "Model") -> None:
         from nearwood.table.amounts import Amounts
 
-        self._arguments, self._model, self._target = arguments, model, model.target_for(stakes := stakes_of(arguments))
+        stakes = stakes_of(arguments)
+        self._arguments, self._model, self._target = arguments, model, model.target_for(stakes)
         self.detailed = any([arguments.proba, arguments.interval, arguments.reasons, arguments.top, stakes.are_given])
         self._rows_seen, self._ranked_by = 0, "prediction"
         if arguments.proba and isinstance(model.target, Amounts):
@@ -77,22 +62,17 @@ class PredictedColumns:
     def of_batch(self, batch: "Dataset") -> Columns:
         import numpy as np
 
-        arguments, positive = self._arguments, self._target.decision.positive
+        arguments, decision = self._arguments, self._target.decision
         kept, rows, first = kept_columns(arguments, batch), np.arange(len(batch.table)), {}
         with naming_rows(batch):
-            prediction = self._model.predict(batch.table, arguments.threads, self.detailed).decided(
-                self._target.decision
-            )
+            prediction = self._model.predict(batch.table, arguments.threads, self.detailed).decided(decision)
             if arguments.top:
-                heights = (
-                    prediction.values if prediction.probabilities is None else prediction.probabilities[:, positive]
-                )
-                rows = np.argsort(-heights, kind="stable")[: arguments.top]
+                shares = prediction.probabilities
+                scores = prediction.values if shares is None else shares[:, decision.positive]
+                rows = np.argsort(-scores, kind="stable")[: arguments.top]
                 kept, prediction = {name: cells.gather(rows) for name, cells in kept.items()}, prediction.take(rows)
-                first, self._rows_seen = (
-                    {"rank": rows, "row": self._rows_seen + rows + 1},
-                    self._rows_seen + len(heights),
-                )
+                first = {"rank": rows, "row": self._rows_seen + rows + 1}
+                self._rows_seen += len(scores)
             return self.of(kept, prediction, first, self._reasons(batch, rows, prediction))
 
     def _reasons(self, batch: "Dataset", rows: Any, prediction: "Prediction") -> Columns:
@@ -123,7 +103,7 @@ class PredictedColumns:
         return with_kept(first or {}, kept, added | (last or {}))
 
     def ranked(self, batches: Iterable[Columns]) -> Iterator[Columns]:
-        """The best of every batch's best. Equal rows stay in the file's order."""
+        """Merge each batch's top rows into the overall top. Equal rows stay in the file's order."""
         import numpy as np
         import polars as pl
 
@@ -137,7 +117,7 @@ class PredictedColumns:
 
 
 def with_kept(first: Columns, kept: Columns, last: Columns) -> Columns:
-    """A kept column whose name is taken gets another."""
+    """Join the columns in this order. A kept column whose name is taken gets the prefix `input_`."""
     columns = dict(first)
     for name, cells in kept.items():
         free_name = name
@@ -156,37 +136,3 @@ def kept_columns(arguments: argparse.Namespace, batch: "Dataset") -> Columns:
 
     named = filter(batch.has, identifier_columns(batch.table.schema)[:1] if getattr(arguments, "top", None) else ())
     return {name: batch.as_written(name) for name in batch.named([*arguments.keep, *named], "--keep")}
-
-
-def write_predictions(batches: Iterable[Columns], path: str | None, separator: str = ",") -> None:
-    """All of them or, if one batch fails, nothing."""
-    from nearwood.io.writing import write_batches
-
-    if path not in (None, STANDARD_STREAM):
-        write_batches(batches, path, separator)
-        return
-    with _held_back_output():
-        write_batches(batches, None, separator)
-
-
-@contextmanager
-def _held_back_output() -> Iterator[None]:
-    """Standard output waits on disk until the block has ended well: half a result would pass for a whole one."""
-    with TemporaryFile("w+", encoding="utf-8", newline="\n") as held:
-        try:
-            with redirect_stdout(held):
-                yield
-            held.seek(0)
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                raise
-            with suppress(OSError):  # closing writes what is left, and fails again
-                held.close()
-            raise InputError(
-                f"cannot hold the predictions in {gettempdir()}: {error.strerror}; write them with -o, or set TMPDIR"
-            ) from None
-        if sys.stdout.isatty():
-            sys.stdout.writelines(printable(line.removesuffix("\n")) + "\n" for line in held)
-        else:
-            sys.stdout.flush()
-            sys.stdout.buffer.writelines(iter(partial(held.buffer.read, 1 << 20), b""))

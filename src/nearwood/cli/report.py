@@ -42,13 +42,14 @@ def run(arguments: argparse.Namespace) -> None:
     from nearwood.api.reporting import files_to_report, report_on
 
     check_inputs(arguments.data, arguments.test)
-    output, splitting = _checked_output(arguments), (arguments.test, options.relations_of(arguments))
+    output, relations = _checked_output(arguments), options.relations_of(arguments)
     dataset, test, origin = files_to_report(
-        arguments.data, arguments.target, *splitting, **asdict(options.read_options(arguments))
+        arguments.data, arguments.target, arguments.test, relations, **asdict(options.read_options(arguments))
     )
     note(dataset.training_note)
     state_task(arguments, dataset.examples.target)
-    note("" if test is None else test.query_note)
+    if test is not None:
+        note(test.query_note)
     with naming_rows(dataset):
         origin = replace(origin, in_shell=True, stakes=options.stakes_of(arguments))
         report = report_on(dataset, test, origin, arguments.score, arguments.independent, arguments.threads)

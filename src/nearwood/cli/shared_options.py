@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
 from nearwood.cli.model_options import add_model_options, whole_number
@@ -14,27 +14,28 @@ if TYPE_CHECKING:
     from nearwood.table.decisions import Stakes
 
 TABLE_HELP = "CSV, TSV, Parquet, xlsx, ARFF or JSON; a folder or glob of parts; or - for standard input"
+LABELLED_HELP = f"labelled rows: {TABLE_HELP}"
 MODEL_HELP = "a file that `nearwood fit` saved"
-MOST_THREADS = 1024
+_MOST_THREADS = 1024
 _COSTS = "missed=100,false-alarm=15"
 
 
-def add_target_option(parser: argparse.ArgumentParser, required: bool = True) -> None:
-    """Where a target is `required`, a file that declares its own can still stand in for the option."""
-    text = "the column to predict" + (" (ARFF and the course's JSON declare theirs)" if required else "")
+def add_target_option(parser: argparse.ArgumentParser) -> None:
+    text = "the column to predict (ARFF and the course's JSON declare theirs)"
     parser.add_argument("-t", "--target", metavar="COL", help=text)
 
 
 def add_training_options(parser: argparse.ArgumentParser, task: bool = True) -> None:
-    """The target, and how to take it."""
+    """--target, --weight and, unless the command settles the `task`, --task."""
     add_target_option(parser)
     if task:
         add_task_option(parser)
     parser.add_argument("--weight", metavar="COL", help="the column that holds each training row's weight")
 
 
-def add_naming_option(parser: argparse.ArgumentParser) -> None:
-    text = "cite rows by these columns (default: an identifier, if there is one)"
+def add_keep_option(
+    parser: argparse.ArgumentParser, text: str = "cite rows by these columns (default: an identifier, if there is one)"
+) -> None:
     parser.add_argument("--keep", action="append", default=[], metavar="COLS", help=text)
 
 
@@ -47,13 +48,12 @@ def add_reading_options(parser: argparse.ArgumentParser, column_types: bool = Tr
     """Leave out `column_types` where a saved model has settled them. A `second_file` may name its own sheet."""
     group = parser.add_argument_group("reading options", "Only needed where nearwood asks, or reads a file wrongly.")
     if column_types:
-        lists = {"action": "append", "default": [], "metavar": "COLS"}
         for flag, text in (
             ("--ignore", "leave these columns out: a,b"),
             ("--numeric", "read these columns as numbers"),
             ("--categorical", "read these columns as categories"),
         ):
-            group.add_argument(flag, help=text, **lists)  # type: ignore[arg-type]
+            group.add_argument(flag, action="append", default=[], metavar="COLS", help=text)
         text = "categories that a tree splits in order: size=S,M,L, or just the column if they sort rightly"
         group.add_argument("--ordered", action="append", default=[], metavar="COL", help=text)
     group.add_argument("--missing", action="append", default=[], metavar="TEXT", help="another spelling of a gap")
@@ -74,9 +74,14 @@ def read_options(arguments: argparse.Namespace) -> ReadOptions:
     return ReadOptions(**{field.name: given[field.name] for field in fields(ReadOptions) if field.name in given})
 
 
+def first_file_options(arguments: argparse.Namespace) -> ReadOptions:
+    """The options for the first file, to which --rename does not apply."""
+    return replace(read_options(arguments), rename=())
+
+
 def add_prediction_options(parser: argparse.ArgumentParser, tasks: tuple[str, ...] = TASKS) -> None:
     parser.set_defaults(proba=False, interval=None)
-    parser.add_argument("-o", "--output", metavar="FILE", help="CSV, TSV, Parquet or xlsx (default: CSV on stdout)")
+    add_table_output_option(parser)
     text = "write only the N rows likeliest to be positive, or with the highest numbers, in that order"
     parser.add_argument("--top", type=whole_number(1), metavar="N", help=text)
     if "classify" in tasks:
@@ -87,9 +92,7 @@ def add_prediction_options(parser: argparse.ArgumentParser, tasks: tuple[str, ..
         parser.add_argument("--interval", type=_share, metavar="SHARE", help=text)
     text = "add each row's N strongest reasons, and what each adds to its prediction"
     parser.add_argument("--reasons", type=whole_number(1), metavar="N", help=text)
-    parser.add_argument(
-        "--keep", action="append", default=[], metavar="COLS", help="carry input columns along: id,name"
-    )
+    add_keep_option(parser, "carry input columns along: id,name")
 
 
 def add_tuning_options(parser: argparse.ArgumentParser) -> None:
@@ -163,6 +166,10 @@ def add_output_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="write there instead of to standard output")
 
 
+def add_table_output_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help="CSV, TSV, Parquet or xlsx (default: CSV on stdout)")
+
+
 def _share(text: str) -> float:
     with suppress(ValueError):
         if 0 < (share := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) < 1:
@@ -175,7 +182,7 @@ def _score_name(text: str) -> str:
 
 
 def named_numbers(example: str) -> Callable[[str], dict[str, float]]:
-    """An argument type."""
+    """An argument type for NAME=NUMBER pairs. Its error message shows `example`."""
 
     def parsed(text: str) -> dict[str, float]:
         with suppress(ValueError):
@@ -186,6 +193,6 @@ def named_numbers(example: str) -> Callable[[str], dict[str, float]]:
 
 
 def _thread_count(text: str) -> int:
-    if (count := int(whole_number(1)(text))) > MOST_THREADS:
-        raise argparse.ArgumentTypeError(f"expected at most {MOST_THREADS}, not {text}")
+    if (count := int(whole_number(1)(text))) > _MOST_THREADS:
+        raise argparse.ArgumentTypeError(f"expected at most {_MOST_THREADS}, not {text}")
     return count

@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any
 from nearwood.cli import shared_options as options
 from nearwood.cli.inputs import check_inputs, naming_rows, query_options
 from nearwood.cli.model_options import OPTIONS, whole_number
-from nearwood.cli.outputs import STANDARD_STREAM, note
-from nearwood.cli.predictions import Columns, check_predictions_output, with_kept, write_predictions
+from nearwood.cli.outputs import STANDARD_STREAM, Columns, check_table_output, note, write_columns
+from nearwood.cli.predictions import with_kept
 from nearwood.runtime.errors import InputError, counted
+from nearwood.table.options import ReadOptions
 
 if TYPE_CHECKING:
     from nearwood.neighbors.neighbor_model import NeighborModel
     from nearwood.table.dataset import Dataset
     from nearwood.table.holdout import Examples
+    from nearwood.table.target import Target
 
 EXAMPLES = """
 nearwood similar samples/penguins.csv --row 3 --keep species,island
@@ -37,8 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--row", type=whole_number(1), metavar="N", help="only this query: 1 is the first below the header"
     )
     one.add_argument("--id", metavar="[COL=]VALUE", help="only the query with this identifier")
-    parser.add_argument("--keep", action="append", default=[], metavar="COLS", help="carry the matches' columns along")
-    parser.add_argument("-o", "--output", metavar="FILE", help="CSV, TSV, Parquet or xlsx (default: CSV on stdout)")
+    options.add_keep_option(parser, "carry the matches' columns along")
+    options.add_table_output_option(parser)
     group = parser.add_argument_group("the distance")
     group.add_argument("-t", "--target", metavar="COL", help="learn it, so that near rows are alike in this column")
     options.add_task_option(group)
@@ -62,23 +64,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     check_inputs(arguments.data, arguments.queries)
-    check_predictions_output(arguments, [arguments.data, arguments.queries])
+    check_table_output(arguments, [arguments.data, arguments.queries])
     if arguments.target is not None and (arguments.column_weights or arguments.metric or arguments.scale):
         raise InputError("--target learns the distance, so --column-weights, --metric and --scale do not go with it")
     from nearwood.io.reading import read_every_row
 
-    reading = replace(options.read_options(arguments), rename=())
+    reading = options.first_file_options(arguments)
     if arguments.cluster is not None:
         _on_cluster(arguments, reading)
         return
-    dataset, target = read_every_row(arguments.data, arguments.target, reading, _wanted(arguments))
+    dataset, target = read_every_row(arguments.data, arguments.target, reading, _kept_names(arguments))
     note(dataset.training_note)
     with naming_rows(dataset):
         model = _model(arguments, dataset.examples, target)
-    write_predictions(_matches(arguments, model, [dataset]), arguments.output)
+    write_columns(_matches(arguments, model, [dataset]), arguments.output)
 
 
-def _on_cluster(arguments: argparse.Namespace, reading: Any) -> None:
+def _on_cluster(arguments: argparse.Namespace, reading: ReadOptions) -> None:
     from nearwood.cluster.connection import connected
     from nearwood.cluster.file_parts import file_training
     from nearwood.cluster.remote_examples import ClusterExamples
@@ -88,25 +90,25 @@ def _on_cluster(arguments: argparse.Namespace, reading: Any) -> None:
     with connected(arguments.cluster, arguments.threads) as workers:
         training = file_training(workers, arguments.data, arguments.target, reading)
         note(training.note(arguments.data))
-        model: Any = None
-        if arguments.target is not None:
-            model = AutoModel.fit(ClusterExamples(training.rows), n_jobs=arguments.threads)
-            if training.tally.unlabelled:
-                raise InputError(
-                    f"on a cluster, --target needs a value in every row; {training.tally.unlabelled:,} have none"
-                )
-        model = model or _model(arguments, ClusterExamples(training.rows), None)
+        examples = ClusterExamples(training.rows)
+        if arguments.target is None:
+            model = _model(arguments, examples, None)
+        elif unlabelled := training.tally.unlabelled:
+            raise InputError(f"on a cluster, --target needs a value in every row; {unlabelled:,} have none")
+        else:
+            model = AutoModel.fit(examples, n_jobs=arguments.threads)
         rows = QueryStream(
-            arguments.data, model.schema, replace(query_options(arguments), rename=()), _wanted(arguments)
+            arguments.data, model.schema, replace(query_options(arguments), rename=()), _kept_names(arguments)
         )
-        write_predictions(_matches(arguments, model, rows), arguments.output)
+        write_columns(_matches(arguments, model, rows), arguments.output)
 
 
-def _wanted(arguments: argparse.Namespace) -> tuple[str, ...]:
+def _kept_names(arguments: argparse.Namespace) -> tuple[str, ...]:
+    """The columns that --keep and --id need as they were written."""
     return (*arguments.keep, *([arguments.id.partition("=")[0]] if arguments.id and "=" in arguments.id else []))
 
 
-def _model(arguments: argparse.Namespace, examples: "Examples", target: Any) -> "NeighborModel":
+def _model(arguments: argparse.Namespace, examples: "Examples", target: "Target | None") -> "NeighborModel":
     from nearwood.neighbors.auto.auto_model import AutoModel
     from nearwood.neighbors.knn import KNNModel
     from nearwood.neighbors.similarity import similarity_model
@@ -126,7 +128,7 @@ def _model(arguments: argparse.Namespace, examples: "Examples", target: Any) -> 
 
 
 def _matches(arguments: argparse.Namespace, model: "NeighborModel", data: Iterable["Dataset"]) -> Iterator[Columns]:
-    """A line for each query and rank. `data` gives the searched rows, and can be gone through twice."""
+    """A line for each query and rank. `data` gives the searched rows, and is iterated twice."""
     import numpy as np
     import polars as pl
 
@@ -141,23 +143,25 @@ def _matches(arguments: argparse.Namespace, model: "NeighborModel", data: Iterab
         raise InputError(
             f"k is {k}, but there are only {counted(len(model.searcher) - is_own, 'row')} to match; use a smaller k"
         )
-    named = identifier_columns(model.schema)[:1]
+    identifier = identifier_columns(model.schema)[:1]
     kept = pl.concat(
         (
-            pl.DataFrame({name: each.as_written(name) for name in each.named([*named, *arguments.keep], "--keep")})
+            pl.DataFrame({name: each.as_written(name) for name in each.named([*identifier, *arguments.keep], "--keep")})
             for each in data
         ),
         how="vertical_relaxed",
     )
     stream = QueryStream(
-        arguments.queries or STANDARD_STREAM, model.schema, query_options(arguments), (*named, *_wanted(arguments))
+        arguments.queries or STANDARD_STREAM,
+        model.schema,
+        query_options(arguments),
+        (*identifier, *_kept_names(arguments)),
     )
     passed = found = 0
-    with Progress(
-        "Finding similar rows", len(model.searcher) if is_own and not (arguments.row or arguments.id) else None
-    ) as progress:
+    total = len(model.searcher) if is_own and not (arguments.row or arguments.id) else None
+    with Progress("Finding similar rows", total) as progress:
         for batch in data if is_own else stream:
-            chosen = _chosen(arguments, batch, passed, named)
+            chosen = _query_positions(arguments, batch, passed, identifier)
             for at in [chosen[span] for span in spans(len(chosen), max(1, _RESULTS_AT_ONCE // k))] or [chosen]:
                 with naming_rows(replace(batch, row_numbers=batch.row_numbers[at])):
                     if is_own:
@@ -168,7 +172,7 @@ def _matches(arguments: argparse.Namespace, model: "NeighborModel", data: Iterab
                 first |= {"match": rows.ravel() + 1, "distance": distances.ravel()}
                 first |= {
                     f"query_{name}": batch.as_written(name).gather(np.repeat(at, k))
-                    for name in named
+                    for name in identifier
                     if batch.has(name)
                 }
                 yield with_kept(first, {column.name: column.gather(rows.ravel()) for column in kept}, {})
@@ -184,7 +188,7 @@ def _matches(arguments: argparse.Namespace, model: "NeighborModel", data: Iterab
     note("" if is_own else stream.note)
 
 
-def _chosen(arguments: argparse.Namespace, batch: "Dataset", passed: int, named: tuple[str, ...]) -> Any:
+def _query_positions(arguments: argparse.Namespace, batch: "Dataset", passed: int, identifier: tuple[str, ...]) -> Any:
     """The positions of the batch's rows that are queries."""
     import numpy as np
 
@@ -195,9 +199,9 @@ def _chosen(arguments: argparse.Namespace, batch: "Dataset", passed: int, named:
         return every if arguments.row is None else every[passed + every + 1 == arguments.row]
     name, _, value = arguments.id.partition("=")
     if not (value and batch.has(name)):
-        if not named or not batch.has(named[0]):
+        if not identifier or not batch.has(identifier[0]):
             raise InputError(f"{batch.file} has no column of identifiers; name one, as in --id COL={arguments.id}")
-        name, value = named[0], arguments.id
+        name, value = identifier[0], arguments.id
     cells = [source.cells(batch.spelled(name)).factorized for source in batch.parts]
     return every[
         np.concatenate([(codes == LevelIndex(distinct).codes([value])) & (codes >= 0) for distinct, codes in cells])

@@ -21,7 +21,7 @@ nearwood tune train.csv --target species --model tree --folds 10 --json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("train", metavar="TRAIN", help=f"labelled rows: {options.TABLE_HELP}")
+    parser.add_argument("train", metavar="TRAIN", help=options.LABELLED_HELP)
     options.add_training_options(parser)
     options.add_text_output_options(parser)
     options.add_threads_option(parser)
@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def tuning_of(arguments: argparse.Namespace, examples: "Examples") -> "Tuning":
-    """What the options of `add_tuning_options` ask for."""
+    """Tune the model as the options of `add_tuning_options` ask."""
     from nearwood.analysis.tuning import tune_model
 
     kind, settings = chosen_model(arguments, examples.blank_target)
