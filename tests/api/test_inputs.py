@@ -114,3 +114,10 @@ def test_what_read_table_returns_works_in_scikit_learns_tools(project_root):
     assert (y == np.asarray(y)).all()
     assert y[0] == "Adelie"
     assert (y == "Adelie").sum() == len(y) - (y != "Adelie").sum() == 152
+
+
+@pytest.mark.filterwarnings("ignore:A column-vector y")
+def test_labels_in_a_one_column_dataframe_come_back_as_given():
+    labels = [b"oak", b"elm"]
+    model = KNNClassifier(1).fit([[0], [1]], pd.DataFrame({"wood": labels}))
+    assert model.predict([[0], [1]]).tolist() == labels

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, 
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from nearwood.api.estimator import TableEstimator, note_inputs, sorted_order
+from nearwood.api.estimator import TableEstimator, set_input_attributes, sorted_order
 from nearwood.api.neighbor_estimators import KNNClassifier, KNNRegressor
 from nearwood.api.targets import checked_labels
 from nearwood.cluster.dask_frames import (
@@ -43,7 +43,7 @@ class ClusterEstimator(BaseEstimator):
         self.client = client
 
     def __sklearn_clone__(self) -> Self:
-        """A client is a connection, which a copy shares."""
+        """A clone shares the client, which is a connection and cannot be copied."""
         return type(self)(clone(self.estimator, safe=False), self.client)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -61,7 +61,7 @@ class ClusterEstimator(BaseEstimator):
         if is_dask(X):
             training = frame_training(workers, X, y, sample_weight, is_number, **features)
             if not is_number:
-                checked_labels(classes_of(training.target))
+                checked_labels(classes_of(training.target))  # refuses fractions
         elif isinstance(X, str | os.PathLike):
             options = ReadOptions(**features, task="regress" if is_number else None, weight=sample_weight)
             are_names = isinstance(y, str) and isinstance(sample_weight, str | None)
@@ -73,13 +73,13 @@ class ClusterEstimator(BaseEstimator):
             if not is_number:
                 require_classes(training.target, "this is a classifier")
         else:
-            examples, kept = estimator._examples(X, y, sample_weight, with_weightless=True).usable()
+            examples, kept = estimator._examples(X, y, sample_weight).usable()
             training = ShardedTable.sent(workers, examples)
         self._examples: Any = estimator._deciding(ClusterExamples(training))
         model = estimator.kind.model.fit(self._examples, **estimator._model_settings())
         self.model_: Any = model if kept is None else model.renumbered(kept)
         self.n_neighbors_ = model.setting
-        note_inputs(self, training.schema)
+        set_input_attributes(self, training.schema)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -117,6 +117,7 @@ class ClusterEstimator(BaseEstimator):
     def _answers(
         self, X: Any, detailed: bool, values: Callable[[Any], np.ndarray], empty: np.ndarray, names: Any
     ) -> Any:
+        """The `values` of each batch of predictions, joined. `empty` and `names` give its type and columns."""
         workers = self._examples.sharded.workers
         if is_dask(X):
             frame = FrameQueries(workers, X, self.model_.schema)

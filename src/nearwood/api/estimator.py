@@ -32,13 +32,23 @@ FittedModel = TypeVar("FittedModel", bound=Model)
 _NOT_SETTINGS = ("categorical_features", "numeric_features", *Stakes._fields)
 
 
-class TableEstimator(BaseEstimator, Generic[FittedModel]):
-    """A subclass names its `kind`, and takes that model's settings as the parameters of its constructor."""
+class BaseTableEstimator(BaseEstimator):
+    """The base of estimators whose `X` is a table with numbers, categories and gaps."""
 
-    kind: ClassVar[Kind]
     categorical_features: Features
     numeric_features: Features
     n_jobs: int | None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class TableEstimator(BaseTableEstimator, Generic[FittedModel]):
+    """A subclass names its `kind`, and takes that model's settings as the parameters of its constructor."""
+
+    kind: ClassVar[Kind]
     model_: FittedModel
     _row_names: RowNames | None = None
 
@@ -60,7 +70,7 @@ class TableEstimator(BaseEstimator, Generic[FittedModel]):
         `time` name columns of `X`, which are then not learned from.
         """
         relations, threads = Relations(group, near_copies, time, in_order), thread_count(self.n_jobs)
-        examples = self._examples(X, y, sample_weight, True, relations.columns(), threads)
+        examples = self._examples(X, y, sample_weight, relations.columns(), threads)
         usable, rows = examples.usable()
         if relations.given:
             dataset = Dataset.of(source_of(X), examples.table, examples.target, DEFAULTS, ())
@@ -85,25 +95,19 @@ class TableEstimator(BaseEstimator, Generic[FittedModel]):
         raise NotImplementedError
 
     def _examples(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        with_weightless: bool = False,
-        ignored: tuple[str, ...] = (),
-        threads: int | None = None,
+        self, X: Any, y: Any, sample_weight: Any = None, ignored: tuple[str, ...] = (), threads: int | None = None
     ) -> Examples:
+        """All the training rows, including those of weight 0."""
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        # A program that has waited for scikit-learn will hardly notice Numba, and is likely to search again and again.
+        # Always use the kernels: loading Numba costs little beside scikit-learn, and more searches usually follow.
         plain_budget.waive()
         target = self._target(y, is_training=True)
         target = target if target.name == (name := name_of(y)) else replace(target, name=name)
         table = as_table(
             X, self.categorical_features, self.numeric_features, thread_count(threads or self.n_jobs), ignored=ignored
         )
-        examples = Examples(table, weighted(target, sample_weight))
-        return examples if with_weightless else examples.usable()[0]
+        return Examples(table, weighted(target, sample_weight))
 
     def _scored_examples(self, X: Any, y: Any, schema: Schema | None = None) -> Examples:
         """Labelled rows in the columns of `schema`, or of the fitted model."""
@@ -120,8 +124,9 @@ class TableEstimator(BaseEstimator, Generic[FittedModel]):
         return examples.deciding(stakes, getattr(self, "class_weight", None))
 
     def _adopt(self, model: Any, y: Any = None) -> Self:
+        """Set the fitted attributes from a model that was just fitted or loaded."""
         self.model_ = model
-        note_inputs(self, model.schema)
+        set_input_attributes(self, model.schema)
         return self
 
     def _fitted_model(self) -> FittedModel:
@@ -134,15 +139,10 @@ class TableEstimator(BaseEstimator, Generic[FittedModel]):
         return as_queries(X, self._fitted_model().schema, type(self).__name__)
 
     def _importances(self) -> np.ndarray:
-        """With a 0 for each column of `X` that was set aside."""
+        """The importance of each column of `X`, which is 0 for one that was set aside."""
         schema, shares = self._fitted_model().schema, self.model_.importances()
         by_name = {} if shares is None else dict(zip(schema.names, shares.tolist(), strict=True))
         return np.array([by_name.get(name, 0.0) for name in schema.input_names])
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 class TableClassifier(ClassifierMixin, TableEstimator[FittedModel]):
@@ -208,24 +208,22 @@ def _parameter_names(estimator_class: Any) -> list[str]:
 
 def _as_given(classes: np.ndarray, y: Any) -> np.ndarray:
     """The classes as the user's own values. Models know an interval, an enum member or bytes only by its text."""
-    if (
-        classes.dtype != object
-        or isinstance(y, Labels)
-        or not isinstance(y, Iterable)
-        or isinstance(next(iter(y)), str)
-    ):
+    if classes.dtype != object or isinstance(y, Labels) or not isinstance(y, Iterable):
+        return classes
+    if getattr(y, "ndim", 1) == 1 and isinstance(next(iter(y)), str):  # a dataframe yields its column's name
         return classes
     given = {as_level(label): label for label in dict.fromkeys(np.asarray(y, object).ravel().tolist())}
     return np.fromiter((given.get(label, label) for label in classes), object, len(classes))
 
 
 def sorted_order(classes: np.ndarray) -> np.ndarray:
-    """scikit-learn's scorers take `classes_` to be sorted, where a model keeps the order that settles tied votes."""
+    """The order that sorts a model's classes, as scikit-learn expects. The model's own order settles tied votes."""
     values = classes.tolist()
     return np.array(sorted(range(len(values)), key=lambda at: (isinstance(values[at], str), values[at])), np.intp)
 
 
-def note_inputs(estimator: Any, schema: Schema) -> None:
+def set_input_attributes(estimator: Any, schema: Schema) -> None:
+    """Set `n_features_in_`, `feature_names_in_` and `set_aside_`."""
     estimator.n_features_in_, estimator.set_aside_ = len(schema.input_names), dict(schema.set_aside)
     if schema.named:
         estimator.feature_names_in_ = np.array(schema.input_names, object)

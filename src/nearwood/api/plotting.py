@@ -62,12 +62,12 @@ def plot_learning(
         Rows to score on. Without them, each draw holds out a fifth of the rows.
     """
     require_estimator(estimator)
-    examples = estimator._examples(X, y)
-    request: dict[str, Any] = {"ks": ks, "steps": steps, "repeats": repeats}
-    request["validation"] = validation_rows(estimator, validation, examples.schema)
-    return draw_chart(
-        draws_chart(learning_curves(estimator.kind, examples, estimator._model_settings(), **request)), ax
+    examples = estimator._examples(X, y).usable()[0]
+    held_out, settings = validation_rows(estimator, validation, examples.schema), estimator._model_settings()
+    curves = learning_curves(
+        estimator.kind, examples, settings, ks=ks, steps=steps, repeats=repeats, validation=held_out
     )
+    return draw_chart(draws_chart(curves), ax)
 
 
 def plot_roc(
@@ -101,7 +101,7 @@ def plot_residuals(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) ->
 
 def _truth_and_predicted(estimator: Any, X: Any, y: Any) -> tuple[Target, np.ndarray, str]:
     if isinstance(estimator, TableEstimator):
-        amounts_in(estimator._fitted_model().target)
+        amounts_in(estimator._fitted_model().target)  # refuses a classifier
     truth, predicted = checked_amounts(y), np.asarray(estimator.predict(X), np.float64)
     if truth.shape != predicted.shape or not len(truth):
         raise InputError(f"there are {len(predicted):,} rows to score and {len(truth):,} numbers")
@@ -135,7 +135,7 @@ def _classes_of_other(estimator: Any) -> Labels:
 
 
 def plot_tree(estimator: TreeEstimator, *, depth: int | None = None, ax: Axes | None = None) -> Axes:
-    """A fitted tree's questions and leaves, down to `depth` (by default 4)."""
+    """A fitted tree's questions and leaves, down to `depth`. By default that is 4, or all of up to 16 leaves."""
     if not isinstance(estimator, TreeEstimator):
         raise TypeError(f"expected a fitted TreeClassifier or TreeRegressor, not {estimator!r}")
     return draw_tree(estimator._fitted_model(), depth, ax)

@@ -103,9 +103,8 @@ def report_on(
     threads, given = thread_count(n_jobs), origin.relations
     dataset = replace(dataset, labels=dataset.examples.target.unweighted)
     wanted = None if score is None else score_named(score, dataset.examples.target)
-    origin.stakes.decision(
-        dataset.examples.target, dataset.examples.target_sums()
-    )  # a mistake is named before the work
+    # Refuse a wrong positive class, threshold or cost before the long work.
+    origin.stakes.decision(dataset.examples.target, dataset.examples.target_sums())
     copies = _copies(dataset)
     if test is None and not independent:
         origin = replace(origin, relations=with_relations_found(dataset, given, copies, threads), given=given)
@@ -126,7 +125,7 @@ def report_on(
 
 
 def _copies(dataset: Dataset) -> np.ndarray:
-    """An identifier tells equal rows apart, unless so many are equal that they were pasted in and numbered afresh."""
+    """Each row's set of copies. Equal rows with different identifiers are distinct, unless over a quarter repeat."""
     copies = dataset.examples.copies
     if (
         not _FEWEST_DISTINCT * len(copies) < copies.max() + 1 < len(copies)
@@ -139,7 +138,7 @@ def _copies(dataset: Dataset) -> np.ndarray:
 def files_to_report(
     path: StrPath, target: Any, test: Any, relations: Relations, **given: Any
 ) -> tuple[Dataset, Dataset | None, Origin]:
-    """`given` are the reading options."""
+    """The training rows, the test rows and their origin, read from files with the reading options `given`."""
     from nearwood.io.reading import read_queries
 
     if not isinstance(target, str | None) or not isinstance(test, str | os.PathLike | None):
@@ -152,7 +151,8 @@ def files_to_report(
             os.fspath(test), schema, options, target=target.name, trained=target, kept=relations.columns()
         )
     group, time = (name and dataset.spelled(name) for name in (relations.group, relations.time))
-    (relations := relations._replace(group=group, time=time)).columns(target.name)
+    relations = relations._replace(group=group, time=time)
+    relations.columns(target.name)  # refuses the target as the group or the time
     origin = Origin(
         str(target.name),
         source,

@@ -86,16 +86,6 @@ def reasons(estimator: TableEstimator, X: Any) -> np.ndarray:
     return effects
 
 
-class PrintedEvaluation(ShownAsText, Evaluation):
-    def __repr__(self) -> str:
-        return evaluation_text(self)
-
-
-class PrintedAmountEvaluation(ShownAsText, AmountEvaluation):
-    def __repr__(self) -> str:
-        return evaluation_text(self)
-
-
 def drift(estimator: TableEstimator, X: Any) -> list[Drift]:
     """The columns of `X` that lie far from the training rows', each with its `column`, `share` and `how`.
 
@@ -111,9 +101,14 @@ def drift(estimator: TableEstimator, X: Any) -> list[Drift]:
     return DriftWatch(model.schema, model.outline(estimator.n_jobs)).see(estimator._queries(X)).moved()
 
 
-class PrintedTuning(ShownAsText, Tuning):
+class PrintedEvaluation(ShownAsText, Evaluation):
     def __repr__(self) -> str:
-        return tuning_text(self)
+        return evaluation_text(self)
+
+
+class PrintedAmountEvaluation(ShownAsText, AmountEvaluation):
+    def __repr__(self) -> str:
+        return evaluation_text(self)
 
 
 def evaluate(estimator: TableEstimator, X: Any, y: Any, **stakes: Any) -> Any:
@@ -137,6 +132,11 @@ def evaluate(estimator: TableEstimator, X: Any, y: Any, **stakes: Any) -> Any:
     examples = estimator._scored_examples(X, y)
     found = evaluate_model(estimator.model_, examples, estimator.n_jobs, Stakes(**stakes))
     return (PrintedEvaluation if isinstance(found, Evaluation) else PrintedAmountEvaluation)(**vars(found))
+
+
+class PrintedTuning(ShownAsText, Tuning):
+    def __repr__(self) -> str:
+        return tuning_text(self)
 
 
 def tune(
@@ -173,14 +173,12 @@ def tune(
     1
     """
     require_estimator(estimator)
-    examples = estimator._examples(X, y)
-    request: dict[str, Any] = {
-        "largest": largest,
-        "validation": validation_rows(estimator, validation, examples.schema),
-        "folds": folds,
-        "score": score,
-    }
-    return PrintedTuning(**vars(tune_model(estimator.kind, examples, estimator._model_settings(), **request)))
+    examples = estimator._examples(X, y).usable()[0]
+    held_out, settings = validation_rows(estimator, validation, examples.schema), estimator._model_settings()
+    found = tune_model(
+        estimator.kind, examples, settings, largest=largest, validation=held_out, folds=folds, score=score
+    )
+    return PrintedTuning(**vars(found))
 
 
 def validation_rows(estimator: TableEstimator, validation: tuple[Any, Any] | None, schema: Schema) -> Examples | None:

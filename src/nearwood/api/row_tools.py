@@ -1,15 +1,15 @@
-"""Finding similar rows, doubtful ones and the values of gaps, none of which needs a model."""
+"""Neighbour search, imputation and the audit: the tools that need no fitted classifier or regressor."""
 
 import sys
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from nearwood.analysis.audit import Audit, audit_of
-from nearwood.api.estimator import note_inputs
+from nearwood.api.estimator import BaseTableEstimator, set_input_attributes
 from nearwood.api.targets import column_values, name_of, target_with_gaps
 from nearwood.kernels.budget import plain_budget
 from nearwood.neighbors.filling import USUAL_K, Filler, gaps_in
@@ -29,27 +29,19 @@ from nearwood.table.table import Table
 from nearwood.table.target import Labels
 
 
-class _RowsEstimator(BaseEstimator):
+class _UnsupervisedEstimator(BaseTableEstimator):
     n_neighbors: int
-    n_jobs: int | None
-    categorical_features: Features
-    numeric_features: Features
 
     def _training(self, X: Any) -> Examples:
         require_whole_number("k (n_neighbors)", self.n_neighbors, 1)
         plain_budget.waive()
         table = as_table(X, self.categorical_features, self.numeric_features, thread_count(self.n_jobs))
         examples = Examples(table, Labels.all_alike(len(table))).require_rows()
-        note_inputs(self, table.schema)
+        set_input_attributes(self, table.schema)
         return examples
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
-
-class NearestNeighbors(_RowsEstimator):
+class NearestNeighbors(_UnsupervisedEstimator):
     """Exact search for the rows most like others, in tables with numbers, categories and gaps.
 
     Parameters
@@ -102,7 +94,7 @@ class NearestNeighbors(_RowsEstimator):
         return (distances, rows) if return_distance else rows
 
 
-class KNNImputer(OneToOneFeatureMixin, TransformerMixin, _RowsEstimator):
+class KNNImputer(OneToOneFeatureMixin, TransformerMixin, _UnsupervisedEstimator):
     """Fills the gaps in numbers, dates and categories from the nearest training rows that have a value there.
 
     The result has the type, the columns and the known cells of what was given.
@@ -149,7 +141,7 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, _RowsEstimator):
             # scikit-learn labels the result with training's names, by position.
             found = matched_names(schema.input_names, source.names)
             X = _columns_of(X, [source.positions[found[name]] for name in schema.input_names if name in found])
-        return self._filled(X, as_queries(X, self.filler_.table.schema, type(self).__name__))
+        return self._filled(X, as_queries(X, schema, type(self).__name__))
 
     def fit_transform(self, X: Any, y: Any = None, **_: Any) -> Any:
         """The same as `fit` and then `transform`, in less time."""
@@ -165,10 +157,8 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, _RowsEstimator):
                 is_text = not source.cells(names[column.name]).has_quantities
                 spelling = self._spellings.get(column.name) if is_text else None
                 step = step_of(column, self.filler_.table.column(column.name))
-                fillings[source.positions[names[column.name]]] = (
-                    rows,
-                    cells_for(column, filled.column(column.name)[rows], spelling, step),
-                )
+                cells = cells_for(column, filled.column(column.name)[rows], spelling, step)
+                fillings[source.positions[names[column.name]]] = rows, cells
         return _with_fillings(X, fillings)
 
     def __sklearn_tags__(self) -> Any:
@@ -178,13 +168,9 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, _RowsEstimator):
 
 
 def _columns_of(X: Any, positions: list[int]) -> Any:
-    return (
-        X.iloc[:, positions]
-        if hasattr(X, "iloc")
-        else X.select(positions)
-        if hasattr(X, "set_column")
-        else X[:, positions]
-    )
+    if hasattr(X, "iloc"):  # pandas
+        return X.iloc[:, positions]
+    return X.select(positions) if hasattr(X, "set_column") else X[:, positions]  # PyArrow or Polars
 
 
 def _with_fillings(X: Any, fillings: dict[int, Filling]) -> Any:
@@ -226,7 +212,7 @@ def _pandas_column(column: Any, rows: np.ndarray, cells: np.ndarray) -> Any:
         new = new.astype(float).round()
     elif column.dtype.kind == "M" and (zone := column.dt.tz) is not None:
         new = new.dt.tz_localize("UTC").dt.tz_convert(zone)
-    elif column.isna().all() and cells.dtype.kind != "f":  # so its type says nothing
+    elif column.isna().all() and cells.dtype.kind != "f":  # an empty column's type is arbitrary
         column = column.astype(new.dtype)
     values = column.array.copy()
     values[rows] = new.astype(column.dtype).array
@@ -263,9 +249,8 @@ def audit(
     ignored = (name,) if name is not None and (isinstance(y, str) or name in source.names) else ()
     table, target = as_table(X, categorical_features, numeric_features, threads, ignored=ignored), None
     if y is not None:
-        target = Examples(
-            table, replace(target_with_gaps(column_values(source, y) if isinstance(y, str) else y, task), name=name)
-        ).target
+        target = replace(target_with_gaps(column_values(source, y) if isinstance(y, str) else y, task), name=name)
+        target = Examples(table, target).target  # checks that the lengths agree
     if isinstance(X, Table):  # which has lost the columns that were set aside
         table = replace(table, schema=replace(table.schema, set_aside={}))
     return PrintedAudit(**vars(audit_of(Dataset.of(source, table, None, DEFAULTS, ()), target, threads)))

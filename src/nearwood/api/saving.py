@@ -39,11 +39,10 @@ def load(path: StrPath) -> Any:
     positive, threshold, costs = model.target.decision
     if positive is not None:
         known["positive"] = classes_of(model.target).tolist()[positive]
-        known |= (
-            {"threshold": threshold}
-            if costs is None
-            else {"costs": dict(zip(("missed", "false_alarm"), costs, strict=True))}
-        )
+        if costs is None:
+            known["threshold"] = threshold
+        else:
+            known["costs"] = dict(zip(("missed", "false_alarm"), costs, strict=True))
     estimator.set_params(**{name: known[name] for name in estimator.get_params() if name in known})
     estimator._loaded = model, saved.file_rows
     estimator._row_names = saved.row_names

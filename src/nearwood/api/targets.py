@@ -26,7 +26,7 @@ def _flat(y: Any) -> np.ndarray:
     elif values.dtype.kind == "U" and not isinstance(y, np.ndarray) and (values == "nan").any():
         values = np.asarray(y, object)  # or a NaN among text would become the class "nan"
     if values.ndim != 1 or values.dtype.kind == "c":
-        from sklearn.utils.validation import column_or_1d  # which the report, on the command line, never needs
+        from sklearn.utils.validation import column_or_1d  # on use, so that `nearwood report` need not load it
 
         values = column_or_1d(values, warn=True)
     return values
@@ -72,14 +72,14 @@ def checked_labels(y: Any) -> Labels:
 
 
 def target_for_task(y: Any, task: str | None) -> Target:
-    """With no `task`, numbers are taken as they would be in a file."""
+    """Classes or numbers. With no `task`, it is inferred from the values as it would be in a file."""
     require_choice("task", task, (None, *TASKS))
     if task is None and not isinstance(y, Target) and not is_categorical(y):
-        source = Source(("y",), lambda _: array_cells(_flat(y)), range(len(_flat(y))))
-        has_fractions = (values := _flat(y)).dtype.kind == "f" and (values % 1 > 0).any()
-        task = (
-            "regress" if has_fractions or isinstance(training_target(profile_of(source, "y"), "y"), Amounts) else None
-        )
+        values = _flat(y)
+        source = Source(("y",), lambda _: array_cells(values), range(len(values)))
+        has_fractions = values.dtype.kind == "f" and (values % 1 > 0).any()
+        if has_fractions or isinstance(training_target(profile_of(source, "y"), "y"), Amounts):
+            task = "regress"
     return checked_amounts(y) if task == "regress" or (task is None and isinstance(y, Amounts)) else checked_labels(y)
 
 
@@ -90,7 +90,7 @@ def column_values(source: Source, name: str) -> np.ndarray:
 
 
 def target_with_gaps(y: Any, task: str | None) -> Target:
-    """A row without a value is unlabelled."""
+    """Like `target_for_task`, but `y` may have gaps, whose rows are unlabelled."""
     if isinstance(y, Target) or (is_known := array_cells(_flat(y)).factorized[1] >= 0).all():
         return target_for_task(y, task)
     known = target_for_task(np.array(_flat(y)[is_known].tolist()), task)
@@ -100,7 +100,7 @@ def target_with_gaps(y: Any, task: str | None) -> Target:
 
 
 def refuse_amounts(labels: Labels) -> None:
-    """Whole numbers that seldom repeat, such as prices. Numbers that count the classes from about 0 get a warning."""
+    """Refuse whole numbers that seldom repeat, such as prices. Only warn if they look like class numbers from 0."""
     values = labels.classes.tolist()
     if len(values) <= 10 or not isinstance(values[-1], int | float) or not looks_continuous(labels.counts(), True):
         return
