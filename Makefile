@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check wheel-check bench submission
+.PHONY: demo test test-arm check wheel-check bench submission
 
 demo: .venv/installed
 	mkdir -p build
@@ -10,6 +10,9 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q
+
+test-arm: .venv/installed
+	scripts/test_on_arm.sh $(BIN)/python build/arm
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from benchmarks.tables import FLIGHT_CATEGORIES, flights
+from benchmarks.tables import FLIGHT_CATEGORIES, clusters, flights
 from benchmarks.timing import Result, Run, Wanted, race
+from nearwood import AutoKNNClassifier, KNNClassifier, save
 
 SCRIPT = Path(__file__).with_name("classify_with_sklearn.py")
 PENGUINS = Path(__file__).parent.parent / "samples" / "penguins.csv"
@@ -28,6 +29,20 @@ def results(wanted: Wanted) -> Iterator[Result]:
     if wanted(job := "classify from CSV, 300,000 flights by 30,000, numeric columns"):
         # A k-d tree is at its best here, and most of our time goes to starting up.
         yield classifying(job, 2, flights()[:330_000].drop(columns=FLIGHT_CATEGORIES), "late", 300_000)
+    for kind in ("knn", "auto"):
+        if wanted(job := f"predict one row, saved {kind} model of 1,500,000 by 20"):
+            yield predicting_one_row(job, kind)
+
+
+def predicting_one_row(job: str, kind: str) -> Result:
+    X, y = clusters(1_500_000, 20, classes=2)
+    with TemporaryDirectory() as folder:
+        large, tiny, row = (Path(folder, name) for name in ("large.nw", "tiny.nw", "row.csv"))
+        for path, rows in ((large, len(X)), (tiny, 300)):
+            save((KNNClassifier if kind == "knn" else AutoKNNClassifier)().fit(X[:rows], y[:rows]), path)
+        pd.DataFrame(X[:1] + 0.1).add_prefix("x").to_csv(row, index=False)
+        ours, theirs = (python("-m", "nearwood", "predict", path, row) for path in (large, tiny))
+        return race(job, 0.5, ours, {"the same with 300 rows": theirs}, budget=10)
 
 
 def classifying(job: str, target_ratio: float, table: pd.DataFrame, target: str, training_rows: int) -> Result:

@@ -40,6 +40,19 @@ started = time.perf_counter()
 {model}.fit(X, y).predict(X)
 print(f"{{time.perf_counter() - started:.1f}} s")
 """
+FIRST_COMMAND = """
+import subprocess, sys, tempfile
+from benchmarks.tables import flights
+with tempfile.TemporaryDirectory() as folder:
+    flights()[:20_000].to_csv(f"{{folder}}/table.csv", index=False)
+    command = [sys.executable, "-m", "nearwood", "{command}", "table.csv", "--target=late", "-o", "{output}"]
+    times = []
+    for _ in range(2):
+        started = time.perf_counter()
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        times.append(time.perf_counter() - started)
+print(f"{{times[0] - times[1]:.1f}} s")
+"""
 INTERRUPTING = """
 X, y = table(10_000_000)
 model, waits = KNNClassifier().fit(X, y), []
@@ -66,6 +79,10 @@ def markdown() -> str:
         ("first kNN run, compiling", COMPILING.format(model="KNNClassifier()"), "10 s"),
         ("first tree run, compiling", COMPILING.format(model="TreeClassifier()"), "10 s"),
         ("first run of a tree on numbers, compiling", COMPILING.format(model="TreeRegressor()"), "10 s"),
+        *(
+            (f"first `nearwood {command}`, compiling", FIRST_COMMAND.format(command=command, output=output), "10 s")
+            for command, output in (("fit", "model.nw"), ("report", "report.html"))
+        ),
         ("Ctrl-C in a search of 10,000,000 by 20, worst of 5", INTERRUPTING, "1 s"),
     ]
     lines = ["| what | measured | limit |", "| --- | ---: | ---: |"]

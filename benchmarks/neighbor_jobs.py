@@ -37,6 +37,10 @@ def plain(columns: int) -> Callable[[int], Data]:
     return partial(clusters, columns=columns)
 
 
+def unclustered(columns: int) -> Callable[[int], Data]:
+    return shaped(columns, lambda x, rng: rng.normal(size=x.shape))
+
+
 def flight_rows(rows: int) -> Data:
     table = flights().head(rows)
     return table.drop(columns="late"), (table["late"] == "yes").to_numpy(np.int64)
@@ -76,9 +80,17 @@ def sorted_rows(numbers: np.ndarray, _: np.random.Generator) -> np.ndarray:
 
 
 def main_jobs() -> Iterator[Job]:
-    for metric, target in (("manhattan", 8), ("euclidean", 3)):
-        for columns in (16, 64):
-            yield Job(f"{columns} columns", plain(columns), metric, target)
+    for columns in (18, 60):
+        yield Job(f"{columns} columns", plain(columns), "manhattan", 12)
+    for columns in (18, 64, 128):
+        yield Job(f"{columns} columns", plain(columns), "euclidean", 4)
+    for columns in (384, 784):
+        yield Job(f"{columns} columns, 60,000 by 2,000", plain(columns), "euclidean", 2.5, 60_000, 2000)
+    yield Job("18 columns, k = 1,000", plain(18), "euclidean", 2, k=1000)
+    yield Job("18 columns, 1,000 by 1,000", plain(18), "euclidean", 1.5, 1000, 1000)
+    for columns in (20, 64):
+        narrow = shaped(columns, lambda x, _: x.astype(np.float32))
+        yield Job(f"{columns} float32 columns, 1,000,000 by 10", narrow, "euclidean", 1, 10**6, 10, scale=None)
     yield Job("NYC flights, 200,000 by 20,000", flight_rows, target=8, rows=200_000, queries=20_000)
     yield Job("20 categorical columns", categories, target=10)
     for columns in (2, 3):
@@ -88,20 +100,20 @@ def main_jobs() -> Iterator[Job]:
 def awkward_jobs() -> Iterator[Job]:
     wild = shaped(16, lambda x, rng: np.where(rng.random(x.shape) < 0.001, x * 1e9, x))
     jobs = [
-        Job("no clusters, 16 columns", shaped(16, lambda x, rng: rng.normal(size=x.shape))),
-        Job("no clusters, 64 columns", shaped(64, lambda x, rng: rng.normal(size=x.shape))),
+        Job("no clusters, 16 columns", unclustered(16)),
+        Job("no clusters, 64 columns", unclustered(64)),
         Job("Cauchy tails", shaped(16, lambda x, rng: rng.standard_cauchy(x.shape)), scale=None),
         Job("one cell in 1,000 wild", wild, scale=None),
         Job("unscaled columns, 1 to 1e6", shaped(16, lambda x, _: x * np.logspace(0, 6, 16)), scale=None),
         Job("90% duplicate rows", duplicates),
         Job("sorted rows", shaped(16, sorted_rows)),
         Job("far queries", shaped(16, far_queries)),
-        Job("784 columns, 60,000 by 2,000", plain(784), rows=60_000, queries=2000),
+        Job("no clusters, 784 columns, 60,000 by 2,000", unclustered(784), rows=60_000, queries=2000),
         Job("50,000 levels, 100,000 by 1,000", many_levels, queries=1000),
-        *(Job(f"k = {k:,}", plain(16), k=k) for k in (1, 100, 1000)),
+        *(Job(f"k = {k:,}", plain(16), k=k) for k in (1, 100)),
         Job("500 classes", partial(clusters, columns=16, classes=500)),
         Job("100 by 100", plain(16), rows=100, queries=100),
-        Job("1,000,000 by 10", plain(20), rows=10**6, queries=10, scale=None),
+        Job("1,000,000 by 10", plain(20), rows=10**6, queries=10),
         Job("1,000,000 by 200", plain(20), rows=10**6, queries=200, scale=None),
         Job("one thread", plain(16), threads=1),
     ]

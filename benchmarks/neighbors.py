@@ -31,7 +31,7 @@ def main_results(wanted: Wanted) -> Iterator[Result]:
     if wanted("one row"):
         yield from one_row()
     for job in main_jobs():
-        if job.name.startswith(("16 columns", "NYC", "2 columns")) and wanted(f"numbers, {title(job)}"):
+        if (job.name == "18 columns" or job.name.startswith(("NYC", "2 columns"))) and wanted(f"numbers, {title(job)}"):
             yield beside_the_classifier(job)
 
 

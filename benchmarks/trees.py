@@ -68,7 +68,7 @@ def half_a_million_rows() -> Iterator[Result]:
     ours, theirs = TreeClassifier(12), DecisionTreeClassifier(max_depth=12, criterion="entropy")
     peers = [
         ("XGBoost exact", 3, XGBClassifier(n_estimators=1, max_depth=12, tree_method="exact")),
-        ("LightGBM binned", 1, LGBMClassifier(n_estimators=1, max_depth=12, num_leaves=4096, verbose=-1)),
+        ("LightGBM binned", 2, LGBMClassifier(n_estimators=1, max_depth=12, num_leaves=4096, verbose=-1)),
         ("scikit-learn", 2, theirs),
     ]
     for name, target, peer in peers:

@@ -88,12 +88,12 @@ class Model(ABC):
     @property
     @abstractmethod
     def size(self) -> tuple[int, str]:
-        """How many of what it holds."""
+        """A count and its noun, as in (12, "leaf")."""
 
     @property
     @abstractmethod
     def title(self) -> str:
-        """For a plot."""
+        """The model's name on a plot."""
 
     @property
     @abstractmethod
@@ -130,7 +130,7 @@ class Model(ABC):
         return self
 
     def outline(self, n_jobs: int | None = None) -> Outline | None:
-        """Of its training columns. A tree saved in format 1 has none."""
+        """A summary of its training columns. A tree saved in format 1 has none."""
         return vars(self).get("_outline")
 
     def with_outline(self, outline: Outline) -> Self:
@@ -154,7 +154,7 @@ class Model(ABC):
     @property
     @abstractmethod
     def training_mean(self) -> float:
-        """For numbers."""
+        """The mean of the training rows' numbers."""
 
     def require_usable(self) -> None:
         """scikit-learn lets `fit` succeed where `predict` would fail. A command that saves the model must not."""

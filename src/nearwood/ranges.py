@@ -85,10 +85,8 @@ class Ranges(NamedTuple):
         """The low and high ends. Where training had no negative number, no range reaches below 0."""
         self.require_coverage(coverage)
         reach = self.ratios[np.searchsorted(self.shares, coverage - 1e-12)] * self.likely_errors(prediction)
-        low = prediction.values - reach
-        return np.maximum(
-            low, np.minimum(prediction.values, 0)
-        ) if trained.extent.low >= 0 else low, prediction.values + reach
+        floor = np.minimum(prediction.values, 0) if trained.extent.low >= 0 else -np.inf
+        return np.maximum(prediction.values - reach, floor), prediction.values + reach
 
     @property
     def is_sound(self) -> bool:

@@ -54,13 +54,8 @@ class CondensedModel(NeighborModel):
         classes_of(examples.target)
         points = Table(examples.schema, *distance.points(examples.table))
         kept = METHODS[method](Examples(points, examples.target), distance, k, threads)
-        model = cls.over(
-            Examples(examples.table[kept], examples.target.unweighted[kept]),
-            distance,
-            min(k, len(kept)),
-            Voting(),
-            scale,
-        )
+        subset = Examples(examples.table[kept], examples.target.unweighted[kept])
+        model = cls.over(subset, distance, min(k, len(kept)), Voting(), scale)
         return replace(model, kept=kept, method=method).with_outline(examples.outline(threads))
 
     @classmethod
@@ -106,11 +101,8 @@ class _NearestKept:
     """Every row's k nearest among the rows kept so far. The examples' gaps are already filled."""
 
     def __init__(self, examples: Examples, distance: Distance, k: int, threads: int):
-        self.examples, self.distance, self.threads = (
-            Examples(examples.table, examples.target.unweighted),
-            distance,
-            threads,
-        )
+        self.examples = Examples(examples.table, examples.target.unweighted)
+        self.distance, self.threads = distance, threads
         self.found = Neighbors.none_yet(len(examples), k, self.examples.target)
 
     def admit(self, kept: np.ndarray, rows: slice) -> None:

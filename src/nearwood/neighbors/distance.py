@@ -10,7 +10,7 @@ from nearwood.runtime.errors import InputError, require_choice
 from nearwood.runtime.threads import run_all, spans
 from nearwood.table.holdout import Examples
 from nearwood.table.moments import column_deviations, column_extremes, column_means
-from nearwood.table.table import CELLS_WORTH_FLOAT32, Table
+from nearwood.table.table import Table
 
 METRICS = ("manhattan", "euclidean")
 SCALES = ("standard", "range", None)
@@ -91,7 +91,7 @@ class Distance:
     def points_and_gaps(self, table: Table, threads: int, narrow: bool = True) -> tuple[Points, np.ndarray | None]:
         """Also where the gaps were, if anywhere, as a packed bit for each number. `narrow` rows may stay float32."""
         stored = table.stored
-        numbers = np.empty(stored.shape, stored.dtype if narrow and stored.size >= CELLS_WORTH_FLOAT32 else np.float64)
+        numbers = np.empty(stored.shape, stored.dtype if narrow else np.float64)
         bits = np.zeros((len(numbers), (len(self.means) + 7) // 8), np.uint8)
 
         def copy(part: slice) -> bool:

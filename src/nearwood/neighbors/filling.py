@@ -64,27 +64,17 @@ class Filler:
         schema, relevance = self.table.schema, self.relevance[at]
         column, cells = schema.columns[at], self.table.column(schema.names[at])[known]
         order = np.argsort(-relevance, kind="stable")[:_MOST_COLUMNS]
-        weights = {schema.names[other]: float(relevance[other]) for other in np.sort(order) if relevance[other]} or {
-            column.name: 0.0
-        }
+        weights = {schema.names[other]: float(relevance[other]) for other in np.sort(order) if relevance[other]}
+        weights = weights or {column.name: 0.0}
         unit = 1.0 if column.is_categorical else power_above(np.abs(cells).max() / 2)  # so that no square overflows
         target: Target = (
             Labels(cells, np.arange(len(column.levels))) if column.is_categorical else Amounts.of(cells / unit, column)
         )
         rows = donors.select(list(weights))[known]
         numeric = [schema.places[each.name] for each in rows.schema.numeric]
-        own = Distance(
-            "manhattan",
-            self.distance.means[numeric],
-            self.distance.scales[numeric],
-            np.ones(len(rows.schema.categorical)),
-        )
-        model = KNNModel.over(
-            Examples(rows, target),
-            weighted(own, rows.schema, weights),
-            min(self.k, len(cells)),
-            Voting("smooth"),
-        )
+        means, scales = self.distance.means[numeric], self.distance.scales[numeric]
+        own = weighted(Distance("manhattan", means, scales, np.ones(rows.codes.shape[1])), rows.schema, weights)
+        model = KNNModel.over(Examples(rows, target), own, min(self.k, len(cells)), Voting("smooth"))
         return model.predict(asked.select(list(weights))[gaps], threads).values * (1 if column.is_categorical else unit)
 
 

@@ -49,10 +49,8 @@ def search_leaving_out(
 
 def leave_one_out_path(searcher: Searcher, examples: Examples, voting: Voting, sweep: Sweep, threads: int) -> LossPath:
     """Each row is left out with its copies. The path stops short of `largest` where there are too few rows."""
-    largest, rows = (
-        min(sweep.largest or LARGEST_AUTO_K, len(examples) - int(np.bincount(examples.copies).max())),
-        examples.sample(),
-    )
+    largest = min(sweep.largest or LARGEST_AUTO_K, len(examples) - int(np.bincount(examples.copies).max()))
+    rows = examples.sample()
     truth, losses = examples.target[rows], np.zeros((2, largest, len(rows)))
 
     def losses_by_k(at: np.ndarray, found: Neighbors) -> list[np.ndarray]:
@@ -72,7 +70,7 @@ def leave_one_out_path(searcher: Searcher, examples: Examples, voting: Voting, s
 
 
 def most_neighbors(sample: Examples, folds: np.ndarray) -> int:
-    """That `neighbors_apart` can find for every row."""
+    """The largest k for which `neighbors_apart` can find every row its neighbours."""
     return max(0, len(sample) - 1 - (0 if sample.are_independent else int(np.bincount(folds).max())))
 
 
@@ -100,9 +98,11 @@ def neighbors_apart(
         own = Points(points.numbers[others].astype(np.float64, copy=False), points.codes[others])
         searcher = LocalSearcher(distance, Table(schema, *own), Labels.all_alike(len(others)), points=own)
         distances, listed, _, _ = searcher.neighbors(Table(schema, *asked.take(at)), k + 1, threads)
-        kept = np.argsort(others[listed] == rows[at, None], axis=1, kind="stable")[:, :k]
-        found.distances[at], found.rows[at] = (
-            np.take_along_axis(distances, kept, 1),
-            others[np.take_along_axis(listed, kept, 1)],
-        )
+        found.distances[at], found.rows[at] = without_own(distances, others[listed], rows[at])
     return found._replace(target=target[found.rows])
+
+
+def without_own(distances: np.ndarray, listed: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's distances and rows without its `own` row or, if that is not listed, without the last."""
+    kept = np.argsort(listed == own[:, None], axis=1, kind="stable")[:, :-1]
+    return np.take_along_axis(distances, kept, 1), np.take_along_axis(listed, kept, 1)

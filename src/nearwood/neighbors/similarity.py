@@ -9,6 +9,7 @@ import numpy as np
 
 from nearwood.neighbors.distance import Distance
 from nearwood.neighbors.knn import KNNModel
+from nearwood.neighbors.leave_out import without_own
 from nearwood.neighbors.neighbor_model import NeighborModel
 from nearwood.neighbors.vote import Voting
 from nearwood.runtime.errors import InputError
@@ -72,6 +73,4 @@ class Nearby(NamedTuple):
     @classmethod
     def by(cls, model: NeighborModel, table: Table, rows: np.ndarray, count: int, threads: int) -> "Nearby":
         """`table` holds those `rows` of the model's."""
-        distances, others = model.nearest_rows(table, count + 1, threads)
-        kept = np.argsort(others == rows[:, None], axis=1, kind="stable")[:, :-1]
-        return cls(rows, np.take_along_axis(distances, kept, 1), np.take_along_axis(others, kept, 1))
+        return cls(rows, *without_own(*model.nearest_rows(table, count + 1, threads), rows))

@@ -84,11 +84,8 @@ def voters_of(
 
 def _each_vote(voting: Voting, found: Neighbors, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The slots' `totals`, divided among the listed rows and among each slot's unlisted ties."""
-    target, strengths, ([portions], [tied_portion]) = (
-        found.target,
-        voting.strengths(found.distances)[0],
-        voting.portions(found),
-    )
+    target, strengths = found.target, voting.strengths(found.distances)[0]
+    [portions], [tied_portion] = voting.portions(found)
     listed, slots = strengths * portions * target.importance(None)[0], target.slots[0]
     unlisted = target.tallied_weights(found.unlisted)[0] * tied_portion * strengths[-1]
     unweighted = np.bincount(slots, listed, len(totals)) + unlisted

@@ -89,7 +89,7 @@ class Table:
         if _are_names(key):
             return self.values_of(key) if isinstance(key, str) else self.select(key)
         rows = [key] if isinstance(key, int | np.integer) else key
-        return Table(self.schema, self.stored[rows], self.codes[rows])
+        return Table(self.schema, self.stored[rows].astype(np.float64, copy=False), self.codes[rows])
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return iter(np.asarray(self))

@@ -24,7 +24,7 @@ class ClassTotals(NamedTuple):
 
     @property
     def nodes(self) -> np.ndarray:
-        """That of each stored weight."""
+        """The node of each stored weight."""
         return self.cells // self.classes
 
     def by_node(self, combine: np.ufunc, values: np.ndarray | None = None) -> np.ndarray:
@@ -49,7 +49,7 @@ class ClassTotals(NamedTuple):
         return found
 
     def at(self, nodes: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        """For pairs. A class that training lacked has none."""
+        """The weight of each node in the class beside it. A class that training lacked has none."""
         cells = nodes * np.int64(self.classes) + classes
         stored = np.minimum(self.cells.searchsorted(cells), len(self.cells) - 1)
         return self.weights[stored] * ((self.cells[stored] == cells) & (classes < self.classes))

@@ -94,7 +94,7 @@ class _Grower:
         return Outline.of_ranked(table, table.numbers[ranked, np.arange(len(ranked))[:, None]], filled)
 
     def _take_stock(self) -> None:
-        """Of the new frontier."""
+        """Record the new frontier's totals, and for numbers its moments."""
         if self.values is not None:
             self._measure(self.values)
         self.recent.append(self.totals)
@@ -155,9 +155,8 @@ class _Grower:
         cells = self.table.column((column := self.table.schema.columns[at]).name)
         if not column.is_categorical:
             return np.array(cells)
-        return np.append(column.ranks if self.is_ordered[at] else np.arange(len(column.levels)), [np.nan, np.nan])[
-            cells
-        ]
+        by_code = column.ranks if self.is_ordered[at] else np.arange(len(column.levels))
+        return np.append(by_code, [np.nan, np.nan])[cells]
 
     def _workspace(self) -> SplitWorkspace:
         left, right = np.empty((2, self.classes + 16), np.int64)[:, : self.classes]  # padded away from other threads
@@ -233,11 +232,8 @@ class _Grower:
         if self.recent:
             self._pack_totals()
         growth = Growth(*(array[: self.frontier[1]] for array in self.growth))
-        sizes, totals, budget = (
-            growth.ends - growth.starts,
-            ClassTotals.joined(self.stored),
-            self.settings.max_leaf_nodes,
-        )
+        sizes, totals = growth.ends - growth.starts, ClassTotals.joined(self.stored)
+        budget = self.settings.max_leaf_nodes
         weights = _with_ties_restored(totals, sizes) if len(self.rules.weights) else totals.weights
         return Tree(
             self._branches(growth),

@@ -143,7 +143,7 @@ class Tree:
         )
 
     def by_leaves(self, losses: np.ndarray) -> np.ndarray:
-        """The same if its growth had stopped at 1, 2, ... leaves."""
+        """From each node's loss, the whole tree's if its growth had stopped at 1, 2, ... leaves."""
         assert self.turns is not None
         nodes = (splits := np.flatnonzero(~self.is_leaf))[np.argsort(self.turns[splits])]
         lefts = self.branches.lefts[nodes]

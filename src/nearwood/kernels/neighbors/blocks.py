@@ -119,7 +119,7 @@ class _Emitter:
     ) -> None:
         """To each query's scores, the penalty for the categories, from column `first` on, in which a row differs."""
         builder, (units, columns, penalty), run = self.builder, costs, I64(_CATEGORIES_PER_BYTE)
-        with _rolled_loop(builder, I64(0), builder.udiv(builder.add(columns, I64(run.constant - 1)), run)) as turn:
+        with _rolled_loop(builder, I64(0), _runs(builder, columns, _CATEGORIES_PER_BYTE)) as turn:
             # Units are counted for all and for matches, since a masked addition takes one instruction.
             (whole, *matched), start = [self.zeros(_ROW_BYTES) for _ in range(1 + len(queries))], builder.mul(turn, run)
             with _rolled_loop(builder, start, _least(builder, builder.add(start, run), columns)) as column:
@@ -135,7 +135,7 @@ class _Emitter:
                 self.add_to(total, builder.mul(differing, self.for_each_row(penalty)))
 
     def within(self, scores: Value, limit: Value) -> Value:
-        """Lanes of which some are true if any row is within the limit. One register is quicker to test than all."""
+        """A vector that is true somewhere if any row is within the limit. It is folded to one register first."""
         while scores.type.count > (16 if self.form.startswith("avx512") else 8):
             half = scores.type.count // 2
             scores = _least(self.builder, *(lanes(self.builder, scores, scores, at, half) for at in (0, half)))
@@ -144,6 +144,11 @@ class _Emitter:
     def any(self, *truths: Value) -> Value:
         bits = ir.IntType(truths[0].type.count)
         return self.builder.icmp_unsigned("!=", self.builder.bitcast(reduce(self.builder.or_, truths), bits), bits(0))
+
+
+def _runs(builder: ir.IRBuilder, count: Value, size: int) -> Value:
+    """How many runs of this size it takes to cover the count."""
+    return builder.udiv(builder.add(count, I64(size - 1)), I64(size))
 
 
 def _least(builder: ir.IRBuilder, a: Value, b: Value) -> Value:
@@ -162,57 +167,69 @@ def _rolled_loop(builder: ir.IRBuilder, start: Value, end: Value) -> Iterator[Va
     last.terminator.set_metadata("llvm.loop", hints)
 
 
-def _scan(emit: _Emitter, is_euclidean: bool) -> None:
-    """As a matrix product does, it keeps several queries' sums in registers, and reads each block once for them all."""
-    builder, (leaf, (_, early, groups), costs, (records, count, query_bytes, width), span, results) = (
-        emit.builder,
-        emit.arguments,
-    )
-    (blocks, stride, norms, early_norms), (scores, hit_blocks, most_hits) = leaf, results
-    together = lanes_in_registers(emit.form, is_euclidean)
-    with _rolled_loop(builder, I64(0), builder.udiv(builder.add(count, I64(together - 1)), I64(together))) as turn:
-        places = [builder.add(builder.mul(turn, I64(together)), I64(at)) for at in range(together)]
-        own = [builder.gep(records, [place]) for place in places]
-        queries = [builder.gep(query_bytes, [builder.mul(place, width)]) for place in places]
-        factors, limits, early_limits = (
-            [builder.trunc(builder.load(emit.field(lane, name)), I32) for lane in own]
-            for name in ("factor", "limit", "early_limit")
-        )
-        with _rolled_loop(builder, *span) as block:
-            data = builder.gep(blocks, [builder.mul(block, stride)])
-            sums = [[emit.zeros(_SCORES)] if is_euclidean else [emit.zeros(_SUMS), emit.zeros(_SUMS)] for _ in own]
+class _Scan:
+    """Writes `score_blocks` for one metric.
 
-            def scores_after(start: Value, end: Value, norms: Value) -> list[Value]:
-                with _rolled_loop(builder, start, end) as group:
-                    (emit.add_products if is_euclidean else emit.add_differences)(data, queries, group, sums)
-                loaded = [[builder.load(total) for total in each] for each in sums]
-                if is_euclidean:
-                    norms, twice = emit.load(norms, _SCORES, block, BLOCK_ROWS), (builder.add(f, f) for f in factors)
-                    return [
-                        builder.sub(norms, builder.mul(dots, broadcast(builder, factor, BLOCK_ROWS)))
-                        for (dots,), factor in zip(loaded, twice, strict=True)
-                    ]
-                return [
-                    builder.bitcast(builder.or_(even, builder.shl(odd, constant(_SUMS, 32))), _SCORES)
-                    for even, odd in loaded
-                ]
+    As a matrix product does, it keeps several lanes' sums in registers, and reads each block once for them all.
+    """
 
-            is_hopeful = cgutils.alloca_once_value(builder, cgutils.true_bit)
-            with builder.if_then(builder.icmp_signed(">", early, I64(0))):
-                builder.store(
-                    emit.any(*map(emit.within, scores_after(I64(0), early, early_norms), early_limits)), is_hopeful
-                )
-            with builder.if_then(builder.load(is_hopeful)):
-                totals = [cgutils.alloca_once_value(builder, each) for each in scores_after(early, groups, norms)]
-                emit.add_mismatches(data, queries, builder.mul(groups, I64(GROUP_COLUMNS)), costs, totals)
-                found = [builder.load(total) for total in totals]
-                within = list(map(emit.within, found, limits))
-                with builder.if_then(emit.any(*within)):
-                    for place, lane, values, truths in zip(places, own, found, within, strict=True):
-                        at = builder.add(builder.mul(place, most_hits), builder.load(emit.field(lane, "hits")))
-                        builder.store(values, emit.address(scores, _SCORES, at, BLOCK_ROWS), align=1)
-                        builder.store(builder.trunc(block, I32), emit.address(hit_blocks, I32, at))
-                        emit.add_to(emit.field(lane, "hits"), builder.zext(emit.any(truths), I64))
+    def __init__(self, emit: _Emitter, is_euclidean: bool) -> None:
+        self.emit, self.builder, self.is_euclidean = emit, emit.builder, is_euclidean
+
+    def write(self) -> None:
+        builder, emit = self.builder, self.emit
+        (blocks, stride, *norms), _, _, (records, count, query_bytes, width), span, _ = emit.arguments
+        together = lanes_in_registers(emit.form, self.is_euclidean)
+        with _rolled_loop(builder, I64(0), _runs(builder, count, together)) as run:
+            self.places = [builder.add(builder.mul(run, I64(together)), I64(at)) for at in range(together)]
+            self.lanes = [builder.gep(records, [place]) for place in self.places]
+            self.queries = [builder.gep(query_bytes, [builder.mul(place, width)]) for place in self.places]
+            self.factors, self.limits, self.early_limits = map(self._fields, ("factor", "limit", "early_limit"))
+            with _rolled_loop(builder, *span) as self.block:
+                self.data = builder.gep(blocks, [builder.mul(self.block, stride)])
+                self._score_block(*norms)
+
+    def _fields(self, name: str) -> list[Value]:
+        return [self.builder.trunc(self.builder.load(self.emit.field(lane, name)), I32) for lane in self.lanes]
+
+    def _score_block(self, norms: Value, early_norms: Value) -> None:
+        builder, emit = self.builder, self.emit
+        _, (_, early, groups), costs, *_ = emit.arguments
+        sums = [[emit.zeros(kind) for kind in ([_SCORES] if self.is_euclidean else [_SUMS] * 2)] for _ in self.lanes]
+        has_hope = cgutils.alloca_once_value(builder, cgutils.true_bit)
+        with builder.if_then(builder.icmp_signed(">", early, I64(0))):
+            scores = self._scores(sums, I64(0), early, early_norms)
+            builder.store(emit.any(*map(emit.within, scores, self.early_limits)), has_hope)
+        with builder.if_then(builder.load(has_hope)):
+            totals = [cgutils.alloca_once_value(builder, each) for each in self._scores(sums, early, groups, norms)]
+            emit.add_mismatches(self.data, self.queries, builder.mul(groups, I64(GROUP_COLUMNS)), costs, totals)
+            self._list_hits([builder.load(total) for total in totals])
+
+    def _scores(self, sums: list[list[Value]], start: Value, end: Value, norms: Value) -> list[Value]:
+        """Each lane's, once these groups of columns have joined its `sums`."""
+        builder, emit = self.builder, self.emit
+        with _rolled_loop(builder, start, end) as group:
+            (emit.add_products if self.is_euclidean else emit.add_differences)(self.data, self.queries, group, sums)
+        loaded = [[builder.load(total) for total in each] for each in sums]
+        if not self.is_euclidean:
+            joined = (builder.or_(even, builder.shl(odd, constant(_SUMS, 32))) for even, odd in loaded)
+            return [builder.bitcast(each, _SCORES) for each in joined]
+        own_norms = emit.load(norms, _SCORES, self.block, BLOCK_ROWS)
+        return [
+            builder.sub(own_norms, builder.mul(dots, broadcast(builder, builder.add(factor, factor), BLOCK_ROWS)))
+            for (dots,), factor in zip(loaded, self.factors, strict=True)
+        ]
+
+    def _list_hits(self, found: list[Value]) -> None:
+        """Every lane writes the block past its last hit, and counts it only if it is one."""
+        builder, emit = self.builder, self.emit
+        (scores, hit_blocks, most_hits), within = emit.arguments[-1], list(map(emit.within, found, self.limits))
+        with builder.if_then(emit.any(*within)):
+            for place, lane, values, truths in zip(self.places, self.lanes, found, within, strict=True):
+                at = builder.add(builder.mul(place, most_hits), builder.load(emit.field(lane, "hits")))
+                builder.store(values, emit.address(scores, _SCORES, at, BLOCK_ROWS), align=1)
+                builder.store(builder.trunc(self.block, I32), emit.address(hit_blocks, I32, at))
+                emit.add_to(emit.field(lane, "hits"), builder.zext(emit.any(truths), I64))
 
 
 @instruction
@@ -229,7 +246,7 @@ def score_blocks(_: Any, leaf: Any, shape: Any, costs: Any, queries: Any, span: 
         with emit.builder.if_else(emit.builder.icmp_signed("!=", emit.arguments[1][0], I64(0))) as branches:
             for branch, is_euclidean in zip(branches, (True, False), strict=True):
                 with branch:
-                    _scan(emit, is_euclidean)
+                    _Scan(emit, is_euclidean).write()
 
     return types.void(leaf, shape, costs, queries, span, results), generate
 

@@ -125,27 +125,27 @@ def _measure(index: Index, count: int, queries: Rows, ranking: Ranking, workspac
 
 @step
 def _first_cut(index: Index, leaf: int, at: int, k: int, workspace: Workspace) -> int:
-    """With no bound yet, the likeliest rows go first: they set one that spares most of the others."""
-    lane, scores, size = (
-        workspace.lanes[at],
-        workspace.scores[at],
-        signed(index.nodes[leaf].end - index.nodes[leaf].start),
-    )
-    last = lane.hits - 1
+    """The score up to which a lane's rows are measured first. It also puts the last block's padding out of reach.
+
+    With no bound yet, the likeliest rows go first: they set one that spares most of the others.
+    """
+    lane, scores, node = workspace.lanes[at], workspace.scores[at], index.nodes[leaf]
+    size, last = signed(node.end - node.start), lane.hits - 1
     for padding in range(size - workspace.hit_blocks[at, unsigned(last)] * BLOCK_ROWS, BLOCK_ROWS):
         scores[unsigned(last * BLOCK_ROWS + padding)] = HIGHEST_SCORE + 1
-    return (
-        _score_of_best(scores, lane.hits, k, workspace.least_scores)
-        if lane.limit == HIGHEST_SCORE and size > k
-        else HIGHEST_SCORE
-    )
+    if lane.limit < HIGHEST_SCORE or size <= k:
+        return HIGHEST_SCORE
+    return _score_of_best(scores, lane.hits, k, workspace.least_scores)
 
 
 @step
 def measure_survivors(
     index: Index, leaf: int, lanes: int, queries: Rows, ranking: Ranking, workspace: Workspace
 ) -> None:
-    """Offer the rows that scored within their lanes' limits. Several lanes' rows are fetched together."""
+    """Offer the rows that scored within their lanes' limits. Several lanes' rows are fetched together.
+
+    A lane whose first cut fell short of its limit keeps its hits, for a second round over the lanes.
+    """
     start, count, at, hit, cut, is_unfinished = signed(index.nodes[leaf].start), unsigned(0), unsigned(0), 0, 0, False
     while at < unsigned(lanes):
         lane = workspace.lanes[at]

@@ -88,10 +88,8 @@ class AutoModel(NeighborModel):
         self, examples: Examples, rows: np.ndarray, changed: Table | None, threads: int
     ) -> Prediction:
         """For some of the searcher's own `examples`, or for `changed` versions of them, with their copies left out."""
-        sizes, whole = (
-            np.bincount(examples.copies)[examples.copies[rows]],
-            self.target.empty_prediction(len(rows), True),
-        )
+        sizes = np.bincount(examples.copies)[examples.copies[rows]]
+        whole = self.target.empty_prediction(len(rows), True)
         with Progress("Checking the rows", len(rows)) as progress:
             for size in np.unique(sizes).tolist():
                 k, alike = min(self._listed(self.k), len(self.searcher) - size), np.flatnonzero(sizes == size)
@@ -124,11 +122,8 @@ class AutoModel(NeighborModel):
     def predict(self, table: Table, n_jobs: int | None = None, detailed: bool = False) -> Prediction:
         if self.is_plain_vote:
             return super().predict(table, n_jobs, detailed)
-        whole, k, threads = (
-            self.target.empty_prediction(len(table), detailed),
-            self.checked_k(None),
-            thread_count(n_jobs),
-        )
+        k, threads = self.checked_k(None), thread_count(n_jobs)
+        whole = self.target.empty_prediction(len(table), detailed)
         with Progress("Predicting", len(table)) as progress:
             for span in spans(len(table), _QUERIES_PER_SEARCH):
                 try:
@@ -262,10 +257,8 @@ class AutoModel(NeighborModel):
         model = replace(super().from_state(schema, target, state), stated_importances=importances)
         if (forest := model.encoding.forest) is None and "weighing" not in state.arrays:
             return model
-        classes, usual = (
-            target.slot_count * isinstance(target, Labels),
-            checked_array(state, "usual_outcomes", np.float64, (None,)),
-        )
+        classes = target.slot_count * isinstance(target, Labels)
+        usual = checked_array(state, "usual_outcomes", np.float64, (None,))
         scoring = Scoring(usual, checked_array(state, "groups", np.int64, (len(usual) * bool(classes),)))
         weighing = checked_array(
             state, "weighing", np.float64, (1 if forest is None else len(Appraisal._fields),)
