@@ -100,7 +100,7 @@ def duration(seconds: float) -> str:
 def draw(results: list[Result], path: Path) -> None:
     from nearwood.render.palette import colour
     from nearwood.render.plots.figure_files import save_plot
-    from nearwood.render.plots.style import dress, new_axes
+    from nearwood.render.plots.style import new_axes, style_axes
 
     axes = new_axes((8, 0.34 * len(results) + 1))
     bars = axes.barh(
@@ -114,7 +114,7 @@ def draw(results: list[Result], path: Path) -> None:
     axes.set(xscale="log", xlim=(1, 20 * max(result.ratio for result in results)))
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.invert_yaxis()
-    save_plot(dress(axes, "Times as fast as the fastest peer", "", grid=False), path)
+    save_plot(style_axes(axes, "Times as fast as the fastest peer", "", grid=False), path)
 
 
 main()

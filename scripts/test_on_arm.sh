@@ -10,7 +10,7 @@ for program in qemu-aarch64 mmdebstrap; do
   command -v $program >/dev/null || { echo "this needs Debian's qemu-user and mmdebstrap" >&2; exit 1; }
 done
 
-if [ ! -e "$folder/ready" ]; then
+if [ ! "$folder/ready" -nt constraints.txt ]; then
   rm -rf "$folder/root" "$folder/packages"
   mkdir -p "$folder/root"
   # It writes an archive, since making a folder with its owners would need root.
@@ -27,7 +27,8 @@ fi
 run_on() {
   NUMBA_CPU_NAME=$1 NUMBA_CPU_FEATURES=$2 NUMBA_CACHE_DIR="$folder/kernels" PYTHONPATH="src:$folder/packages" \
     qemu-aarch64 -L "$folder/root" -cpu "$1" "$folder/root/usr/bin/python3" -m pytest -q -p no:cacheprovider \
-    tests/neighbors/test_search.py tests/table/test_moments.py tests/api/test_tree.py tests/tree/test_small_trees.py
+    tests/neighbors/test_search.py tests/table/test_moments.py \
+    tests/tree/test_small_trees.py tests/api/test_tree.py tests/tree/test_runs.py
 }
 run_on cortex-a72 +neon
 run_on neoverse-n1 +neon,+dotprod

@@ -4,7 +4,8 @@ import numpy as np
 
 from nearwood.table.frames import as_labels, as_table
 from nearwood.table.holdout import Examples
-from nearwood.table.target import Labels, Prediction
+from nearwood.table.labels import Labels
+from nearwood.table.target import Prediction
 
 
 def examples(X, y, **ties):

@@ -13,7 +13,7 @@ from nearwood.registry import Kind, Parameter
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
 from nearwood.table.amounts import amounts_in
-from nearwood.table.decisions import Stakes
+from nearwood.table.decisions import DecisionOptions
 from nearwood.table.holdout import Examples, Split, hold_out
 from nearwood.table.outline import Outline
 from nearwood.table.schema import Schema
@@ -104,11 +104,11 @@ class Model(ABC):
     @abstractmethod
     def class_weights(self) -> np.ndarray | None: ...
 
-    def target_for(self, stakes: Stakes) -> Target:
+    def target_for(self, decision_options: DecisionOptions) -> Target:
         """Its target, with a decision that was made after fitting."""
-        return replace(self.target, decision=stakes.decision(self.target, tilts=self.class_weights))
+        return replace(self.target, decision=decision_options.decision(self.target, class_weights=self.class_weights))
 
-    def importances(self) -> np.ndarray | None:
+    def importances(self, n_jobs: int | None = None) -> np.ndarray | None:
         """Each column's share of what the model learned, if it learns that."""
         return None
 

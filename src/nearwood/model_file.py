@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearwood.io.container import field, read_container, unchanged, unpacked_arrays, write_container
-from nearwood.io.container import is_model_file as is_model_file
 from nearwood.model import Model, State, checked_array, stored_array
 from nearwood.ranges import Ranges
 from nearwood.registry import KINDS
@@ -21,11 +20,12 @@ from nearwood.runtime.errors import InputError, require_choice
 from nearwood.runtime.threads import thread_count
 from nearwood.table.amounts import LARGEST_AMOUNT, Amounts
 from nearwood.table.categories import Level
+from nearwood.table.labels import ClassWeight, Labels, classes_of, weights_by_class
 from nearwood.table.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 from nearwood.table.outline import Outline
 from nearwood.table.row_names import RowNames
 from nearwood.table.schema import COLUMN_KINDS, Column, Schema
-from nearwood.table.target import ClassWeight, Decision, Extent, Labels, Target, classes_of, weights_by_class
+from nearwood.table.target import Decision, Extent, Target
 
 _CLASS_TYPES = re.compile(r"\|[OT]|\|b1|[<|][iu][1248]|<f[248]|<U\d{1,8}|<[Mm]8\[[A-Za-z]{1,2}\]")
 # NumPy pads every label to its type's width. Past these bounds, labels are kept as Python strings instead.

@@ -13,7 +13,7 @@ from python_calamine import CalamineWorkbook
 
 from nearwood import InputError
 from nearwood.io.writing import output_format, write_batches
-from nearwood.table.target import Labels
+from nearwood.table.labels import Labels
 
 NAMES = ["out.csv", "out.tsv", "out.csv.gz", "out.parquet", "out.xlsx"]
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " =1", "-cmd|' /C calc'!A0", "=", "--1", "-1\n+A1"]

@@ -13,9 +13,9 @@ from nearwood.neighbors.distance import Distance, Points
 from nearwood.neighbors.index import build_index, search_index
 from nearwood.neighbors.neighborhood import Neighbors, merged
 from nearwood.neighbors.searcher import plain_search
+from nearwood.table.labels import Labels
 from nearwood.table.schema import Column, Schema
 from nearwood.table.table import Table
-from nearwood.table.target import Labels
 
 CLASSES = 3
 METRICS = ["manhattan", "euclidean"]

@@ -14,9 +14,10 @@ from nearwood.neighbors.similarity import Nearby
 from nearwood.table.amounts import Amounts
 from nearwood.table.dataset import Dataset
 from nearwood.table.holdout import Examples
+from nearwood.table.labels import Labels
 from nearwood.table.row_names import RowNames, identifier_columns
 from nearwood.table.table import Table
-from nearwood.table.target import Labels, Target
+from nearwood.table.target import Target
 
 # By chance alone, one table in twenty would show a near-duplicate.
 _CHANCE_IN_A_TABLE = 0.05

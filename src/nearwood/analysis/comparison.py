@@ -29,9 +29,10 @@ from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
 from nearwood.table.categories import Level
 from nearwood.table.holdout import Examples, Split, hold_out, renumbered
+from nearwood.table.labels import Labels, classes_of
 from nearwood.table.scores import ACCURACY, RMSE, Score, proper_score
 from nearwood.table.table import Table
-from nearwood.table.target import Labels, Target, classes_of
+from nearwood.table.target import Target
 
 # Condensing noisy rows takes time that grows with their square, so a larger table is compared on a sample.
 MOST_ROWS, _MOST_CELLS, _ROWS_OF_ANY_WIDTH = 400_000, 10_000_000, 20_000
@@ -94,7 +95,7 @@ class Comparison:
         """For each model that has them, the columns that count, the weightiest first."""
         compared, found = {model.name for model in self.models}, {}
         for name in KINDS:
-            if name in compared and (shares := self.fitted(name).importances()) is not None:
+            if name in compared and (shares := self.fitted(name).importances(self.threads)) is not None:
                 pairs = zip(self.examples.schema.names, shares.tolist(), strict=True)
                 found[name] = sorted((pair for pair in pairs if pair[1] > 0), key=lambda pair: -pair[1])
         return found

@@ -9,7 +9,8 @@ from nearwood.neighbors.similarity import Nearby
 from nearwood.ranges import Ranges
 from nearwood.table.categories import Level
 from nearwood.table.holdout import MOST_SCORED_ROWS, Examples
-from nearwood.table.target import Prediction, Target, plain_values
+from nearwood.table.labels import plain_values
+from nearwood.table.target import Prediction, Target
 
 NEIGHBORS_CHECKED = 10
 # A label is listed if its probability is below a limit. The limit follows the label noise, within these bounds.

@@ -1,7 +1,6 @@
 """Columns whose new values lie far from those that a model was trained on."""
 
 import math
-from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -19,7 +18,6 @@ _FAR = 0.3
 _FAR_BEYOND = 0.04  # the share that may lie a whole range outside training's
 _CHANCE = 2.4  # Kolmogorov's statistic at 1 in 50,000
 _KEPT_CELLS = 1 << 17
-_MOST_NAMED = 8
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
@@ -99,11 +97,3 @@ def target_drift(trained: Target, values: np.ndarray) -> list[Drift]:
         return []
     how = f"{share:.0%} lie outside training's {figure(low)} to {figure(high)}"
     return [Drift(trained.name or "the target", share, how)]
-
-
-def drift_text(moved: Sequence[Drift]) -> str:
-    if not moved:
-        return ""
-    named = "; ".join(f"{drift.column!r} ({drift.how})" for drift in moved[:_MOST_NAMED])
-    more = f"; and {len(moved) - _MOST_NAMED:,} more" * (len(moved) > _MOST_NAMED)
-    return f"These columns have moved far since training, so predictions may be poor: {named}{more}."

@@ -11,9 +11,9 @@ from nearwood.analysis.reasons import column_effects, strongest, usual_row
 from nearwood.model import Model
 from nearwood.neighbors.voters import Balance, Neighbor, Tie
 from nearwood.table.categories import UNSEEN, Level
+from nearwood.table.labels import classes_of, plain_values
 from nearwood.table.row_names import RowNames
 from nearwood.table.table import Table
-from nearwood.table.target import classes_of, plain_values
 from nearwood.tree.questions import Step
 
 RANGE_COVERAGE = 0.9

@@ -13,8 +13,8 @@ from nearwood.table.amounts import Amounts
 from nearwood.table.categories import Level
 from nearwood.table.copies import identical_rows
 from nearwood.table.holdout import Examples, Split
+from nearwood.table.labels import classes_of
 from nearwood.table.scores import ACCURACY, RMSE, Score
-from nearwood.table.target import classes_of
 
 GIVEAWAY_SAMPLE = 5000
 # A column gives the target away if it alone removes this share of the baseline's mistakes, given enough of them.

@@ -14,10 +14,11 @@ from nearwood.model import Model
 from nearwood.runtime.errors import InputError, listed
 from nearwood.table.amounts import Amounts
 from nearwood.table.categories import UNSEEN, Level
-from nearwood.table.decisions import Stakes, rarer_class
+from nearwood.table.decisions import DecisionOptions, rarer_class
 from nearwood.table.holdout import Examples
+from nearwood.table.labels import class_positions, classes_of
 from nearwood.table.scores import LOG_LOSS
-from nearwood.table.target import Prediction, Target, class_positions, classes_of
+from nearwood.table.target import Prediction, Target
 
 _Z_95 = 1.959963984540054
 
@@ -146,11 +147,11 @@ class Evaluation:
 
 
 def evaluate_model(
-    model: Model, examples: Examples, n_jobs: int | None = None, stakes: Stakes | None = None
+    model: Model, examples: Examples, n_jobs: int | None = None, decision_options: DecisionOptions | None = None
 ) -> Evaluation | AmountEvaluation:
-    """`stakes` take the place of the model's own decision."""
+    """`decision_options` take the place of the model's own decision."""
     examples.require_rows("labelled rows to score")
-    trained = model.target_for(stakes or Stakes())
+    trained = model.target_for(decision_options or DecisionOptions())
     prediction = model.predict(examples.table, n_jobs, detailed=True).decided(trained.decision)
     drift = DriftWatch(model.schema, model.outline(n_jobs)).see(examples.table).moved()
     if isinstance(trained, Amounts):

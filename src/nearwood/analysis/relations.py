@@ -16,11 +16,12 @@ from nearwood.neighbors.similarity import Nearby
 from nearwood.runtime.errors import InputError
 from nearwood.table.dataset import Dataset
 from nearwood.table.holdout import Examples, renumbered
-from nearwood.table.identifiers import IDENTIFIER, ROW_COUNTER, is_time_name, names_an_owner
+from nearwood.table.identifiers import IDENTIFIER, ROW_COUNTER, is_entity_name, is_time_name
+from nearwood.table.labels import Labels
 from nearwood.table.options import ReadOptions
 from nearwood.table.profiles import DECLARED
 from nearwood.table.table import Table
-from nearwood.table.target import Labels, Target
+from nearwood.table.target import Target
 
 _CHECKED_ROWS, _FEWEST_ROWS = 2000, 40
 # Fewer or larger groups are categories, such as shops, of which new rows have the same ones.
@@ -78,7 +79,7 @@ class Relations(NamedTuple):
 def distinct_owners(dataset: Dataset) -> np.ndarray | None:
     """A number for each row by an identifier, if there is one. Rows that it tells apart are not copies."""
     reasons = dataset.table.schema.set_aside.items()
-    names = [name for name, why in reasons if why == IDENTIFIER or (why == ROW_COUNTER and names_an_owner(name))]
+    names = [name for name, why in reasons if why == IDENTIFIER or (why == ROW_COUNTER and is_entity_name(name))]
     return max((dataset.groups(name) for name in names), key=np.max, default=None)
 
 
@@ -119,7 +120,7 @@ def _repeating_identifier(dataset: Dataset) -> str | None:
     schema, rows = dataset.table.schema, len(dataset.table)
     usable = [*schema.names, *(name for name, why in schema.set_aside.items() if why in (IDENTIFIER, ROW_COUNTER))]
     sizes = {
-        name: np.bincount(dataset.groups(name)) for name in usable if names_an_owner(name) and schema.names != (name,)
+        name: np.bincount(dataset.groups(name)) for name in usable if is_entity_name(name) and schema.names != (name,)
     }
     fewest = max(_FEWEST_GROUPS, rows / _LARGEST_MEAN_GROUP)
     repeating = [name for name, own in sizes.items() if fewest <= len(own) < rows and own.max() <= rows / 5]

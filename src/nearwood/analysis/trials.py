@@ -15,8 +15,9 @@ from nearwood.model import Model
 from nearwood.registry import AUTO, Kind
 from nearwood.table.amounts import Amounts
 from nearwood.table.holdout import Examples, Split
+from nearwood.table.labels import classes_of
 from nearwood.table.scores import ACCURACY, BALANCED, Score
-from nearwood.table.target import Prediction, Target, classes_of
+from nearwood.table.target import Prediction, Target
 
 BASELINE = "baseline"
 MOST_ROC_CLASSES = 6

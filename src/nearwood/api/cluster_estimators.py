@@ -31,8 +31,8 @@ from nearwood.cluster.workers import Workers, unchanged
 from nearwood.runtime.errors import InputError
 from nearwood.table.amounts import require_classes
 from nearwood.table.frames import as_queries
+from nearwood.table.labels import classes_of
 from nearwood.table.options import DEFAULTS, ReadOptions
-from nearwood.table.target import classes_of
 
 
 class ClusterEstimator(BaseEstimator):
@@ -75,7 +75,7 @@ class ClusterEstimator(BaseEstimator):
         else:
             examples, kept = estimator._examples(X, y, sample_weight).usable()
             training = ShardedTable.sent(workers, examples)
-        self._examples: Any = estimator._deciding(ClusterExamples(training))
+        self._examples: Any = estimator._with_decision_options(ClusterExamples(training))
         model = estimator.kind.model.fit(self._examples, **estimator._model_settings())
         self.model_: Any = model if kept is None else model.renumbered(kept)
         self.n_neighbors_ = model.setting

@@ -19,17 +19,18 @@ from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
 from nearwood.table.categories import as_level
 from nearwood.table.dataset import Dataset
-from nearwood.table.decisions import Stakes
+from nearwood.table.decisions import DecisionOptions
 from nearwood.table.frames import Features, as_queries, as_table, for_each_batch, row_count, source_of
 from nearwood.table.holdout import Examples
+from nearwood.table.labels import Labels, classes_of
 from nearwood.table.options import DEFAULTS
 from nearwood.table.row_names import RowNames, identifier_columns
 from nearwood.table.schema import Schema
 from nearwood.table.table import Table
-from nearwood.table.target import Labels, Prediction, Target, classes_of
+from nearwood.table.target import Prediction, Target
 
 FittedModel = TypeVar("FittedModel", bound=Model)
-_NOT_SETTINGS = ("categorical_features", "numeric_features", *Stakes._fields)
+_NOT_SETTINGS = ("categorical_features", "numeric_features", *DecisionOptions._fields)
 
 
 class BaseTableEstimator(BaseEstimator):
@@ -75,7 +76,7 @@ class TableEstimator(BaseTableEstimator, Generic[FittedModel]):
         if relations.given:
             dataset = Dataset.of(source_of(X), examples.table, examples.target, DEFAULTS, ())
             usable = relations.among(dataset, threads)
-        model = self.kind.model.fit(self._deciding(usable), **self._model_settings() | {"n_jobs": threads})
+        model = self.kind.model.fit(self._with_decision_options(usable), **self._model_settings() | {"n_jobs": threads})
         model = model if rows is None else model.renumbered(rows)
         columns = identifier_columns(model.schema)[:1] if model.rows_spanned and not isinstance(X, Table) else ()
         self._row_names = RowNames.of([source_of(X)], columns) if columns else None
@@ -119,9 +120,9 @@ class TableEstimator(BaseTableEstimator, Generic[FittedModel]):
         own_class: Any = type(self)
         return {name: getattr(self, name) for name in _parameter_names(own_class) if name not in _NOT_SETTINGS}
 
-    def _deciding(self, examples: Examples) -> Examples:
-        stakes = Stakes(*(getattr(self, name, None) for name in Stakes._fields))
-        return examples.deciding(stakes, getattr(self, "class_weight", None))
+    def _with_decision_options(self, examples: Examples) -> Examples:
+        asked = DecisionOptions(*(getattr(self, name, None) for name in DecisionOptions._fields))
+        return examples.deciding(asked, getattr(self, "class_weight", None))
 
     def _adopt(self, model: Any, y: Any = None) -> Self:
         """Set the fitted attributes from a model that was just fitted or loaded."""
@@ -140,7 +141,7 @@ class TableEstimator(BaseTableEstimator, Generic[FittedModel]):
 
     def _importances(self) -> np.ndarray:
         """The importance of each column of `X`, which is 0 for one that was set aside."""
-        schema, shares = self._fitted_model().schema, self.model_.importances()
+        schema, shares = self._fitted_model().schema, self.model_.importances(self.n_jobs)
         by_name = {} if shares is None else dict(zip(schema.names, shares.tolist(), strict=True))
         return np.array([by_name.get(name, 0.0) for name in schema.input_names])
 

@@ -12,7 +12,7 @@ from nearwood.neighbors.knn import KNNModel
 from nearwood.neighbors.neighbor_model import NeighborModel
 from nearwood.registry import AUTO, CONDENSED, KNN
 from nearwood.table.frames import Features
-from nearwood.table.target import ClassWeight
+from nearwood.table.labels import ClassWeight
 
 FittedNeighbors = TypeVar("FittedNeighbors", bound=NeighborModel)
 

@@ -14,7 +14,7 @@ from nearwood.api.estimator import TableEstimator, require_estimator
 from nearwood.api.results import tune, validation_rows
 from nearwood.api.targets import checked_amounts, checked_labels
 from nearwood.api.tree_estimators import TreeEstimator
-from nearwood.render.charts import Chart, Series, class_roc_chart, draws_chart, tuning_chart
+from nearwood.render.charts import Chart, Series, class_roc_chart, learning_curves_chart, tuning_chart
 from nearwood.render.plots.curves import draw_chart
 from nearwood.render.plots.error_plots import draw_predicted, draw_residuals
 from nearwood.render.plots.surface_plot import draw_surface
@@ -24,8 +24,9 @@ from nearwood.table.amounts import amounts_in
 from nearwood.table.categories import Level
 from nearwood.table.frames import as_labels, as_table
 from nearwood.table.holdout import Examples
+from nearwood.table.labels import Labels
 from nearwood.table.table import Table
-from nearwood.table.target import Labels, Prediction, Target
+from nearwood.table.target import Prediction, Target
 
 
 def plot_tune(
@@ -67,7 +68,7 @@ def plot_learning(
     curves = learning_curves(
         estimator.kind, examples, settings, ks=ks, steps=steps, repeats=repeats, validation=held_out
     )
-    return draw_chart(draws_chart(curves), ax)
+    return draw_chart(learning_curves_chart(curves), ax)
 
 
 def plot_roc(

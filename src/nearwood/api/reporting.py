@@ -21,7 +21,7 @@ from nearwood.runtime.threads import thread_count
 from nearwood.table.amounts import Amounts
 from nearwood.table.conversion import query_table, training_table
 from nearwood.table.dataset import Dataset
-from nearwood.table.decisions import Stakes
+from nearwood.table.decisions import DecisionOptions
 from nearwood.table.frames import Features, feature_options, source_of
 from nearwood.table.holdout import Examples, renumbered
 from nearwood.table.inference import IGNORED, plan_for
@@ -90,7 +90,12 @@ def report(
     read = files_to_report if isinstance(data, str | os.PathLike) else _tables_to_report
     dataset, test, origin = read(data, target, test, Relations(group, near_copies, time, in_order), **options)
     result = report_on(
-        dataset, test, replace(origin, stakes=Stakes(positive, threshold, costs)), score, independent, n_jobs
+        dataset,
+        test,
+        replace(origin, decision_options=DecisionOptions(positive, threshold, costs)),
+        score,
+        independent,
+        n_jobs,
     )
     if output is not None:
         result.save(output)
@@ -104,13 +109,13 @@ def report_on(
     dataset = replace(dataset, labels=dataset.examples.target.unweighted)
     wanted = None if score is None else score_named(score, dataset.examples.target)
     # Refuse a wrong positive class, threshold or cost before the long work.
-    origin.stakes.decision(dataset.examples.target, dataset.examples.target_sums())
+    origin.decision_options.decision(dataset.examples.target, dataset.examples.target_sums())
     copies = _copies(dataset)
     if test is None and not independent:
         origin = replace(origin, relations=with_relations_found(dataset, given, copies, threads), given=given)
     examples = origin.relations.among(dataset, threads)
     examples = Examples(examples.table, examples.target, examples.groups, examples.times, copies)
-    examples = examples.deciding(origin.stakes, "balanced" if wanted == BALANCED else None)
+    examples = examples.deciding(origin.decision_options, "balanced" if wanted == BALANCED else None)
     held_out = in_test_groups = test_groups = None
     if test is not None:
         if given.group is not None and test.has(given.group):

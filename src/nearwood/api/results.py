@@ -16,8 +16,8 @@ from nearwood.render.explanation_text import explanation_text
 from nearwood.render.notebook import ShownAsText
 from nearwood.render.scores_text import evaluation_text, tuning_text
 from nearwood.runtime.errors import InputError, RowError, require_whole_number
-from nearwood.table.conversion import written_value
-from nearwood.table.decisions import Stakes
+from nearwood.table.conversion import source_names, written_value
+from nearwood.table.decisions import DecisionOptions
 from nearwood.table.frames import as_queries, for_each_batch, row_count, source_of
 from nearwood.table.holdout import Examples
 from nearwood.table.schema import Schema
@@ -59,11 +59,12 @@ def explain(estimator: TableEstimator, X: Any, row: int = 0) -> PrintedExplanati
         raise
 
 
-def reasons(estimator: TableEstimator, X: Any) -> np.ndarray:
-    """Rows by the columns that `fit` was given: what each cell adds to its row's prediction.
+def reasons(estimator: TableEstimator, X: Any, *, probability_of: Any = None) -> np.ndarray:
+    """An array shaped like `X`: what each cell adds to its row's prediction.
 
     That is the predicted number, or the predicted class's probability, less what it would be with the column's usual
-    value in that cell. Of each row, the 15 cells that look likeliest to matter are tried, and the others get 0.
+    value in that cell. `probability_of` names one class for every row. Of each row, the 15 cells that look likeliest to
+    matter are tried. The others get 0, as do the columns that the model does not use.
 
     Examples
     --------
@@ -74,13 +75,17 @@ def reasons(estimator: TableEstimator, X: Any) -> np.ndarray:
     """
     require_estimator(estimator)
     model = estimator._fitted_model()
-    effects = np.zeros((row_count(X), len(model.schema.input_names)))
-    positions = {name: at for at, name in enumerate(model.schema.input_names)}
-    places = [positions[name] for name in model.schema.names]
+    header = source_of(X, slice(0))
+    names = source_names(header, model.schema, model_name=type(estimator).__name__)
+    effects, places = (
+        np.zeros((row_count(X), len(header.names))),
+        [header.positions[names[name]] for name in model.schema.names],
+    )
+    toward = None if probability_of is None else DecisionOptions(probability_of).positive_in(model.target)
 
     def fill(rows: slice, queries: Table) -> None:
         prediction = model.predict(queries, estimator.n_jobs, True)
-        effects[rows, places] = column_effects(model, queries, prediction, estimator.n_jobs)
+        effects[rows, places] = column_effects(model, queries, prediction, estimator.n_jobs, toward)
 
     for_each_batch(X, model.schema, type(estimator).__name__, fill)
     return effects
@@ -111,7 +116,7 @@ class PrintedAmountEvaluation(ShownAsText, AmountEvaluation):
         return evaluation_text(self)
 
 
-def evaluate(estimator: TableEstimator, X: Any, y: Any, **stakes: Any) -> Any:
+def evaluate(estimator: TableEstimator, X: Any, y: Any, **decision_options: Any) -> Any:
     """Score a fitted estimator on the rows `X` and their true classes or numbers `y`.
 
     For classes the result has `accuracy`, `accuracy_interval`, `balanced_accuracy`, `auc`, `per_class` and `confusion`;
@@ -130,7 +135,7 @@ def evaluate(estimator: TableEstimator, X: Any, y: Any, **stakes: Any) -> Any:
     """
     require_estimator(estimator)
     examples = estimator._scored_examples(X, y)
-    found = evaluate_model(estimator.model_, examples, estimator.n_jobs, Stakes(**stakes))
+    found = evaluate_model(estimator.model_, examples, estimator.n_jobs, DecisionOptions(**decision_options))
     return (PrintedEvaluation if isinstance(found, Evaluation) else PrintedAmountEvaluation)(**vars(found))
 
 

@@ -23,10 +23,10 @@ from nearwood.table.dataset import Dataset
 from nearwood.table.fillings import Filling, Spelling, cells_for, step_of
 from nearwood.table.frames import Features, as_queries, as_table, source_of
 from nearwood.table.holdout import Examples
+from nearwood.table.labels import Labels
 from nearwood.table.options import DEFAULTS
 from nearwood.table.source import matched_names
 from nearwood.table.table import Table
-from nearwood.table.target import Labels
 
 
 class _UnsupervisedEstimator(BaseTableEstimator):

@@ -7,7 +7,7 @@ from nearwood.api.estimator import TableEstimator, require_estimator
 from nearwood.model_file import load_model, save_model
 from nearwood.runtime.atomic import StrPath
 from nearwood.table.amounts import Amounts
-from nearwood.table.target import classes_of
+from nearwood.table.labels import classes_of
 
 
 def save(estimator: TableEstimator, path: StrPath, *, target: str | None = None) -> None:
@@ -23,12 +23,13 @@ def save(estimator: TableEstimator, path: StrPath, *, target: str | None = None)
     save_model(model, path, name, rows, class_weight, estimator.n_jobs, estimator._row_names)
 
 
-def load(path: StrPath) -> Any:
+def load(path: StrPath, *, mapped: bool = False) -> Any:
     """The fitted estimator in a file from `save` or `nearwood fit`. Loading runs no code from the file.
 
-    Its parameters are those in use: a k or depth that "auto" chose comes back as a number.
+    Its parameters are those in use: a k or depth that "auto" chose comes back as a number. With `mapped`, a large
+    model's rows stay in the file, which processes then share. Nothing may write into that file while it is in use.
     """
-    saved = load_model(path)
+    saved = load_model(path, mapped)
     model, role = saved.model, "Regressor" if isinstance(saved.model.target, Amounts) else "Classifier"
     estimator = getattr(import_module("nearwood"), model.kind.estimator + role)()
     # Text and booleans are categories without being named.

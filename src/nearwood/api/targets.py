@@ -11,10 +11,11 @@ from nearwood.table.amounts import Amounts
 from nearwood.table.categories import MISSING
 from nearwood.table.frames import array_cells, as_amounts, as_labels
 from nearwood.table.inference import training_target
+from nearwood.table.labels import Labels, looks_continuous
 from nearwood.table.options import TASKS
 from nearwood.table.profiles import profile_of
 from nearwood.table.source import Source, named_column
-from nearwood.table.target import Labels, Target, checked_weights, looks_continuous
+from nearwood.table.target import Target, checked_weights
 
 AnyTarget = TypeVar("AnyTarget", bound=Target)
 

@@ -12,8 +12,8 @@ from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
 from nearwood.table.frames import Features, row_count
 from nearwood.table.holdout import Examples
+from nearwood.table.labels import ClassWeight
 from nearwood.table.scores import ACCURACY, RMSE
-from nearwood.table.target import ClassWeight
 from nearwood.tree.export.python import to_python
 from nearwood.tree.export.text import rule_table, to_text
 from nearwood.tree.pruning import pruning_path

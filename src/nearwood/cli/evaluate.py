@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     model = load_model(arguments.model_file).model
     test = read_labelled(arguments, arguments.test, model.schema, model.target)
     with naming_rows(test):
-        evaluation = evaluate_model(model, test.examples, arguments.threads, options.stakes_of(arguments))
+        evaluation = evaluate_model(model, test.examples, arguments.threads, options.decision_options(arguments))
     if model.looks_fitted_to(test.table, arguments.threads):
         note("These look like the training rows, so the scores flatter the model; `nearwood report` holds rows out.")
     show(arguments, evaluation, evaluation_text)

@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nearwood.io.writing import output_format
     from nearwood.neighbors.filling import Filler
     from nearwood.runtime.threads import thread_count
-    from nearwood.table.source import EVERY_COLUMN
+    from nearwood.table.options import EVERY_COLUMN
 
     dataset = read_dataset(arguments.data, None, options.first_file_options(arguments), (EVERY_COLUMN,))
     note(dataset.training_note)
@@ -55,7 +55,8 @@ def run(arguments: argparse.Namespace) -> None:
         [{source.headings.get(name, name): own for name, own in columns.items()}], arguments.output, separator
     )
     left = f" Set aside, and left as they were: {listed(table.schema.set_aside)}." if table.schema.set_aside else ""
-    note(f"Filled {counted(count, 'gap')}.{left}")
+    others = " The workbook's other sheets were not copied." * any(r.startswith("read sheet") for r in dataset.remarks)
+    note(f"Filled {counted(count, 'gap')}.{left}{others}")
 
 
 def _filled(written: Any, column: "Column", table: "Table", filled: "Table", gains_types: bool) -> tuple[Any, int]:

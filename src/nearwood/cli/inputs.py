@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from nearwood.cli.model_options import chosen_model
 from nearwood.cli.outputs import STANDARD_STREAM, note
-from nearwood.cli.shared_options import read_options, relations_of, stakes_of
+from nearwood.cli.shared_options import decision_options, read_options, relations_of
 from nearwood.runtime.errors import InputError, RowError, counted, figure
 from nearwood.table.options import ReadOptions
 
@@ -35,8 +35,8 @@ def read_training(arguments: argparse.Namespace, path: str, kept: tuple[str, ...
 def state_task(arguments: argparse.Namespace, target: "Target") -> None:
     """Say what was inferred, and how to get the other task where the target's values allow both."""
     from nearwood.table.amounts import Amounts, require_classes
+    from nearwood.table.labels import classes_of
     from nearwood.table.notation import looks_like_number
-    from nearwood.table.target import classes_of
 
     if arguments.command == "classify":
         require_classes(target, "this is a classifier")
@@ -86,10 +86,10 @@ def query_options(arguments: argparse.Namespace) -> ReadOptions:
 
 def fit_model(arguments: argparse.Namespace, examples: "Examples") -> "Model":
     """The model that the options ask for. It prints what was fitted."""
-    from nearwood.table.target import classes_of
+    from nearwood.table.labels import classes_of
 
     kind, settings = chosen_model(arguments, examples.blank_target)
-    model = kind.model.fit(examples.deciding(stakes_of(arguments), settings.get("class_weight")), **settings)
+    model = kind.model.fit(examples.deciding(decision_options(arguments), settings.get("class_weight")), **settings)
     model.require_usable()
     note(f"Model: {model.description}.")
     positive, threshold, _ = model.target.decision

@@ -129,7 +129,7 @@ def _kinds_taking(setting: str) -> list[str]:
 
 
 def _by_class(weights: dict[str, float], classes: Any) -> dict[Any, float]:
-    from nearwood.table.target import class_positions
+    from nearwood.table.labels import class_positions
 
     codes, known = class_positions(weights, classes).tolist(), classes.tolist()
     if unknown := [name for name, code in zip(weights, codes, strict=True) if code < 0]:

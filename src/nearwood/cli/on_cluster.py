@@ -7,7 +7,7 @@ from functools import partial
 from operator import getitem
 from typing import Any
 
-from nearwood.analysis.drift import DriftWatch, drift_text
+from nearwood.analysis.drift import DriftWatch
 from nearwood.analysis.relations import Relations
 from nearwood.cli.inputs import fit_model, query_options, state_task
 from nearwood.cli.model_options import chosen_model
@@ -17,6 +17,7 @@ from nearwood.cli.shared_options import first_file_options
 from nearwood.cluster.connection import connected
 from nearwood.cluster.file_parts import FileQueries, file_training
 from nearwood.cluster.remote_examples import ClusterExamples, require_cluster_kind
+from nearwood.render.drift_text import drift_text
 from nearwood.runtime.errors import InputError, RowError
 from nearwood.table.profiles import DECLARED
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryFile, gettempdir
 from typing import Any
 
-from nearwood.io.parts import PART_SUFFIXES, names_parts, part_paths
+from nearwood.io.parts import PART_SUFFIXES, is_folder_or_glob, part_paths
 from nearwood.render.terminal import printable, printable_lines, wrapped
 from nearwood.runtime.atomic import atomic_write, refuse_overwriting
 from nearwood.runtime.errors import InputError
@@ -111,7 +111,7 @@ def check_output(path: str | None, inputs: Iterable[str | None]) -> None:
             raise InputError(f"cannot write {path}: permission denied")
     for source in filter(None, inputs):
         refuse_overwriting(path, ["/dev/stdin"] if source == STANDARD_STREAM else part_paths(source))
-        if names_parts(source) and _would_be_a_part(Path(path).resolve(), source):
+        if is_folder_or_glob(source) and _would_be_a_part(Path(path).resolve(), source):
             raise InputError(f"{path} would become a part of the input {source}; write to another folder")
 
 

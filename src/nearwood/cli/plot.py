@@ -125,7 +125,7 @@ def _tune(arguments: argparse.Namespace) -> "Axes":
 
 def _learning(arguments: argparse.Namespace) -> "Axes":
     from nearwood.analysis.learning_curves import learning_curves
-    from nearwood.render.charts import draws_chart
+    from nearwood.render.charts import learning_curves_chart
 
     ks = arguments.ks
     if ks and "auto" in ks and len(ks) > 1:
@@ -137,7 +137,7 @@ def _learning(arguments: argparse.Namespace) -> "Axes":
     curves = learning_curves(
         kind, examples, settings, ks=ks, steps=arguments.steps, repeats=arguments.repeats, validation=validation
     )
-    return _drawn(draws_chart(curves))
+    return _drawn(learning_curves_chart(curves))
 
 
 def _roc(arguments: argparse.Namespace) -> "Axes":
@@ -201,7 +201,8 @@ def _tree(arguments: argparse.Namespace) -> "Axes":
 
 def _saved_model(arguments: argparse.Namespace) -> "Model | None":
     """The model in the first file, or None if that file is a table."""
-    from nearwood.model_file import is_model_file, load_model
+    from nearwood.io.container import is_model_file
+    from nearwood.model_file import load_model
 
     if not is_model_file(arguments.source):
         return None

@@ -10,8 +10,8 @@ from nearwood.cli.predictions import predict_for
 EXAMPLES = """
 nearwood predict penguins.nw new.csv
 nearwood predict churn.nw customers.xlsx --proba --keep id,name -o scored.xlsx
-nearwood predict churn.nw customers.csv --top 100 --keep id --reasons 3
-nearwood predict prices.nw for_sale.csv --interval 0.9 --reasons 3
+nearwood predict churn.nw customers.csv --top 10% --keep-all --reasons 3
+nearwood predict prices.nw for_sale.csv --keep address --interval 0.9 --reasons 3
 cat new.csv | nearwood predict penguins.nw -
 """
 
@@ -27,9 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     check_inputs(arguments.model_file, arguments.data)
     check_table_output(arguments, [arguments.model_file, arguments.data])
-    from nearwood.model_file import load_model
+    from nearwood.model_file import mapped_model
 
-    model = load_model(arguments.model_file).model
-    stream = stream_for_model(arguments, arguments.data, model.schema)
-    predict_for(arguments, model, stream)
+    with mapped_model(arguments.model_file) as saved:
+        stream = stream_for_model(arguments, arguments.data, saved.model.schema)
+        predict_for(arguments, saved.model, stream)
     note(stream.note)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from nearwood.cli.inputs import naming_rows
 from nearwood.cli.outputs import Columns, note, write_columns
-from nearwood.cli.shared_options import stakes_of
+from nearwood.cli.shared_options import decision_options
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.progress import Progress
 
@@ -19,8 +19,12 @@ if TYPE_CHECKING:
 
 def predict_for(arguments: argparse.Namespace, model: "Model", batches: Iterable["Dataset"]) -> None:
     """Write the predictions, and then name the columns that have drifted from training."""
-    from nearwood.analysis.drift import DriftWatch, drift_text
+    from nearwood.analysis.drift import DriftWatch
+    from nearwood.render.drift_text import drift_text
 
+    if isinstance(arguments.top, float):  # a share of the rows, which must be counted first
+        batches = list(batches)
+        arguments.top = max(1, round(arguments.top * sum(len(batch.table) for batch in batches)))
     columns, watch = PredictedColumns(arguments, model), DriftWatch(model.schema, model.outline(arguments.threads))
 
     def predicted(batch: "Dataset") -> Columns:
@@ -46,9 +50,9 @@ class PredictedColumns:
     def __init__(self, arguments: argparse.Namespace, model: "Model") -> None:
         from nearwood.table.amounts import Amounts
 
-        stakes = stakes_of(arguments)
-        self._arguments, self._model, self._target = arguments, model, model.target_for(stakes)
-        self.detailed = any([arguments.proba, arguments.interval, arguments.reasons, arguments.top, stakes.are_given])
+        asked = decision_options(arguments)
+        self._arguments, self._model, self._target = arguments, model, model.target_for(asked)
+        self.detailed = any([arguments.proba, arguments.interval, arguments.reasons, arguments.top, asked.are_given])
         self._rows_seen, self._ranked_by = 0, "prediction"
         if arguments.proba and isinstance(model.target, Amounts):
             raise InputError("--proba is for classes, and this model predicts numbers; --interval 0.9 adds ranges")
@@ -88,7 +92,7 @@ class PredictedColumns:
     def of(
         self, kept: Columns, prediction: "Prediction", first: Columns | None = None, last: Columns | None = None
     ) -> Columns:
-        from nearwood.table.target import classes_of
+        from nearwood.table.labels import classes_of
 
         target, arguments = self._target, self._arguments
         added: Columns = {"prediction": replace(target, values=prediction.values)}

@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
     if test is not None:
         note(test.query_note)
     with naming_rows(dataset):
-        origin = replace(origin, in_shell=True, stakes=options.stakes_of(arguments))
+        origin = replace(origin, in_shell=True, decision_options=options.decision_options(arguments))
         report = report_on(dataset, test, origin, arguments.score, arguments.independent, arguments.threads)
 
     if output == STANDARD_STREAM:

@@ -7,11 +7,11 @@ from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
 from nearwood.cli.model_options import add_model_options, whole_number
-from nearwood.table.options import DATE_ORDERS, DECIMAL_MARKS, SCORE_NAMES, TASKS, ReadOptions
+from nearwood.table.options import DATE_ORDERS, DECIMAL_MARKS, EVERY_COLUMN, SCORE_NAMES, TASKS, ReadOptions
 
 if TYPE_CHECKING:
     from nearwood.analysis.relations import Relations
-    from nearwood.table.decisions import Stakes
+    from nearwood.table.decisions import DecisionOptions
 
 TABLE_HELP = "CSV, TSV, Parquet, xlsx, ARFF or JSON; a folder or glob of parts; or - for standard input"
 LABELLED_HELP = f"labelled rows: {TABLE_HELP}"
@@ -82,8 +82,8 @@ def first_file_options(arguments: argparse.Namespace) -> ReadOptions:
 def add_prediction_options(parser: argparse.ArgumentParser, tasks: tuple[str, ...] = TASKS) -> None:
     parser.set_defaults(proba=False, interval=None)
     add_table_output_option(parser)
-    text = "write only the N rows likeliest to be positive, or with the highest numbers, in that order"
-    parser.add_argument("--top", type=whole_number(1), metavar="N", help=text)
+    text = "write only the N rows (100, or 10%%) likeliest to be positive, or with the highest numbers, in that order"
+    parser.add_argument("--top", type=_count_or_share, metavar="N", help=text)
     if "classify" in tasks:
         add_decision_options(parser)
         parser.add_argument("--proba", action="store_true", help="add each class's probability")
@@ -93,6 +93,13 @@ def add_prediction_options(parser: argparse.ArgumentParser, tasks: tuple[str, ..
     text = "add each row's N strongest reasons, and what each adds to its prediction"
     parser.add_argument("--reasons", type=whole_number(1), metavar="N", help=text)
     add_keep_option(parser, "carry input columns along: id,name")
+    parser.add_argument("--keep-all", dest="keep", action="append_const", const=EVERY_COLUMN, help="carry them all")
+
+
+def add_row_options(parser: argparse.ArgumentParser, row: str, required: bool = False) -> None:
+    one = parser.add_mutually_exclusive_group(required=required)
+    one.add_argument("--row", type=whole_number(1), metavar="N", help=f"{row}: 1 is the first below the header")
+    one.add_argument("--id", metavar="[COL=]VALUE", help="or the one with this identifier")
 
 
 def add_tuning_options(parser: argparse.ArgumentParser) -> None:
@@ -124,10 +131,10 @@ def add_decision_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--cost", dest="costs", type=named_numbers(_COSTS), metavar="COSTS", help=text)
 
 
-def stakes_of(arguments: argparse.Namespace) -> "Stakes":
-    from nearwood.table.decisions import Stakes
+def decision_options(arguments: argparse.Namespace) -> "DecisionOptions":
+    from nearwood.table.decisions import DecisionOptions
 
-    return Stakes(*(getattr(arguments, name, None) for name in Stakes._fields))
+    return DecisionOptions(*(getattr(arguments, name, None) for name in DecisionOptions._fields))
 
 
 def add_relation_options(parser: argparse.ArgumentParser) -> Any:
@@ -175,6 +182,10 @@ def _share(text: str) -> float:
         if 0 < (share := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) < 1:
             return share
     raise argparse.ArgumentTypeError(f"expected a share above 0 and below 1, such as 0.9 or 90%, not {text!r}")
+
+
+def _count_or_share(text: str) -> int | float:
+    return _share(text) if text.endswith("%") else int(whole_number(1)(text))
 
 
 def _score_name(text: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from nearwood.cli import shared_options as options
+from nearwood.cli.chosen_rows import chosen_rows, id_column, no_such_row
 from nearwood.cli.inputs import check_inputs, naming_rows, query_options
 from nearwood.cli.model_options import OPTIONS, whole_number
 from nearwood.cli.outputs import STANDARD_STREAM, Columns, check_table_output, note, write_columns
@@ -34,11 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "queries", metavar="QUERIES", nargs="?", help="the rows to find matches for (default: DATA's own)"
     )
     parser.add_argument("-k", type=whole_number(1), default=5, metavar="N", help="matches for each query (default 5)")
-    one = parser.add_mutually_exclusive_group()
-    one.add_argument(
-        "--row", type=whole_number(1), metavar="N", help="only this query: 1 is the first below the header"
-    )
-    one.add_argument("--id", metavar="[COL=]VALUE", help="only the query with this identifier")
+    options.add_row_options(parser, "only this query")
     options.add_keep_option(parser, "carry the matches' columns along")
     options.add_table_output_option(parser)
     group = parser.add_argument_group("the distance")
@@ -105,7 +102,7 @@ def _on_cluster(arguments: argparse.Namespace, reading: ReadOptions) -> None:
 
 def _kept_names(arguments: argparse.Namespace) -> tuple[str, ...]:
     """The columns that --keep and --id need as they were written."""
-    return (*arguments.keep, *([arguments.id.partition("=")[0]] if arguments.id and "=" in arguments.id else []))
+    return (*arguments.keep, *id_column(arguments))
 
 
 def _model(arguments: argparse.Namespace, examples: "Examples", target: "Target | None") -> "NeighborModel":
@@ -161,7 +158,7 @@ def _matches(arguments: argparse.Namespace, model: "NeighborModel", data: Iterab
     total = len(model.searcher) if is_own and not (arguments.row or arguments.id) else None
     with Progress("Finding similar rows", total) as progress:
         for batch in data if is_own else stream:
-            chosen = _query_positions(arguments, batch, passed, identifier)
+            chosen = chosen_rows(arguments, batch, passed, identifier)
             for at in [chosen[span] for span in spans(len(chosen), max(1, _RESULTS_AT_ONCE // k))] or [chosen]:
                 with naming_rows(replace(batch, row_numbers=batch.row_numbers[at])):
                     if is_own:
@@ -179,30 +176,5 @@ def _matches(arguments: argparse.Namespace, model: "NeighborModel", data: Iterab
                 progress.advance(len(at))
             passed, found = passed + len(batch.table), found + len(chosen)
     if not found and (arguments.row or arguments.id):
-        problem = (
-            f"has only {counted(passed, 'row')}"
-            if arguments.row
-            else f"has no row with the identifier {arguments.id!r}"
-        )
-        raise InputError(f"{arguments.queries or arguments.data} {problem}")
+        raise no_such_row(arguments, arguments.queries or arguments.data, passed)
     note("" if is_own else stream.note)
-
-
-def _query_positions(arguments: argparse.Namespace, batch: "Dataset", passed: int, identifier: tuple[str, ...]) -> Any:
-    """The positions of the batch's rows that are queries."""
-    import numpy as np
-
-    from nearwood.table.categories import LevelIndex
-
-    every = np.arange(len(batch.table))
-    if arguments.id is None:
-        return every if arguments.row is None else every[passed + every + 1 == arguments.row]
-    name, _, value = arguments.id.partition("=")
-    if not (value and batch.has(name)):
-        if not identifier or not batch.has(identifier[0]):
-            raise InputError(f"{batch.file} has no column of identifiers; name one, as in --id COL={arguments.id}")
-        name, value = identifier[0], arguments.id
-    cells = [source.cells(batch.spelled(name)).factorized for source in batch.parts]
-    return every[
-        np.concatenate([(codes == LevelIndex(distinct).codes([value])) & (codes >= 0) for distinct, codes in cells])
-    ]

@@ -25,11 +25,11 @@ from nearwood.table.categories import MISSING, LevelIndex
 from nearwood.table.dataset import Dataset, Tally
 from nearwood.table.holdout import Examples
 from nearwood.table.inference import Plan, plan_for_parts
+from nearwood.table.labels import Labels
 from nearwood.table.options import ReadOptions
 from nearwood.table.profiles import Profile, profile_of
 from nearwood.table.schema import Schema
 from nearwood.table.table import Table
-from nearwood.table.target import Labels
 
 Columns = dict[str, Any]
 

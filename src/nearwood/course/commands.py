@@ -16,7 +16,7 @@ from nearwood.runtime.atomic import refuse_overwriting
 from nearwood.runtime.errors import InputError, RowError, listed
 from nearwood.runtime.exits import run_command
 from nearwood.table.holdout import Examples
-from nearwood.table.target import classes_of
+from nearwood.table.labels import classes_of
 
 Lines = Iterable[Iterable[object]]
 Program = Callable[[argparse.Namespace, list[Examples]], Lines]

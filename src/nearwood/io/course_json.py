@@ -10,9 +10,9 @@ import numpy as np
 from nearwood.runtime.errors import InputError, listed, naming
 from nearwood.table.categories import MISSING, UNSEEN, as_level
 from nearwood.table.holdout import Examples
+from nearwood.table.labels import Labels
 from nearwood.table.schema import Column, Schema
 from nearwood.table.table import Table
-from nearwood.table.target import Labels
 
 
 def read_declared(path: str) -> Table:

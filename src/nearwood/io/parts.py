@@ -11,14 +11,14 @@ from nearwood.runtime.errors import InputError
 PART_SUFFIXES = (".parquet", ".parq", ".pq", ".csv", ".tsv", ".csv.gz", ".tsv.gz")
 
 
-def names_parts(source: StrPath) -> bool:
+def is_folder_or_glob(source: StrPath) -> bool:
     """Whether `source` is a folder or a pattern. An existing file is never taken for a pattern."""
     return Path(source).is_dir() or (not Path(source).exists() and any(mark in str(source) for mark in "*?["))
 
 
 def part_paths(source: StrPath) -> list[Path]:
     """The files that `source` names, in natural order: part-2 comes before part-10. A plain file is one part."""
-    if not names_parts(source):
+    if not is_folder_or_glob(source):
         return [Path(source)]
     if Path(source).is_dir():
         paths = _parts_under(Path(source))

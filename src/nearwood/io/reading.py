@@ -20,8 +20,9 @@ from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import run_all, thread_count
 from nearwood.table.conversion import labels_of, query_table, source_names, target_of
 from nearwood.table.dataset import Dataset, Tally
-from nearwood.table.identifiers import names_an_owner
+from nearwood.table.identifiers import is_entity_name
 from nearwood.table.inference import Plan, lone_target, plan_for_parts
+from nearwood.table.labels import Labels
 from nearwood.table.notation import looks_like_number
 from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import Profile, profile_of, target_column
@@ -29,7 +30,7 @@ from nearwood.table.row_names import identifier_columns
 from nearwood.table.schema import Schema
 from nearwood.table.source import Source
 from nearwood.table.table import Table
-from nearwood.table.target import Labels, Target
+from nearwood.table.target import Target
 
 _LAYOUT_OPTIONS = ("encoding", "separator", "header")
 _NO_CLASSES = Labels(np.empty(0, np.int32), np.empty(0, object))
@@ -143,7 +144,7 @@ def _joined_parts(
     whole = Dataset.joined(name, run_all(lambda part: Dataset.planned(part, plan, options, within), parts, threads))
     if not len(whole.table):
         raise InputError(f"{name}: no row has both a label and a weight above 0")
-    held = (*kept, *identifier_columns(plan.schema), *filter(names_an_owner, plan.schema.names))
+    held = (*kept, *identifier_columns(plan.schema), *filter(is_entity_name, plan.schema.names))
     return replace(whole, table=whole.table.frozen(), parts=tuple(part.holding_only(held) for part in whole.parts))
 
 

@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from nearwood.runtime.errors import InputError
-from nearwood.table.target import Labels, Target
+from nearwood.table.labels import Labels
+from nearwood.table.target import Target
 
 _STARTS_A_FORMULA = r"^\s*[=+\-@]"
 # A lone sign, or a number as people write it: -5, +1.5e3, -1 234,50, -$3, -2%. None can call or refer to anything.

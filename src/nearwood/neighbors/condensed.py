@@ -19,10 +19,11 @@ from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import spans, thread_count
 from nearwood.table.copies import identical_rows
 from nearwood.table.holdout import Examples
+from nearwood.table.labels import classes_of
 from nearwood.table.schema import Schema
 from nearwood.table.scores import Score
 from nearwood.table.table import Table
-from nearwood.table.target import Target, classes_of
+from nearwood.table.target import Target
 
 # Each k keeps other rows, so each costs a condensing of its own.
 LARGEST_CONDENSED_K = 10

@@ -13,8 +13,9 @@ from nearwood.runtime.progress import Progress
 from nearwood.table.amounts import Amounts
 from nearwood.table.categories import MISSING
 from nearwood.table.holdout import Examples
+from nearwood.table.labels import Labels
 from nearwood.table.table import Table
-from nearwood.table.target import Labels, Target, power_above
+from nearwood.table.target import Target, power_above
 
 USUAL_K = 10
 _SAMPLED_ROWS, _BINS = 5000, 8

@@ -12,8 +12,8 @@ from nearwood.registry import KNN, K
 from nearwood.runtime.errors import require_whole_number
 from nearwood.runtime.threads import thread_count
 from nearwood.table.holdout import Examples
+from nearwood.table.labels import ClassWeight
 from nearwood.table.scores import plain_score
-from nearwood.table.target import ClassWeight
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,9 +12,9 @@ from nearwood.neighbors.searcher import LocalSearcher, Searcher
 from nearwood.neighbors.vote import Voting
 from nearwood.runtime.errors import InputError
 from nearwood.table.holdout import Examples
+from nearwood.table.labels import Labels
 from nearwood.table.schema import Column, Schema
 from nearwood.table.table import Table
-from nearwood.table.target import Labels
 
 LARGEST_AUTO_K = 50
 

@@ -14,10 +14,10 @@ from nearwood.neighbors.neighbor_model import NeighborModel
 from nearwood.neighbors.vote import Voting
 from nearwood.runtime.errors import InputError
 from nearwood.table.holdout import Examples
+from nearwood.table.labels import Labels
 from nearwood.table.schema import Schema
 from nearwood.table.source import named_column
 from nearwood.table.table import Table
-from nearwood.table.target import Labels
 
 
 def similarity_model(

@@ -10,8 +10,8 @@ from nearwood.neighbors.neighborhood import Neighbors
 from nearwood.neighbors.searcher import Searcher
 from nearwood.neighbors.vote import Voting
 from nearwood.table.categories import Level
+from nearwood.table.labels import Labels, plain_values
 from nearwood.table.table import Table
-from nearwood.table.target import Labels, plain_values
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,8 @@ def _doubts_title(audit: Audit) -> str:
 def _why_doubted(neighbors: list[int]) -> str:
     if not neighbors:
         return "the trend of its columns says so"
-    return f"{len(neighbors)} of its {NEIGHBORS_CHECKED} nearest rows say so: {_some(list(map(str, neighbors)), 3)}"
+    rows = f"row{'s' * (len(neighbors) > 1)} {_some(list(map(str, neighbors)), 3)}"
+    return f"{len(neighbors)} of its {NEIGHBORS_CHECKED} nearest rows say so: {rows}"
 
 
 def _how_alike(differing: list[str]) -> str:

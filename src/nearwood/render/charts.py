@@ -75,7 +75,7 @@ def learning_chart(series: Sequence[Series], note: str, score: Score) -> Chart:
     return Chart(series, "Training rows", f"Held-out {score.title}", title, note, y_scale=scale)  # type: ignore[arg-type]
 
 
-def draws_chart(curves: "LearningCurves") -> Chart:
+def learning_curves_chart(curves: "LearningCurves") -> Chart:
     draws, rows = counted(curves.repeats, "stratified draw"), counted(curves.rows, "row")
     lines = zip(curves.names, curves.means, curves.lows, curves.highs, strict=True)
     series = [Series(name, curves.sizes, mean, (low, high)) for name, mean, low, high in lines]

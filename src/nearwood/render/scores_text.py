@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from nearwood.analysis.amount_metrics import AmountEvaluation
-from nearwood.analysis.drift import drift_text
 from nearwood.analysis.metrics import Evaluation, commonest_mistakes
 from nearwood.analysis.tuning import Tuning
+from nearwood.render.drift_text import drift_text
 from nearwood.render.terminal import UNDEFINED, decimal, paragraphs, percent, printable, screen_width, table, wrapped
 from nearwood.runtime.errors import counted, figure
 from nearwood.table.scores import BY_KEY

@@ -8,17 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from nearwood.runtime.errors import InputError, listed
-from nearwood.runtime.threads import run_all, spans
+from nearwood.runtime.threads import run_all
 from nearwood.table.amounts import LARGEST_AMOUNT, Amounts
 from nearwood.table.categories import MISSING, UNSEEN, Level, chosen_spellings, in_class_order, recoded
+from nearwood.table.labels import Labels, classes_of
 from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import ROWS_WORTH_THREADS, Evidence, common_notations, evidence_of
 from nearwood.table.schema import Column, Schema, require_distinct
 from nearwood.table.source import HEADERLESS, Cells, Source, columns_among, matched_names, named_column, similar_names
-from nearwood.table.table import CELLS_WORTH_FLOAT32, Table
-from nearwood.table.target import Labels, Target, classes_of
-
-_CELLS_PER_TASK = 1 << 19
+from nearwood.table.table import CELLS_WORTH_FLOAT32, Table, are_finite
+from nearwood.table.target import Target
 
 
 class Converted(NamedTuple):
@@ -48,7 +47,9 @@ def query_table(
     if source.matrix is not None and schema.is_plain and tuple(names.values()) == source.names:
         return Converted(matrix_table(source, schema), {})
     # Stored quantities have no notation. They need a closer look only if one is infinite or may be a percentage.
-    written = [c for c in schema.numeric if c.unit == "%" or not _are_finite(source.cells(names[c.name]), c.kind)]
+    written = [
+        c for c in schema.numeric if c.unit == "%" or not _are_finite_quantities(source.cells(names[c.name]), c.kind)
+    ]
     found = {column.name: evidence_of(source, names[column.name], column.kind, missing) for column in written}
     shown = {c.name: Evidence("number").showing(source.marks.get(names[c.name], "")) for c in schema.numeric} | found
     usual = common_notations(shown.values())
@@ -75,20 +76,14 @@ def matrix_table(source: Source, schema: Schema, threads: int = 1) -> Table:
     assert source.matrix is not None
     stays_narrow = source.matrix.dtype == np.float32 and source.matrix.size >= CELLS_WORTH_FLOAT32
     numbers = source.matrix if stays_narrow else source.matrix.astype(np.float64, copy=False)
-
-    def has_gaps(span: slice) -> bool:
-        if np.isfinite(numbers[span]).all():
-            return False
-        if (infinite := np.isinf(numbers[span])).any():
+    if not are_finite(numbers, threads):
+        if (infinite := np.isinf(numbers)).any():
             evidence_of(source, source.names[np.argwhere(infinite)[0, 1]], "number", ()).notation(None, None, False)
-        return True
-
-    if any(run_all(has_gaps, spans(len(numbers), _CELLS_PER_TASK // numbers.shape[1]), threads)):
         numbers = numbers.astype(np.float64, copy=False)
     return Table(schema, numbers, np.empty((len(numbers), 0), np.int32))
 
 
-def _are_finite(cells: Cells, kind: str) -> bool:
+def _are_finite_quantities(cells: Cells, kind: str) -> bool:
     return cells.stored == kind and not any(np.isinf(piece).any() for piece in cells.pieces)
 
 

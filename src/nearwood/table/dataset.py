@@ -13,13 +13,14 @@ from nearwood.table.categories import MISSING, UNSEEN, category_key, is_always_g
 from nearwood.table.conversion import target_of, training_table, weights_of
 from nearwood.table.holdout import Examples, renumbered
 from nearwood.table.inference import WEIGHT, Plan
+from nearwood.table.labels import Labels
 from nearwood.table.notation import NOTATIONS
 from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import evidence_of, target_column
 from nearwood.table.schema import Column, Schema
 from nearwood.table.source import Source, matched_names, named_column, named_columns
 from nearwood.table.table import Table
-from nearwood.table.target import Labels, Target
+from nearwood.table.target import Target
 
 _MOST_NAMED = 6
 _NOTATION_NAMES = {",": "decimal comma", "dmy": "day first", "mdy": "month first"}

@@ -8,10 +8,11 @@ import numpy as np
 
 from nearwood.runtime.errors import InputError, listed
 from nearwood.table.amounts import Amounts
-from nearwood.table.target import HEAVIEST, Decision, Target, class_positions, classes_of
+from nearwood.table.labels import class_positions, classes_of
+from nearwood.table.target import HEAVIEST, Decision, Target
 
 
-class Stakes(NamedTuple):
+class DecisionOptions(NamedTuple):
     """The positive class, threshold and costs as the user gave them, not yet validated."""
 
     positive: Any = None
@@ -22,11 +23,13 @@ class Stakes(NamedTuple):
     def are_given(self) -> bool:
         return any(each is not None for each in self)
 
-    def decision(self, target: Target, counts: np.ndarray | None = None, tilts: np.ndarray | None = None) -> Decision:
+    def decision(
+        self, target: Target, counts: np.ndarray | None = None, class_weights: np.ndarray | None = None
+    ) -> Decision:
         """Validate the settings, and take those that are not given from the `target`'s own decision.
 
         With no positive class in either, the rarer of two classes by their `counts` is positive.
-        `tilts` are the class weights that the probabilities have been multiplied by.
+        `class_weights` are the class weights that the probabilities have been multiplied by.
         """
         if isinstance(target, Amounts):
             if self.are_given:
@@ -54,19 +57,23 @@ class Stakes(NamedTuple):
             )
         costs = _checked_costs(self.costs)
         missed, false_alarm = costs
-        if tilts is not None and len(tilts) > 1 and tilts.all():
-            false_alarm *= tilts[positive] / np.delete(tilts, positive).mean()
+        if class_weights is not None and len(class_weights) > 1 and class_weights.all():
+            false_alarm *= class_weights[positive] / np.delete(class_weights, positive).mean()
         return Decision(positive, float(false_alarm / (missed + false_alarm)), costs)
 
-    def _positive(self, target: Target, counts: np.ndarray | None) -> int | None:
-        if self.positive is None:
-            own = target.decision.positive
-            return rarer_class(counts) if own is None and counts is not None else own
+    def positive_in(self, target: Target) -> int:
+        """The position of the class that was named."""
         if (code := int(class_positions([self.positive], classes_of(target))[0])) < 0:
             raise InputError(
                 f"there is no class {self.positive!r}; the classes are {listed(classes_of(target).tolist())}"
             )
         return code
+
+    def _positive(self, target: Target, counts: np.ndarray | None) -> int | None:
+        if self.positive is None:
+            own = target.decision.positive
+            return rarer_class(counts) if own is None and counts is not None else own
+        return self.positive_in(target)
 
 
 def rarer_class(counts: np.ndarray) -> int | None:

@@ -18,12 +18,12 @@ from nearwood.table.categories import MISSING, Level, LevelIndex, as_level, reco
 from nearwood.table.conversion import matrix_table, query_table, target_of, training_table
 from nearwood.table.identifiers import may_count_rows
 from nearwood.table.inference import lone_target, plan_for
+from nearwood.table.labels import Labels
 from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import profile_of
 from nearwood.table.schema import MICROSECONDS_A_DAY, Column, Schema, require_distinct
 from nearwood.table.source import Cells, Source, Stored, named_column
 from nearwood.table.table import Table
-from nearwood.table.target import Labels
 
 # Columns by name, by position or by a mask.
 Features = Sequence[str | int | bool] | np.ndarray | None

@@ -13,11 +13,12 @@ from nearwood.runtime.errors import InputError
 from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import run_all
 from nearwood.table.copies import copy_groups, identical_rows, rank_within, row_hashes
-from nearwood.table.decisions import Stakes
+from nearwood.table.decisions import DecisionOptions
+from nearwood.table.labels import ClassWeight, Labels, classes_of, weights_of_classes
 from nearwood.table.moments import OverParts, over_rows
 from nearwood.table.outline import Outline
 from nearwood.table.table import Table
-from nearwood.table.target import ClassWeight, Decision, Labels, Prediction, Target, classes_of, weights_of_classes
+from nearwood.table.target import Decision, Prediction, Target
 
 FOLDS = 5
 # This many rows measure an accuracy to a third of a percentage point.
@@ -117,11 +118,11 @@ class Examples:
         """The rows that tuning draws from."""
         return self
 
-    def deciding(self, stakes: Stakes, class_weight: ClassWeight = None) -> "Examples":
-        """These rows, with the target's decision set from `stakes`. A model fitted to them keeps it."""
+    def deciding(self, decision_options: DecisionOptions, class_weight: ClassWeight = None) -> "Examples":
+        """These rows, with the target's decision set from `decision_options`. A model fitted to them keeps it."""
         target = self.require_rows().blank_target
         counts = self.target_sums() if isinstance(target, Labels) else None
-        return self._with_decision(stakes.decision(target, counts, self.class_weights(class_weight)))
+        return self._with_decision(decision_options.decision(target, counts, self.class_weights(class_weight)))
 
     def _with_decision(self, decision: Decision) -> "Examples":
         if decision == self.target.decision:

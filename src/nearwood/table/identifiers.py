@@ -94,7 +94,7 @@ def is_identifier_name(name: str) -> bool:
     return bool(_INDEX_NAME.fullmatch(name) or _ID_NAME.fullmatch(name))
 
 
-def names_an_owner(name: str) -> bool:
+def is_entity_name(name: str) -> bool:
     """Whether the name suggests an entity that rows belong to, such as a customer or a patient."""
     is_named_so = _OWNER_NAME.fullmatch(name) or (_ID_NAME.fullmatch(name) and "id" in name.lower().replace("idx", ""))
     return bool(is_named_so) and not _INDEX_NAME.fullmatch(name)

@@ -20,13 +20,14 @@ from nearwood.table.categories import (
     without_gaps,
 )
 from nearwood.table.identifiers import IDENTIFIER, ROW_COUNTER, is_code_name, is_identifier_name
+from nearwood.table.labels import MOST_FRACTIONAL_CLASSES, Labels, looks_continuous
 from nearwood.table.notation import looks_like_number
 from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.orders import declared_ranks, natural_order, shown_ranks
 from nearwood.table.profiles import ColumnProfile, Evidence, Profile, common_notations, given_orders, merged_profile
 from nearwood.table.schema import COLUMN_KINDS, Column, Schema
 from nearwood.table.source import UNNAMED, named_columns
-from nearwood.table.target import MOST_FRACTIONAL_CLASSES, Labels, Target, looks_continuous
+from nearwood.table.target import Target
 
 IGNORED, EMPTY, WEIGHT = "ignored", "empty", "weight"
 _MOST_GRADES = 12  # distinct numbers in a scale such as 0, 1, 2, 3+

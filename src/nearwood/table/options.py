@@ -7,6 +7,7 @@ from typing import Any
 from nearwood.runtime.errors import InputError, require_choice
 
 DECIMAL_MARKS = (".", ",")
+EVERY_COLUMN = "\0every"  # among the columns to keep
 DATE_ORDERS = ("dmy", "mdy")
 TASKS = ("classify", "regress")
 SCORE_NAMES = ("log-loss", "accuracy", "balanced", "auc", "rmse", "mae")

@@ -14,10 +14,10 @@ from nearwood.runtime.errors import InputError, listed
 from nearwood.runtime.threads import spans
 from nearwood.table.categories import MISSING, Level, as_level, category_key, possible_gaps, recoded
 from nearwood.table.notation import Readings, looks_like_date, looks_like_number, written_dates, written_numbers
+from nearwood.table.options import EVERY_COLUMN
 from nearwood.table.schema import Column, date_text
 
 UNNAMED = "unnamed "  # and the column's position, where the header leaves a name out
-EVERY_COLUMN = "\0every"  # among the columns to keep
 HEADERLESS = "column"  # and the position, where there is no header
 _SAMPLED_VALUES = 200
 _MOST_WORDS_EXAMINED = 1000
@@ -275,6 +275,8 @@ def named_column(name: str, names: Sequence[str], option: str = "") -> str:
 
 def named_columns(given: Iterable[str], names: Sequence[str], option: str) -> set[str]:
     """The columns of an option, which may list several between commas."""
+    if EVERY_COLUMN in (given := list(given)):
+        return set(names)
     parts = [part for name in given for part in ([name] if matched_names([name], names) else name.split(","))]
     return {named_column(part, names, option) for part in parts if part.strip()}
 

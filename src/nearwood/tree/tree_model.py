@@ -16,10 +16,11 @@ from nearwood.runtime.threads import thread_count
 from nearwood.table.amounts import LARGEST_AMOUNT, Amounts
 from nearwood.table.categories import MISSING
 from nearwood.table.holdout import FOLDS, Examples, Split, out_of_fold
+from nearwood.table.labels import ClassWeight, classes_of
 from nearwood.table.schema import Schema
 from nearwood.table.scores import plain_score, proper_score
 from nearwood.table.table import Table
-from nearwood.table.target import ClassWeight, Prediction, Target, are_weights, classes_of
+from nearwood.table.target import Prediction, Target, are_weights
 from nearwood.tree.class_totals import ClassTotals
 from nearwood.tree.nodes import Tree
 from nearwood.tree.pruning import pruned
@@ -161,7 +162,7 @@ class TreeModel(Model):
         """In training. Without an outline, any may have had some."""
         return set(self.schema.names) if (outline := self.outline()) is None else outline.columns_with_gaps(self.schema)
 
-    def importances(self) -> np.ndarray:
+    def importances(self, n_jobs: int | None = None) -> np.ndarray:
         """Each column's share of the fall in impurity; all 0 where nothing fell."""
         impurities, nodes = self.tree.impurities(self.settings.criterion), np.flatnonzero(~self.tree.is_leaf)
         lefts = self.tree.branches.lefts[nodes]

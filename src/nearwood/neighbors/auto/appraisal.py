@@ -124,7 +124,7 @@ class Appraisal(NamedTuple):
     def adjustments(self, rows: Comparables) -> np.ndarray:
         return self.adjustment * (rows.expected[:, -1:] - rows.expected[:, :-1])
 
-    def surprises(self, rows: Comparables) -> np.ndarray:
+    def residuals(self, rows: Comparables) -> np.ndarray:
         """The residuals: each adjusted outcome, less what the trend expects of the query."""
         return rows.outcomes + self.adjustments(rows) - rows.expected[:, -1:]
 
@@ -144,7 +144,7 @@ class Appraisal(NamedTuple):
 
     def predict(self, rows: Comparables, scoring: Scoring, class_weights: np.ndarray | None = None) -> Prediction:
         systems = self.solved(rows)
-        weights, surprises = self.weights(rows, systems), self.surprises(rows)
+        weights, surprises = self.weights(rows, systems), self.residuals(rows)
         totals = self.totals(rows, weights, surprises)
         if scoring.has_classes:
             shares = self.probabilities(totals, scoring)

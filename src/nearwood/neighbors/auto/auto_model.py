@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +9,8 @@ import numpy as np
 from nearwood.model import State, checked_array, optional_array
 from nearwood.neighbors.auto.appraisal import Appraisal, comparables_in, queries_at_once
 from nearwood.neighbors.auto.encoding import Encoding
-from nearwood.neighbors.auto.fitting import Fitted, fitted
-from nearwood.neighbors.auto.plain_vote import hedged
+from nearwood.neighbors.auto.fitting import Fitted, fit_auto
+from nearwood.neighbors.auto.plain_vote import smoothed
 from nearwood.neighbors.auto.scoring import Scoring
 from nearwood.neighbors.distance import Distance
 from nearwood.neighbors.neighbor_model import NeighborModel, require_enough_rows
@@ -23,9 +22,10 @@ from nearwood.runtime.errors import InputError, RowError, counted, require_whole
 from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import run_all, spans, thread_count
 from nearwood.table.holdout import Examples
+from nearwood.table.labels import ClassWeight, Labels
 from nearwood.table.schema import Schema
 from nearwood.table.table import Table
-from nearwood.table.target import ClassWeight, Labels, Prediction, Target, are_weights
+from nearwood.table.target import Prediction, Target, are_weights
 
 # Weighing k rows takes time as the cube of k.
 LARGEST_K = 1000
@@ -45,7 +45,7 @@ class AutoModel(NeighborModel):
     appraisal: Appraisal | None = None
     trust: float = 1.0
     held_out: tuple[Target, Prediction] | None = None
-    stated_importances: np.ndarray | None = None  # by a file of format 1
+    stated_importances: np.ndarray | None = None  # those that a file of format 1 holds
 
     @classmethod
     def fit(
@@ -59,7 +59,7 @@ class AutoModel(NeighborModel):
         """k is chosen too, unless `n_neighbors` is a number."""
         threads, class_weights = thread_count(n_jobs), examples.require_rows().class_weights(class_weight)
         return cls._of(
-            examples, fitted(examples, _fixed_k(n_neighbors, len(examples)), threads), class_weights, threads
+            examples, fit_auto(examples, _fixed_k(n_neighbors, len(examples)), threads), class_weights, threads
         )
 
     @classmethod
@@ -74,19 +74,17 @@ class AutoModel(NeighborModel):
     @classmethod
     def fit_and_check(cls, examples: Examples, threads: int) -> tuple[Self, Prediction]:
         """The model, and every row's prediction without that row and its copies, from the one fit."""
-        model = cls._of(examples, found := fitted(examples.require_rows(), None, threads), None, threads)
+        model = cls._of(examples, found := fit_auto(examples.require_rows(), None, threads), None, threads)
         copies, distinct = examples.copies, np.unique(examples.copies, return_index=True)[1]
         whole, is_left = examples.target.empty_prediction(len(distinct), True), np.ones(len(distinct), bool)
         if found.cross_fitted is not None:
             whole.put(copies[found.sampled], found.cross_fitted(np.arange(len(found.sampled))))
             is_left[copies[found.sampled]] = False
         if is_left.any():
-            whole.put(np.flatnonzero(is_left), model._without_themselves(examples, distinct[is_left], None, threads))
+            whole.put(np.flatnonzero(is_left), model._leave_one_out(examples, distinct[is_left], None, threads))
         return model, whole.take(copies)
 
-    def _without_themselves(
-        self, examples: Examples, rows: np.ndarray, changed: Table | None, threads: int
-    ) -> Prediction:
+    def _leave_one_out(self, examples: Examples, rows: np.ndarray, changed: Table | None, threads: int) -> Prediction:
         """For some of the searcher's own `examples`, or for `changed` versions of them, with their copies left out."""
         sizes = np.bincount(examples.copies)[examples.copies[rows]]
         whole = self.target.empty_prediction(len(rows), True)
@@ -135,7 +133,7 @@ class AutoModel(NeighborModel):
         return whole
 
     def _listed(self, k: int) -> int:
-        """An appraisal needs to know where the rows beyond the k-th begin."""
+        """How many rows to search for. An appraisal takes one more than k, to know how far the next row is."""
         return min(k + (self.appraisal is not None), len(self.searcher))
 
     def _searched(self, table: Table, k: int, threads: int) -> tuple[Table, Neighbors]:
@@ -147,7 +145,7 @@ class AutoModel(NeighborModel):
 
     def _likeliest(self, queries: Table, found: Neighbors, threads: int) -> Prediction:
         if (appraisal := self.appraisal) is None:
-            return hedged(self.voting.predict(found, True), self.trust, self._class_shares)
+            return smoothed(self.voting.predict(found, True), self.trust, self._class_shares)
         comparables = comparables_in(self.searcher, self.scoring, queries, found, threads)
 
         def appraise(span: slice) -> Prediction:
@@ -174,28 +172,31 @@ class AutoModel(NeighborModel):
         encoded, found = self._searched(query, self.checked_k(None), threads := thread_count(n_jobs))
         rows = comparables_in(self.searcher, self.scoring, encoded, found, threads)(slice(None))
         weights = self.appraisal.weights(rows, self.appraisal.solved(rows))
-        appraised = self.appraisal.totals(rows, weights, self.appraisal.surprises(rows))[0, slot]
+        appraised = self.appraisal.totals(rows, weights, self.appraisal.residuals(rows))[0, slot]
         mean, unit = (0.0, 1.0) if self.scoring.has_classes else self.scoring.usual.tolist()
         calibration, trend = 0.0 if shares is None else float(total - appraised), float(rows.expected[0, -1, slot])
         balance = Balance(mean + unit * trend, float(1 - weights.sum()), calibration, total)
         fields = voters_of(query, found.nearest(self.k), self.searcher, Voting(), self.row_numbers)
         if found.k < len(self.searcher) and found.distances[0, 0] == found.distances[0, -1]:  # they count as one row
             for part in ("neighbors", "ties"):
-                fields[part] = [_weighing(each, each.weight * weights.sum()) for each in fields[part]]
+                fields[part] = [_with_weight(each, each.weight * weights.sum()) for each in fields[part]]
         else:
             adjustments, places = unit * self.appraisal.adjustments(rows)[0, :, slot], rows.rows[0].tolist()
             own = zip(fields["neighbors"], map(places.index, found.rows[0].tolist()), strict=False)
             fields["neighbors"] = [
-                _weighing(each, weights[0, at], adjustment=float(adjustments[at])) for each, at in own
+                _with_weight(each, weights[0, at], adjustment=float(adjustments[at])) for each, at in own
             ]
             fields["ties"] = []
         return fields | {"balance": balance, "votes": [total] if shares is None else shares[0].tolist()}
 
-    def importances(self) -> np.ndarray:
-        return self._measured_importances if self.stated_importances is None else self.stated_importances
+    def importances(self, n_jobs: int | None = None) -> np.ndarray:
+        if self.stated_importances is not None:
+            return self.stated_importances
+        if "_importances" not in vars(self):
+            vars(self)["_importances"] = self._measured_importances(thread_count(n_jobs))
+        return vars(self)["_importances"]
 
-    @cached_property
-    def _measured_importances(self) -> np.ndarray:
+    def _measured_importances(self, threads: int) -> np.ndarray:
         """How far a training row's prediction from the others moves when one of its cells comes from another row."""
         (examples, searcher), names = self.searcher.to_hold_out(1), self.schema.names
         chosen = np.random.default_rng(0).permutation(
@@ -204,7 +205,7 @@ class AutoModel(NeighborModel):
         rows, model, moves = examples.rows(chosen), replace(self, searcher=searcher), np.zeros(len(names))
 
         def answers(table: Table) -> np.ndarray:
-            values, shares, _ = model._without_themselves(examples, chosen, table, thread_count(None))
+            values, shares, _ = model._leave_one_out(examples, chosen, table, threads)
             return values if shares is None else shares
 
         if len(chosen) > 1:
@@ -237,7 +238,7 @@ class AutoModel(NeighborModel):
         return f"Auto kNN, k = {self.k}"
 
     def state(self, threads: int = 1) -> State:
-        """That of a plain model over the same rows, the encoding, and how the neighbours are weighed."""
+        """A plain model's state for the same rows, plus the encoding and how the neighbours are weighed."""
         settings, arrays = self.state_with(self.encoding.plain)
         arrays |= self.encoding.arrays(self.schema) | {
             "usual_outcomes": self.scoring.usual,
@@ -278,7 +279,7 @@ class AutoModel(NeighborModel):
         return Encoding.from_state(schema, plain, state)
 
 
-def _weighing(voter: Any, weight: float, **more: float) -> Any:
+def _with_weight(voter: Any, weight: float, **more: float) -> Any:
     return replace(voter, vote=float(weight), weight=float(weight), **more)
 
 

@@ -71,7 +71,7 @@ def gradient_of(
     appraisal: Appraisal, rows: Comparables, scoring: Scoring, truth: np.ndarray, importance: np.ndarray
 ) -> Gradient:
     """`truth` holds the queries' own outcomes, and `importance` their weights. `in_x` is the gradient in x."""
-    systems, surprises = appraisal.solved(rows), appraisal.surprises(rows)
+    systems, surprises = appraisal.solved(rows), appraisal.residuals(rows)
     shares = importance[:, None] / importance.sum()
     weights = appraisal.weights(rows, systems)
     totals, floor, sharpness = appraisal.totals(rows, weights, surprises), 0.0, 0.0

@@ -40,7 +40,7 @@ class Fitted(NamedTuple):
     cross_fitted: Callable[[np.ndarray], Prediction] | None = None
 
 
-def fitted(examples: Examples, fixed_k: int | None, threads: int) -> Fitted:
+def fit_auto(examples: Examples, fixed_k: int | None, threads: int) -> Fitted:
     """The learned model, unless the best plain kNN beats it on held-out rows by more than a standard error."""
     fitting = _Fitting(examples, fixed_k, threads)
     vote, learned = fitting.plain_vote(), fitting.learned()

@@ -31,13 +31,13 @@ def best_plain_vote(found: Neighbors, truth: Target, scoring: Scoring, ladder: t
             prediction = Voting(weights).predict(found, scoring.has_classes)
             for trust in _TRUSTS if scoring.has_classes else (1.0,):
                 votes.append(
-                    PlainVote(k, weights, trust, squared_errors(hedged(prediction, trust, scoring.usual), truth))
+                    PlainVote(k, weights, trust, squared_errors(smoothed(prediction, trust, scoring.usual), truth))
                 )
     # Losses are rounded so that ties go to the smallest k, whatever the order of the sum.
     return min(reversed(votes), key=lambda vote: float(f"{(vote.losses * importance).sum():.10g}"))
 
 
-def hedged(prediction: Prediction, trust: float, shares: np.ndarray) -> Prediction:
+def smoothed(prediction: Prediction, trust: float, shares: np.ndarray) -> Prediction:
     """Mix the probabilities with the classes' `shares`, so that a class that no neighbour has is still possible."""
     if prediction.probabilities is None or trust == 1:
         return prediction

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from nearwood.render.charts import Chart
 from nearwood.render.palette import INK, MUTED, colour, dashes, marker
-from nearwood.render.plots.style import add_legend, amounts_along, count_along, dress, literal, new_axes
+from nearwood.render.plots.style import add_legend, amounts_along, count_along, literal, new_axes, style_axes
 
 _MOST_MARKED_POINTS = 30
 
@@ -41,7 +41,7 @@ def draw_chart(chart: Chart, ax: Axes | None = None) -> Axes:
         else:
             amounts_along(ax.yaxis)
     add_legend(ax, handles, names, "lower right" if is_roc else "best")
-    return dress(ax, chart.x_label, chart.y_label, chart.title, chart.note)
+    return style_axes(ax, chart.x_label, chart.y_label, chart.title, chart.note)
 
 
 def _show_percentages(ax: Axes) -> None:

@@ -18,7 +18,7 @@ from nearwood.analysis.histograms import (
     widened,
 )
 from nearwood.render.palette import COLOURS, MUTED, PAPER
-from nearwood.render.plots.style import SIZE, count_along, dress, font, footnote, name_ticks, new_axes, shades
+from nearwood.render.plots.style import SIZE, count_along, font, footnote, name_ticks, new_axes, shades, style_axes
 from nearwood.render.summary_text import number_text
 from nearwood.table.table import Table
 
@@ -36,7 +36,7 @@ def draw_histogram(data: Measurements, ax: Axes | None = None) -> Axes:
     counts = np.sum([bin_counts(data.inliers(at), edges) for at in range(len(data.names))], axis=0)
     ax.bar(edges[:-1], counts, np.diff(edges), align="edge", color=COLOURS[0], edgecolor=PAPER, linewidth=0.4)
     count_along(ax.yaxis)
-    return dress(ax, data.value_label, "Count", "Distribution of all values", footnote(wild=data.bulk.wild))
+    return style_axes(ax, data.value_label, "Count", "Distribution of all values", footnote(wild=data.bulk.wild))
 
 
 def draw_column_histograms(data: Measurements, ax: Axes | None = None) -> Axes:
@@ -55,7 +55,9 @@ def draw_column_histograms(data: Measurements, ax: Axes | None = None) -> Axes:
     if shared is None:
         ax.set_xticks([0, 1], ["lowest", "highest"])
     x_label = "Value within the column's range" if shared is None else "Value"
-    return dress(ax, x_label, "Column", "Distribution of each column", footnote(remark, wild=data.bulk.wild), False)
+    return style_axes(
+        ax, x_label, "Column", "Distribution of each column", footnote(remark, wild=data.bulk.wild), False
+    )
 
 
 def _shared_edges(data: Measurements, count: int) -> np.ndarray:
@@ -119,4 +121,4 @@ def draw_pair(table: Table, pair: Pair, title: str, ax: Axes | None = None) -> A
         )
         remark = f"{len(x):,} rows, darker where there are more"
     note = footnote(remark, wild=x_bulk.wild + y_bulk.wild)
-    return dress(ax, pair.first, pair.second, f"{title}: r = {pair.correlation:.3f}", note)
+    return style_axes(ax, pair.first, pair.second, f"{title}: r = {pair.correlation:.3f}", note)

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from nearwood.analysis.amount_metrics import errors_of
 from nearwood.analysis.histograms import spread_rows
 from nearwood.render.palette import MUTED, colour
-from nearwood.render.plots.style import amounts_along, dress, footnote, new_axes
+from nearwood.render.plots.style import amounts_along, footnote, new_axes, style_axes
 from nearwood.runtime.errors import figure
 from nearwood.table.target import Target
 
@@ -20,14 +20,14 @@ def draw_predicted(truth: Target, predicted: np.ndarray, scored: str, ax: Axes |
     ends = min(ax.get_xlim()[0], ax.get_ylim()[0]), max(ax.get_xlim()[1], ax.get_ylim()[1])
     ax.plot(ends, ends, color=MUTED, linewidth=1)
     ax.set(xlim=ends, ylim=ends)
-    return dress(ax, f"Actual {name}", f"Predicted {name}", "Predicted against actual", note)
+    return style_axes(ax, f"Actual {name}", f"Predicted {name}", "Predicted against actual", note)
 
 
 def draw_residuals(truth: Target, predicted: np.ndarray, scored: str, ax: Axes | None = None) -> Axes:
     ax = ax or new_axes()
     note = _scatter(ax, predicted, truth.values - predicted, truth, predicted, scored)
     ax.axhline(0, color=MUTED, linewidth=1)
-    return dress(ax, f"Predicted {truth.name or 'value'}", "Actual minus predicted", "Residuals", note)
+    return style_axes(ax, f"Predicted {truth.name or 'value'}", "Actual minus predicted", "Residuals", note)
 
 
 def _scatter(ax: Axes, x: np.ndarray, y: np.ndarray, truth: Target, predicted: np.ndarray, scored: str) -> str:

@@ -7,7 +7,7 @@ from matplotlib.collections import LineCollection
 from nearwood.analysis.histograms import Measurements, box_statistics, spread_rows, stretch_means
 from nearwood.render.charts import MOST_IN_LEGEND
 from nearwood.render.palette import COLOURS, INK, colour, dashes, tint
-from nearwood.render.plots.style import WIDE, add_legend, count_along, dress, footnote, new_axes
+from nearwood.render.plots.style import WIDE, add_legend, count_along, footnote, new_axes, style_axes
 from nearwood.runtime.errors import counted
 
 _MOST_POINTS = 400
@@ -42,7 +42,7 @@ def draw_lines(data: Measurements, ax: Axes | None = None) -> Axes:
         add_legend(ax, handles, data.names)
     ax.autoscale_view()
     count_along(ax.xaxis)
-    return dress(ax, "Row", data.value_label, "Each column over the rows", footnote(*remarks, wild=data.bulk.wild))
+    return style_axes(ax, "Row", data.value_label, "Each column over the rows", footnote(*remarks, wild=data.bulk.wild))
 
 
 def draw_row_boxes(data: Measurements, ax: Axes | None = None) -> Axes:
@@ -74,7 +74,7 @@ def draw_row_boxes(data: Measurements, ax: Axes | None = None) -> Axes:
     if sum(map(len, chosen)) < data.rows:
         remark += f", from a sample of {most_rows:,}"
     count_along(ax.xaxis)
-    return dress(ax, "Row", data.value_label, "Spread within each row", footnote(remark, wild=data.bulk.wild))
+    return style_axes(ax, "Row", data.value_label, "Spread within each row", footnote(remark, wild=data.bulk.wild))
 
 
 def _stretches(rows: int, most: int) -> tuple[np.ndarray, np.ndarray, str]:

@@ -48,7 +48,7 @@ def font(size: float = 10, colour: str = INK) -> dict[str, Any]:
     return {"fontsize": size, "color": colour, "fontfamily": font_families(), "usetex": False}
 
 
-def dress(ax: Axes, x_label: str, y_label: str, title: str = "", note: str = "", grid: bool = True) -> Axes:
+def style_axes(ax: Axes, x_label: str, y_label: str, title: str = "", note: str = "", grid: bool = True) -> Axes:
     """Label the axes and give them the style. The `note` says what was sampled or left out."""
     ax.set_xlabel(literal(x_label), **font())
     ax.set_ylabel(literal(y_label, 36), **font())

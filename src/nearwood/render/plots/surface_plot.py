@@ -17,20 +17,21 @@ from nearwood.render.plots.style import (
     SMALL,
     add_legend,
     amounts_along,
-    dress,
     font,
     footnote,
     literal,
     name_ticks,
     new_axes,
     shades,
+    style_axes,
 )
 from nearwood.runtime.errors import counted
 from nearwood.table.amounts import Amounts
 from nearwood.table.holdout import Examples
+from nearwood.table.labels import classes_of
 from nearwood.table.schema import date_text
 from nearwood.table.table import Table
-from nearwood.table.target import Target, classes_of
+from nearwood.table.target import Target
 
 _MOST_DOTS = 4000
 _MOST_RINGS = 2000
@@ -86,7 +87,7 @@ def draw_surface(
     _set_ticks(ax.yaxis, y)
     if names:
         add_legend(ax, handles, names)
-    return dress(ax, x.column.name, y.column.name, title, footnote(*remarks), grid=False)
+    return style_axes(ax, x.column.name, y.column.name, title, footnote(*remarks), grid=False)
 
 
 def _scatter(ax: Axes, surface: Surface, table: Table, codes: np.ndarray, most: int, style: dict[str, Any]) -> int:

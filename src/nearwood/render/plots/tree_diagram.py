@@ -15,7 +15,7 @@ from nearwood.render.palette import MUTED, PAPER, colour, tint
 from nearwood.render.plots.style import font, font_families, literal, new_axes, set_heading
 from nearwood.render.terminal import distinct_labels, shortened
 from nearwood.runtime.errors import InputError, counted, figure, require_whole_number
-from nearwood.table.target import classes_of
+from nearwood.table.labels import classes_of
 from nearwood.tree.nodes import Tree
 from nearwood.tree.questions import question_at, value_text
 from nearwood.tree.tree_model import TreeModel

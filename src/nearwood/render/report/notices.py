@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from nearwood.analysis.comparison import Comparison
-from nearwood.analysis.drift import Drift, drift_text
+from nearwood.analysis.drift import Drift
 from nearwood.analysis.findings import GIVEAWAY_SAMPLE
 from nearwood.analysis.summary import Summary
+from nearwood.render.drift_text import drift_text
 from nearwood.render.report.origin import Origin
 from nearwood.render.report.wording import in_prose, quoted
 from nearwood.render.terminal import percent

@@ -12,7 +12,7 @@ import numpy as np
 from nearwood.analysis.relations import Relations
 from nearwood.analysis.trials import Contender
 from nearwood.registry import KINDS
-from nearwood.table.decisions import Stakes
+from nearwood.table.decisions import DecisionOptions
 from nearwood.table.options import DEFAULTS, ReadOptions
 
 
@@ -29,7 +29,7 @@ class Origin:
     fit_arguments: str = ""  # the code that passes a table in memory to `fit`
     settings: Mapping[str, object] = field(default_factory=dict)  # that every estimator needs for that table
     in_shell: bool = False  # whether the reader works on the command line
-    stakes: Stakes = field(default_factory=Stakes)
+    decision_options: DecisionOptions = field(default_factory=DecisionOptions)
     given: Relations | None = None  # those that the user stated, if the report looked for more
 
     def row_number(self, row: int) -> int:
@@ -44,7 +44,7 @@ class Origin:
     def command(self, model: Contender) -> str:
         """A line of shell or of Python that fits `model` to all the rows."""
         kind = KINDS[model.name]
-        settings = (model.final.settings if model.final else {}) | _without_blanks(self.stakes._asdict())
+        settings = (model.final.settings if model.final else {}) | _without_blanks(self.decision_options._asdict())
         if not self.in_shell or self.source is None:
             return self._python(kind.estimator + ("Classifier" if model.evaluation else "Regressor"), settings)
         looks_like_option = self.source.startswith("-") and self.source != "-"

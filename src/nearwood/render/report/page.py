@@ -18,7 +18,7 @@ from nearwood.render.report import page_tables, wording
 from nearwood.render.report.geometry import drawing, interval_axis
 from nearwood.runtime.errors import counted, figure
 from nearwood.runtime.version import __version__
-from nearwood.table.target import classes_of, plain_values
+from nearwood.table.labels import classes_of, plain_values
 from nearwood.tree.export.text import to_text
 
 _VALUES_ALWAYS_SHOWN = 50

@@ -73,7 +73,8 @@ def _winning_verdict(comparison: Comparison) -> Verdict:
         sentences = [
             f"That is the tenth to which the {named(best)} gives the highest chance of {label}. "
             "A tenth at random would hold 10%.",
-            f"{right} {sentences[1]}",
+            # A threshold gives up accuracy on purpose, so beside one that figure would mislead.
+            *([f"{right} {sentences[1]}"] if best.evaluation.threshold is None else []),
         ]
     elif percent(expected) != percent(best.evaluation.accuracy):
         scored = percent(best.evaluation.accuracy)

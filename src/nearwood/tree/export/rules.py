@@ -6,7 +6,6 @@ then one flat list, and n leaves nest at most log2(n) deep, so code that recurse
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -15,9 +14,9 @@ import numpy as np
 from nearwood.runtime.errors import InputError
 from nearwood.table.amounts import Amounts
 from nearwood.table.categories import Level
-from nearwood.table.decisions import Stakes
+from nearwood.table.decisions import DecisionOptions
+from nearwood.table.labels import plain_values
 from nearwood.table.schema import EPOCH, MICROSECONDS_A_DAY, Column
-from nearwood.table.target import Decision, plain_values
 from nearwood.tree.questions import Condition, question_at
 from nearwood.tree.tree_model import TreeModel
 
@@ -46,9 +45,7 @@ class Rules(NamedTuple):
 def class_code(model: TreeModel, label: Level) -> int:
     if isinstance(model.target, Amounts):
         raise InputError("this tree predicts numbers, so it has no class's probability to give")
-    code = Stakes(label).decision(replace(model.target, decision=Decision())).positive
-    assert code is not None
-    return code
+    return DecisionOptions(label).positive_in(model.target)
 
 
 def answers_of(model: TreeModel, probability_of: Level | None = None, leaf_ids: bool = False) -> list[Level]:

@@ -109,8 +109,6 @@ class _Writer:
         (name, text), dialect = self.named(column), self.dialect
         form = expected_form(column, column.name in self.grouped)
         message = f"{column.name} must be {form or 'a number'}"
-        if form:
-            yield f"/* {re.sub(r'[^a-zA-Z0-9 ,.:%$_-]', '?', message)} */"
         pattern = dialect.bad_date if column.kind == "date" else dialect.bad_number * (not self.is_timed(column))
         tests = [pattern.format(name, text=text)] if pattern else []
         if tests and (gaps := self.gap_words(column)):
@@ -119,6 +117,8 @@ class _Writer:
             tests.append(f"ABS({self.value(column)}) > {_double(largest)}")
         if column.name in self.grouped:
             tests.append(f"{self.value(column)} <> {dialect.rounded.format(self.value(column))}")
+        if form or tests:
+            yield f"/* {re.sub(r'[^a-zA-Z0-9 ,.:%$_-]', '?', message)}{', or the query fails' * bool(tests)} */"
         if tests:
             failure = dialect.failure_with(message, text)
             yield f"WHEN CASE WHEN {' OR '.join(tests)} THEN {failure} END IS NOT NULL THEN NULL"

@@ -8,7 +8,7 @@ import numpy as np
 
 from nearwood.runtime.errors import counted, figure
 from nearwood.table.categories import Level
-from nearwood.table.target import classes_of, plain_values
+from nearwood.table.labels import classes_of, plain_values
 from nearwood.tree.export.rules import INDENT, Rules, answers_of, class_code, rules_of
 from nearwood.tree.questions import Condition, question_at, value_text
 from nearwood.tree.tree_model import TreeModel
@@ -17,7 +17,7 @@ from nearwood.tree.tree_model import TreeModel
 def to_text(model: TreeModel, probability_of: Level | None = None) -> str:
     """Each leaf has its training rows, and the true share among them of its class or of the one that is asked for."""
     tree, with_gaps = model.tree, model.columns_with_gaps()
-    labels, rules = answers_of(model), rules_of(model, answers_of(model, probability_of))
+    labels, rules = answers_of(model), rules_of(model, answers_of(model, leaf_ids=True))
     asked = None if probability_of is None else class_code(model, probability_of)
 
     def outcome(node: int) -> str:
@@ -42,7 +42,12 @@ def to_text(model: TreeModel, probability_of: Level | None = None) -> str:
                 yield f"{opening} {outcome(then.node)}"
         yield f"{indent}else: {outcome(rules.node)}"
 
-    return "\n".join(lines(rules, "")) if rules.cases else f"always: {outcome(rules.node)}"
+    text = "\n".join(lines(rules, "")) if rules.cases else f"always: {outcome(rules.node)}"
+    positive, threshold, _ = model.target.decision
+    if threshold is None or asked is not None:
+        return text
+    label = value_text(plain_values(classes_of(model.target))[positive or 0])
+    return f"{text}\n({label} is predicted from a probability of {threshold:.1%} up)"
 
 
 def rule_table(model: TreeModel, probability_of: Level | None = None) -> dict[str, Any]:
