@@ -4,9 +4,11 @@ import argparse
 from functools import partial
 
 from nearwood.cli import shared_options as options
+from nearwood.cli.compiling import compile_ahead
 from nearwood.cli.inputs import check_inputs, naming_rows, state_task
 from nearwood.cli.model_options import whole_number
 from nearwood.cli.outputs import check_output, note, show
+from nearwood.registry import AUTO
 from nearwood.runtime.errors import InputError
 
 EXAMPLES = """
@@ -49,6 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
     note(dataset.training_note)
     if target is not None:
         state_task(arguments, target)
+        compile_ahead([AUTO], arguments.threads)
     with naming_rows(dataset):
         audit = audit_of(dataset, target, thread_count(arguments.threads), dataset.named(arguments.keep, "--keep"))
     if suffix == "xlsx":

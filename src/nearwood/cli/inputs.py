@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from nearwood.cli.compiling import compile_ahead
 from nearwood.cli.model_options import chosen_model
 from nearwood.cli.outputs import STANDARD_STREAM, note
 from nearwood.cli.shared_options import decision_options, read_options, relations_of
@@ -89,6 +90,7 @@ def fit_model(arguments: argparse.Namespace, examples: "Examples") -> "Model":
     from nearwood.table.labels import classes_of
 
     kind, settings = chosen_model(arguments, examples.blank_target)
+    compile_ahead([kind], arguments.threads)
     model = kind.model.fit(examples.deciding(decision_options(arguments), settings.get("class_weight")), **settings)
     model.require_usable()
     note(f"Model: {model.description}.")

@@ -8,8 +8,10 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from nearwood.cli import shared_options as options
+from nearwood.cli.compiling import compile_ahead
 from nearwood.cli.inputs import check_inputs, naming_rows, state_task
 from nearwood.cli.outputs import STANDARD_STREAM, check_output, note, print_json, print_text
+from nearwood.registry import AUTO, TREE
 from nearwood.runtime.errors import InputError
 
 EXAMPLES = """
@@ -50,6 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
     state_task(arguments, dataset.examples.target)
     if test is not None:
         note(test.query_note)
+    compile_ahead([AUTO, TREE], arguments.threads)
     with naming_rows(dataset):
         origin = replace(origin, in_shell=True, decision_options=options.decision_options(arguments))
         report = report_on(dataset, test, origin, arguments.score, arguments.independent, arguments.threads)

@@ -1,5 +1,6 @@
-"""Whether a job is worth loading Numba for. This module does not load it."""
+"""Whether a job is worth loading Numba for, and who hears that it compiles. This module does not load it."""
 
+from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
 
@@ -28,6 +29,8 @@ class PlainBudget:
 
 
 plain_budget = PlainBudget()
+# Each is called once, with the name of the folder of the first kernel that the cache lacks.
+on_first_compile: list[Callable[[str], None]] = []
 
 
 @cache

@@ -1,5 +1,6 @@
 """The decorators that compile kernels, with a disk cache that is never stale and never fatal."""
 
+import gc
 import hashlib
 import pickle
 import sys
@@ -12,9 +13,11 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.compiler import Compiler
 from numba.core.serialize import dumps
 from numba.extending import intrinsic
 
+from nearwood.kernels.budget import on_first_compile
 from nearwood.runtime.atomic import atomic_write
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.progress import in_terminal
@@ -31,7 +34,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_n
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL and fills the caller's buffers."""
-    dispatcher: Any = numba.njit(**_OPTIONS)(function)  # type: ignore[call-overload]
+    dispatcher: Any = numba.njit(**_OPTIONS, pipeline_class=_KernelCompiler)(function)  # type: ignore[call-overload]
     try:
         dispatcher._cache = _FolderCache(function)
     except (RuntimeError, OSError):  # no folder is writable
@@ -41,12 +44,44 @@ def kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Compile a function that only kernels call, to be inlined into them."""
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)  # type: ignore[call-overload]
+    options = {"no_cpython_wrapper": True, "forceinline": True, "pipeline_class": _StepCompiler}
+    return numba.njit(**_OPTIONS, **options)(function)  # type: ignore[call-overload]
 
 
 def instruction(function: Callable[..., Any]) -> Callable[..., Any]:
     """A Numba intrinsic: `function` takes the arguments' types, and returns a signature and a writer of LLVM code."""
     return intrinsic(function)
+
+
+class _KernelCompiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        """Compiling makes millions of objects, and the collector would go through them again and again."""
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
+class _StepCompiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        """Numba would optimise each step and emit its machine code, though only the kernel's copy ever runs."""
+        library = self.state.library = self.state.targetctx.codegen().create_library(function.__qualname__)
+
+        def keep_for_inlining() -> None:
+            library._shared_module = library._final_module.clone()
+            for module, linkage in (
+                (library._shared_module, "linkonce_odr"),
+                (library._final_module, "available_externally"),
+            ):
+                for each in module.functions:
+                    if not each.is_declaration:
+                        each.linkage = linkage
+
+        library._optimize_final_module = keep_for_inlining
+        return super().compile_extra(function)
 
 
 class _NoCache(NullCache):
@@ -64,7 +99,8 @@ class _FolderCache(NullCache):
         self._serialiser: Any = CompileResultCacheImpl(function)
         self._folder = Path(self._serialiser.locator.get_cache_path())
         self._kernel = self._serialiser.filename_base.partition("-")[0] + f".{sys.implementation.cache_tag}"
-        self._sources = _digest(Path(function.__code__.co_filename).parent)
+        self._home = Path(function.__code__.co_filename).parent
+        self._sources = _digest(self._home)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         form = (list(map(str, signature)), codegen.magic_tuple(), numba.__version__, numba.config.BOUNDSCHECK)  # type: ignore[attr-defined]
@@ -78,6 +114,8 @@ class _FolderCache(NullCache):
             )
         except (OSError, EOFError, ImportError, AttributeError, pickle.UnpicklingError):
             _announce_compiling("the first time only")
+            while on_first_compile:
+                on_first_compile.pop()(self._home.name)
             return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
