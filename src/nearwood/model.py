@@ -14,7 +14,7 @@ from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
 from nearwood.table.amounts import amounts_in
 from nearwood.table.decisions import DecisionOptions
-from nearwood.table.holdout import Examples, Split, hold_out
+from nearwood.table.holdout import MOST_SCORED_ROWS, Examples, Split, hold_out
 from nearwood.table.outline import Outline
 from nearwood.table.schema import Schema
 from nearwood.table.scores import Score
@@ -180,6 +180,8 @@ def pooled_path(
 
     def measure(split: Split) -> LossPath:
         own = np.flatnonzero(split.kept) if sample is None else sample[split.kept[sample]]
+        if sample is not None and len(sample) == MOST_SCORED_ROWS:  # each split then scores its share of the sample
+            own = own[: len(sample) // len(splits)]
         held_out = (split if sample is None else split.scoring_only(sample)).held_out
         sides = [
             (side, side.target.importance(class_weights))

@@ -30,6 +30,7 @@ from nearwood.table.target import Target
 
 _CELLS_PER_TASK = 1 << 20
 _REPEAT_SAMPLE = 2048
+_FEWEST_UNITS = 8
 _LARGEST_MAGNITUDE = 1e150
 
 
@@ -72,9 +73,9 @@ def _estimator(distance: Distance) -> Estimator:
     reciprocals = 1 / np.maximum(distance.scales, 1e-100)
     reciprocals[reciprocals < 1e-100] = 0
     costs = distance.mismatch_costs
-    dearest = float(costs.max(initial=0))
-    units = np.floor(costs / (dearest or 1) * layout.HEAVIEST_CATEGORY).astype(np.uint32) * np.uint32(0x01010101)
-    return Estimator(reciprocals, units, dearest / layout.HEAVIEST_CATEGORY)
+    dearest, most = float(costs.max(initial=0)), max(_FEWEST_UNITS, 255 // max(1, len(costs)))
+    units = np.floor(costs / (dearest or 1) * most).astype(np.uint32) * np.uint32(0x01010101)
+    return Estimator(reciprocals, units, dearest / most, most, 255 // most)
 
 
 def _distinct_rows(rows: Rows, slots: np.ndarray, limbs: np.ndarray) -> tuple[np.ndarray, Repeats, np.ndarray]:

@@ -18,7 +18,7 @@ from numba import types
 from numba.core import cgutils
 
 from nearwood.kernels.jit import instruction, step
-from nearwood.kernels.neighbors.layout import BLOCK_ROWS, GROUP_BYTES, GROUP_COLUMNS, HEAVIEST_CATEGORY, LANE
+from nearwood.kernels.neighbors.layout import BLOCK_ROWS, GROUP_BYTES, GROUP_COLUMNS, LANE
 from nearwood.kernels.neighbors.vectors import (
     I8,
     I32,
@@ -38,7 +38,6 @@ _BYTES = ir.VectorType(I8, SPAN)
 _ROW_BYTES = ir.VectorType(I8, BLOCK_ROWS)
 _SCORES = ir.VectorType(I32, BLOCK_ROWS)
 _SUMS = ir.VectorType(I64, BLOCK_ROWS // 2)
-_CATEGORIES_PER_BYTE = 255 // HEAVIEST_CATEGORY
 
 
 @instruction
@@ -118,8 +117,8 @@ class _Emitter:
         self, data: Value, queries: list[Value], first: Value, costs: list[Value], scores: list[Value]
     ) -> None:
         """To each query's scores, the penalty for the categories, from column `first` on, in which a row differs."""
-        builder, (units, columns, penalty), run = self.builder, costs, I64(_CATEGORIES_PER_BYTE)
-        with _rolled_loop(builder, I64(0), _runs(builder, columns, _CATEGORIES_PER_BYTE)) as turn:
+        builder, (units, columns, run, runs, (penalty, fraction_bits)) = self.builder, costs
+        with _rolled_loop(builder, I64(0), runs) as turn:
             # Units are counted for all and for matches, since a masked addition takes one instruction.
             (whole, *matched), start = [self.zeros(_ROW_BYTES) for _ in range(1 + len(queries))], builder.mul(turn, run)
             with _rolled_loop(builder, start, _least(builder, builder.add(start, run), columns)) as column:
@@ -132,7 +131,8 @@ class _Emitter:
                     builder.store(builder.select(agree, builder.add(before, weight), before), count)
             for total, count in zip(scores, matched, strict=True):
                 differing = builder.zext(builder.sub(builder.load(whole), builder.load(count)), _SCORES)
-                self.add_to(total, builder.mul(differing, self.for_each_row(penalty)))
+                cost = builder.mul(differing, self.for_each_row(penalty))
+                self.add_to(total, builder.lshr(cost, self.for_each_row(fraction_bits)))
 
     def within(self, scores: Value, limit: Value) -> Value:
         """A vector that is true somewhere if any row is within the limit. It is folded to one register first."""
@@ -144,11 +144,6 @@ class _Emitter:
     def any(self, *truths: Value) -> Value:
         bits = ir.IntType(truths[0].type.count)
         return self.builder.icmp_unsigned("!=", self.builder.bitcast(reduce(self.builder.or_, truths), bits), bits(0))
-
-
-def _runs(builder: ir.IRBuilder, count: Value, size: int) -> Value:
-    """How many runs of this size it takes to cover the count."""
-    return builder.udiv(builder.add(count, I64(size - 1)), I64(size))
 
 
 def _least(builder: ir.IRBuilder, a: Value, b: Value) -> Value:
@@ -180,7 +175,7 @@ class _Scan:
         builder, emit = self.builder, self.emit
         (blocks, stride, *norms), _, _, (records, count, query_bytes, width), span, _ = emit.arguments
         together = lanes_in_registers(emit.form, self.is_euclidean)
-        with _rolled_loop(builder, I64(0), _runs(builder, count, together)) as run:
+        with _rolled_loop(builder, I64(0), builder.udiv(builder.add(count, I64(together - 1)), I64(together))) as run:
             self.places = [builder.add(builder.mul(run, I64(together)), I64(at)) for at in range(together)]
             self.lanes = [builder.gep(records, [place]) for place in self.places]
             self.queries = [builder.gep(query_bytes, [builder.mul(place, width)]) for place in self.places]

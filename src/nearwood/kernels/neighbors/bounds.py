@@ -120,10 +120,14 @@ def place_euclidean(
 
 
 @step
-def mismatch_penalty(index: Index, leaf: int) -> int:
-    """One category unit in score, rounded down, and held low enough that all units together fit in 30 bits."""
+def mismatch_penalty(index: Index, leaf: int) -> tuple[int, int]:
+    """One category unit in score, rounded down, and how many of its bits are a fraction.
+
+    It is held low enough that all units together fit in 30 bits.
+    """
     penalty = _term(index.metric.euclidean, index.nodes[leaf].steps) * index.estimator.unit_cost
-    return int(smaller(penalty, 2**27 / max(1, len(index.metric.mismatch_costs))))
+    penalty = smaller(penalty, 2**30 / larger(index.estimator.most_units * len(index.metric.mismatch_costs), 255))
+    return (int(penalty * 256), 8) if penalty < 2**15 else (int(penalty), 0)
 
 
 @step

@@ -11,7 +11,6 @@ from nearwood.kernels.neighbors.layout import (
     CENTRE,
     GROUP_BYTES,
     GROUP_COLUMNS,
-    HEAVIEST_CATEGORY,
     HIGH,
     LOW,
     Index,
@@ -76,7 +75,7 @@ def _place_grid(index: Index, leaf: int, members: np.ndarray) -> float:
     half = smaller(whole, 2 * third) if third > 0 else whole
 
     # A grid much finer than a category's mismatch would push the penalty for one past an int32.
-    mismatch = index.estimator.unit_cost * HEAVIEST_CATEGORY
+    mismatch = index.estimator.unit_cost * index.estimator.most_units
     half = larger(larger(half, (math.sqrt(mismatch) if index.metric.euclidean else mismatch) / 32), _NARROWEST)
     for column in range(len(reciprocals)):
         if (high[column] - low[column]) * reciprocals[column] <= 2 * half:

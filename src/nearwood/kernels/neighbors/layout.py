@@ -7,7 +7,6 @@ import numpy as np
 BLOCK_ROWS = 32  # rows screened at once
 GROUP_COLUMNS = 8  # numeric columns are padded to a multiple of this
 GROUP_BYTES = BLOCK_ROWS * GROUP_COLUMNS
-HEAVIEST_CATEGORY = 8  # the screen rounds each mismatch down to a whole number of units, at most this many
 MOST_QUERIES_TOGETHER = 64  # one bit each
 LANES = 32  # queries that score a block while it is in the first-level cache
 MOST_IN_REGISTERS = 4  # of those, at once
@@ -31,8 +30,10 @@ class Estimator(NamedTuple):
     """Cheaper stand-ins for a metric's terms, which never overstate them by more than rounding."""
 
     reciprocals: np.ndarray  # of the scales
-    category_units: np.ndarray  # uint32, with the same number in each byte
+    category_units: np.ndarray  # each mismatch, rounded down to whole units. uint32, with that number in each byte
     unit_cost: float
+    most_units: int  # of one mismatch
+    categories_per_byte: int  # so many mismatches' units add up to at most 255
 
 
 class Repeats(NamedTuple):

@@ -52,7 +52,8 @@ def score_leaf(index: Index, leaf: int, lanes: int, workspace: Workspace) -> Non
     node, units, euclidean = index.nodes[leaf], index.estimator.category_units, index.metric.euclidean
     numeric, stride, first = index.rows.numbers.shape[1], index.blocks.shape[1], node.first_block
     groups, early = (numeric + GROUP_COLUMNS - 1) // GROUP_COLUMNS, early_groups(numeric)
-    blocks, penalty = (signed(node.end - node.start) + BLOCK_ROWS - 1) // BLOCK_ROWS, mismatch_penalty(index, leaf)
+    blocks, run = (signed(node.end - node.start) + BLOCK_ROWS - 1) // BLOCK_ROWS, index.estimator.categories_per_byte
+    costs = units, len(units), run, (len(units) + run - 1) // run, mismatch_penalty(index, leaf)
     for at in range(lanes, (lanes + MOST_IN_REGISTERS - 1) & -MOST_IN_REGISTERS):
         idle = workspace.lanes[unsigned(at)]
         idle.hits, idle.limit, idle.early_limit = 0, -HIGHEST_SCORE, -HIGHEST_SCORE
@@ -61,7 +62,7 @@ def score_leaf(index: Index, leaf: int, lanes: int, workspace: Workspace) -> Non
         score_blocks(
             (index.blocks[first], stride, index.norms[0, normed], index.norms[1, normed]),
             (euclidean, early, groups),
-            (units, len(units), penalty),
+            costs,
             (workspace.lanes, lanes, workspace.query_bytes, workspace.query_bytes.shape[1]),
             (start, min(start + tile, blocks)),
             (workspace.scores, workspace.hit_blocks, workspace.hit_blocks.shape[1]),

@@ -125,11 +125,11 @@ class Appraisal(NamedTuple):
         return self.adjustment * (rows.expected[:, -1:] - rows.expected[:, :-1])
 
     def residuals(self, rows: Comparables) -> np.ndarray:
-        """The residuals: each adjusted outcome, less what the trend expects of the query."""
+        """Each adjusted outcome, less what the trend expects of the query."""
         return rows.outcomes + self.adjustments(rows) - rows.expected[:, -1:]
 
-    def totals(self, rows: Comparables, weights: np.ndarray, surprises: np.ndarray) -> np.ndarray:
-        return rows.expected[:, -1] + (weights[..., None] * surprises).sum(axis=1)
+    def totals(self, rows: Comparables, weights: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+        return rows.expected[:, -1] + (weights[..., None] * residuals).sum(axis=1)
 
     def floors(self, scoring: Scoring) -> np.ndarray:
         return self.floor * np.minimum(scoring.usual, 0.25)
@@ -144,8 +144,8 @@ class Appraisal(NamedTuple):
 
     def predict(self, rows: Comparables, scoring: Scoring, class_weights: np.ndarray | None = None) -> Prediction:
         systems = self.solved(rows)
-        weights, surprises = self.weights(rows, systems), self.residuals(rows)
-        totals = self.totals(rows, weights, surprises)
+        weights, residuals = self.weights(rows, systems), self.residuals(rows)
+        totals = self.totals(rows, weights, residuals)
         if scoring.has_classes:
             shares = self.probabilities(totals, scoring)
             if class_weights is not None:
@@ -154,7 +154,7 @@ class Appraisal(NamedTuple):
         (mean, deviation), is_used = scoring.usual, rows.weights > 0
         # Mixed with uniform weights, because one dominant row alone would show no spread.
         mixed = np.abs(weights) + is_used / is_used.sum(axis=1, keepdims=True)
-        errors = np.abs(surprises[..., 0] + rows.expected[:, -1] - totals)
+        errors = np.abs(residuals[..., 0] + rows.expected[:, -1] - totals)
         spreads = deviation * (mixed * errors).sum(axis=1) / mixed.sum(axis=1)
         distances = (mixed * out_of_lanes(systems.distances[:, -1, :-1], len(totals))).sum(axis=1) / mixed.sum(axis=1)
         return Prediction(mean + deviation * totals[:, 0], None, np.column_stack([spreads, distances]))

@@ -71,10 +71,10 @@ def gradient_of(
     appraisal: Appraisal, rows: Comparables, scoring: Scoring, truth: np.ndarray, importance: np.ndarray
 ) -> Gradient:
     """`truth` holds the queries' own outcomes, and `importance` their weights. `in_x` is the gradient in x."""
-    systems, surprises = appraisal.solved(rows), appraisal.residuals(rows)
+    systems, residuals = appraisal.solved(rows), appraisal.residuals(rows)
     shares = importance[:, None] / importance.sum()
     weights = appraisal.weights(rows, systems)
-    totals, floor, sharpness = appraisal.totals(rows, weights, surprises), 0.0, 0.0
+    totals, floor, sharpness = appraisal.totals(rows, weights, residuals), 0.0, 0.0
     if scoring.has_classes:
         floors, positive = appraisal.floors(scoring), appraisal.positive(totals, scoring)
         found = appraisal.probabilities(totals, scoring)
@@ -86,7 +86,7 @@ def gradient_of(
     else:
         squared = (shares * (totals - truth) ** 2).sum() + 1e-6
         loss, in_totals = math.log(squared) / 2, shares * (totals - truth) / squared
-    in_weights = np.einsum("qkc,qc->qk", surprises, in_totals) * (rows.weights > 0)
+    in_weights = np.einsum("qkc,qc->qk", residuals, in_totals) * (rows.weights > 0)
     differences = np.einsum("qkc,qc->qk", rows.expected[:, -1:] - rows.expected[:, :-1], in_totals)
 
     (count, _, width), adjoint = rows.numbers.shape, np.empty_like(systems.weights)
