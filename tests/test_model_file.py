@@ -169,6 +169,19 @@ def test_files_of_format_1_still_predict_the_same(kind):
     assert estimator.predict_proba(queries) == pytest.approx(np.array(expected[kind]["probabilities"]))
 
 
+@pytest.mark.parametrize(
+    "path", sorted(SAVED.glob("format*/*.model")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
+def test_files_of_later_formats_still_predict_the_same(path):
+    expected, model = json.loads((path.parent / "expected.json").read_text()), load(path, mapped=True)
+    queries = pd.DataFrame(expected["queries"])
+    if hasattr(model, "predict_proba"):
+        found = model.predict_proba(queries)
+    else:
+        found = np.column_stack([model.predict(queries), *model.predict_interval(queries, 0.8)])
+    assert found == pytest.approx(np.array(expected[path.stem]), rel=1e-5, abs=1e-5)
+
+
 @pytest.mark.parametrize("mapped", [False, True])
 @pytest.mark.parametrize("is_current", [False, True])
 def test_every_changed_or_missing_byte_is_noticed(is_current, mapped, tmp_path):

@@ -141,8 +141,11 @@ class Model(ABC):
         """For numbers. They are measured when first needed, unless the model's file had them."""
         if "_ranges" not in vars(self):
             amounts_in(self.target)
-            self.keep_ranges(Ranges.measured(*self.held_out_predictions(thread_count(n_jobs))))
+            self.keep_ranges(self.measured_ranges(thread_count(n_jobs)))
         return vars(self)["_ranges"]
+
+    def measured_ranges(self, threads: int) -> Ranges:
+        return Ranges.measured(*self.held_out_predictions(threads))
 
     def keep_ranges(self, ranges: Ranges) -> None:
         vars(self)["_ranges"] = ranges

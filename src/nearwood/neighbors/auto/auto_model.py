@@ -17,6 +17,7 @@ from nearwood.neighbors.neighbor_model import NeighborModel, require_enough_rows
 from nearwood.neighbors.neighborhood import Neighbors
 from nearwood.neighbors.vote import Voting
 from nearwood.neighbors.voters import Balance, voters_of
+from nearwood.ranges import Ranges
 from nearwood.registry import AUTO
 from nearwood.runtime.errors import InputError, RowError, counted, require_whole_number
 from nearwood.runtime.progress import Progress
@@ -232,6 +233,11 @@ class AutoModel(NeighborModel):
 
     def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:
         return self.held_out or super().held_out_predictions(threads)
+
+    def measured_ranges(self, threads: int) -> Ranges:
+        """The distance was learned from the rows whose errors are measured, which flatters those of a small table."""
+        ranges, rows = super().measured_ranges(threads), len(self.searcher)
+        return ranges if self.appraisal is None else ranges._replace(ratios=ranges.ratios * (1 + rows**-0.5))
 
     @property
     def title(self) -> str:
