@@ -38,11 +38,11 @@ def predicting_one_row(job: str, kind: str) -> Result:
     X, y = clusters(1_500_000, 20, classes=2)
     with TemporaryDirectory() as folder:
         large, tiny, row = (Path(folder, name) for name in ("large.nw", "tiny.nw", "row.csv"))
-        for path, rows in ((large, len(X)), (tiny, 300)):
+        for path, rows in ((large, len(X)), (tiny, 3000)):  # on fewer rows, auto may keep a plain distance
             save((KNNClassifier if kind == "knn" else AutoKNNClassifier)().fit(X[:rows], y[:rows]), path)
         pd.DataFrame(X[:1] + 0.1).add_prefix("x").to_csv(row, index=False)
         ours, theirs = (python("-m", "nearwood", "predict", path, row) for path in (large, tiny))
-        return race(job, 0.5, ours, {"the same with 300 rows": theirs}, budget=10)
+        return race(job, 0.5, ours, {"the same with 3,000 rows": theirs}, budget=10)
 
 
 def classifying(job: str, target_ratio: float, table: pd.DataFrame, target: str, training_rows: int) -> Result:
