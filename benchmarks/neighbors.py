@@ -58,8 +58,8 @@ def compare(job: Job) -> Result:
     table, labels = job.make(job.rows + job.queries)
     labels, matrix = labels[: job.rows], ready_matrix(table, job)
     train, test, rows, queries = table[: job.rows], table[job.rows :], matrix[: job.rows], matrix[job.rows :]
-    model = KNNClassifier(job.k, metric=job.metric, scale=job.scale, n_jobs=job.threads)
-    check(model.fit(train, labels).kneighbors(test), rows, queries, job)
+    new_model = partial(KNNClassifier, job.k, metric=job.metric, scale=job.scale, n_jobs=job.threads)
+    check(new_model().fit(train, labels).kneighbors(test), rows, queries, job)
 
     def run(fit: Fit, rows: np.ndarray, queries: np.ndarray) -> None:
         fit(rows, labels)(queries)
@@ -74,7 +74,7 @@ def compare(job: Job) -> Result:
                 runs[f"{name}, {dtype}"] = partial(run, fit, typed_rows, typed_queries)
                 estimates[f"{name}, {dtype}"] = estimate(fit, typed_rows, labels, typed_queries)
         close = {name: runs[name] for name in runs if estimates[name] < 1.6 * min(estimates.values())}
-        return race(title(job), job.target, lambda: model.fit(train, labels).predict(test), close)
+        return race(title(job), job.target, lambda: new_model().fit(train, labels).predict(test), close)
 
 
 def ready_matrix(table: np.ndarray | pd.DataFrame, job: Job) -> np.ndarray:
