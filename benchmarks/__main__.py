@@ -103,15 +103,18 @@ def draw(results: list[Result], path: Path) -> None:
     from nearwood.render.plots.style import new_axes, style_axes
 
     axes = new_axes((8, 0.34 * len(results) + 1))
-    bars = axes.barh(
+    axes.barh(
         [result.job for result in results],
         [result.ratio - 1 for result in results],
         left=1,
         height=0.65,
         color=colour(0),
     )
-    axes.bar_label(bars, [f"{result.ratio:.1f}x {result.peer}" for result in results], padding=4, fontsize=8)
-    axes.set(xscale="log", xlim=(1, 20 * max(result.ratio for result in results)))
+    for at, result in enumerate(results):
+        label = f"{result.ratio:.1f}x {result.peer}"
+        axes.annotate(label, (max(1, result.ratio), at), (4, 0), textcoords="offset points", va="center", fontsize=8)
+    ratios = [result.ratio for result in results]
+    axes.set(xscale="log", xlim=(min(1, 0.8 * min(ratios)), 20 * max(ratios)))
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.invert_yaxis()
     save_plot(style_axes(axes, "Times as fast as the fastest peer", "", grid=False), path)
