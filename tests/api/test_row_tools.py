@@ -282,3 +282,10 @@ def test_an_audit_takes_a_columns_name_gaps_and_a_target_left_among_the_columns(
     for y in ("minutes", X["minutes"]):
         result = audit(X, y)
         assert result.labels[0].row == 7 and np.isnan(result.label_scores).nonzero()[0].tolist() == [9]
+
+
+def test_a_misspelt_category_is_odd_and_a_merely_rare_one_is_not():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"size": random.random(300), "wood": random.choice(["walnut", "birch", "grade 12"], 300)})
+    frame.loc[[7, 8, 9], "wood"] = ["walnt", "teak", "grade 13"]
+    assert [(each.row, each.value, each.usual) for each in audit(frame).odd] == [(7, "walnt", "walnut")]

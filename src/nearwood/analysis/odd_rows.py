@@ -1,5 +1,8 @@
 """Rows with one cell that is far from its column's others, or from those of the rows most like it."""
 
+import re
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +16,8 @@ _COMPARED = 5  # nearest rows
 _ODDNESS_LIMIT = 4.0
 _RAREST_MISMATCH = 0.002
 _FEWEST_ROWS, _FEWEST_VALUES = 15, 8
+# A word in at most two rows is misspelt if it is this like one in twenty or more, unless rare words are the rule.
+_LIKENESS, _MOST_ROWS_MISSPELT, _FEWEST_ROWS_SPELT, _MOST_WORDS = 0.85, 2, 20, 100
 
 
 class OddRow(NamedTuple):
@@ -32,6 +37,8 @@ def odd_rows(table: Table, nearby: Nearby) -> list[OddRow]:
     for at, column in enumerate(table.schema.columns):
         judge = _of_categories if column.is_categorical else _of_numbers
         own, like = judge(table.column(column.name), nearby.others[:, :_COMPARED])
+        for rows, reference in _misspellings(table.column(column.name), column.levels):
+            own[rows], like = np.maximum(own[rows], 1.25 * _ODDNESS_LIMIT), np.where(rows, reference, like)
         is_odder = own > oddness
         oddness[is_odder], columns[is_odder], references[is_odder] = own[is_odder], at, like[is_odder]
     rows = np.flatnonzero(oddness > _ODDNESS_LIMIT)
@@ -79,6 +86,17 @@ def _remoteness(offsets: np.ndarray) -> np.ndarray:
             if (is_beyond := side > steps[leap]).mean() < 0.1:
                 found[is_beyond] = side[is_beyond] / steps[leap]
     return found
+
+
+def _misspellings(codes: np.ndarray, levels: Sequence[Level]) -> Iterator[tuple[np.ndarray, int]]:
+    """For each rare word that looks like a common one, a mask of its rows, and a row that has the common one."""
+    words = {level: code for code, level in enumerate(levels) if isinstance(level, str) and not re.search(r"\d", level)}
+    counts = np.bincount(codes[codes >= 0], minlength=len(levels)) if words else np.empty(0)
+    rare = [word for word, code in words.items() if counts[code] <= _MOST_ROWS_MISSPELT]
+    common = [word for word, code in words.items() if counts[code] >= _FEWEST_ROWS_SPELT]
+    for word in rare if max(len(rare), len(common)) <= _MOST_WORDS else ():
+        for meant in get_close_matches(word, [each for each in common if abs(len(each) - len(word)) < 2], 1, _LIKENESS):
+            yield codes == words[word], int(np.argmax(codes == words[meant]))
 
 
 def _of_categories(codes: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
