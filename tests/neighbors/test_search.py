@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from oracles import brute_force
 
+from nearwood import KNNRegressor
 from nearwood.kernels.budget import plain_budget
 from nearwood.neighbors import searcher
 from nearwood.neighbors.distance import Distance, Points
@@ -180,3 +181,14 @@ def test_a_search_contains_every_smaller_one(k):
     arguments = problem(np.random.default_rng(2), "lattice", "manhattan", 300, 3, 0)
     for found, wanted in zip(search("flat", *arguments, 20).nearest(k), expected(*arguments, k), strict=True):
         np.testing.assert_array_equal(found, wanted)
+
+
+@pytest.mark.parametrize("k", [10, 100, 700])
+def test_tied_numbers_are_averaged_however_long_the_list(k):
+    rng = np.random.default_rng(k)
+    X, y, queries = rng.integers(6, size=(9000, 3)) * 1.0, rng.normal(size=9000), rng.integers(12, size=(400, 3)) / 2
+    distances = np.abs(queries[:, None] - X).sum(axis=2)
+    edges = np.sort(distances)[:, k - 1 : k]
+    nearer, tied = distances < edges, distances == edges
+    right = (nearer @ y + (k - nearer.sum(axis=1)) * (tied @ y) / tied.sum(axis=1)) / k
+    assert KNNRegressor(k, scale=None).fit(X, y).predict(queries) == pytest.approx(right, abs=1e-12)
