@@ -26,8 +26,8 @@ fi
 # Numba would read the host's features, so each emulated processor's are named.
 run_on() {
   NUMBA_CPU_NAME=$1 NUMBA_CPU_FEATURES=$2 NUMBA_CACHE_DIR="$folder/kernels" PYTHONPATH="src:$folder/packages" \
-    qemu-aarch64 -L "$folder/root" -cpu "$1" "$folder/root/usr/bin/python3" -m pytest -q -p no:cacheprovider --basetemp "$folder/$1" \
-    tests/neighbors/test_search.py tests/table/test_moments.py \
+    qemu-aarch64 -L "$folder/root" -cpu "$1" "$folder/root/usr/bin/python3" -m pytest -q -p no:cacheprovider \
+    --basetemp "$folder/$1" tests/neighbors/test_search.py tests/table/test_moments.py \
     tests/tree/test_small_trees.py tests/api/test_tree.py tests/tree/test_runs.py
 }
 run_on cortex-a72 +neon &

@@ -14,6 +14,7 @@ from nearwood.table.table import Table
 _COMPARED = 5  # nearest rows
 # A cell is odd if it is this many times as far from its neighbours' as all but 1% of its column are from theirs.
 _ODDNESS_LIMIT = 4.0
+_ODDNESS_OF_A_CATEGORY = 1.25 * _ODDNESS_LIMIT  # at most, so that wild numbers are listed first
 _RAREST_MISMATCH = 0.002
 _FEWEST_ROWS, _FEWEST_VALUES = 15, 8
 # A word in at most two rows is misspelt if it is this like one in twenty or more, unless rare words are the rule.
@@ -38,7 +39,7 @@ def odd_rows(table: Table, nearby: Nearby) -> list[OddRow]:
         judge = _of_categories if column.is_categorical else _of_numbers
         own, like = judge(table.column(column.name), nearby.others[:, :_COMPARED])
         for rows, reference in _misspellings(table.column(column.name), column.levels):
-            own[rows], like = np.maximum(own[rows], 1.25 * _ODDNESS_LIMIT), np.where(rows, reference, like)
+            own[rows], like = np.maximum(own[rows], _ODDNESS_OF_A_CATEGORY), np.where(rows, reference, like)
         is_odder = own > oddness
         oddness[is_odder], columns[is_odder], references[is_odder] = own[is_odder], at, like[is_odder]
     rows = np.flatnonzero(oddness > _ODDNESS_LIMIT)
@@ -103,4 +104,4 @@ def _of_categories(codes: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, n
     """A level is odd where the nearest rows all have one other level, if that hardly ever happens in its column."""
     is_alone = (codes[others] == codes[others[:, :1]]).all(axis=1) & (codes != codes[others[:, 0]])
     share = max(np.mean((codes[others] != codes[:, None]).all(axis=1)), 1e-9)
-    return is_alone * min(_ODDNESS_LIMIT * _RAREST_MISMATCH / share, 1.25 * _ODDNESS_LIMIT), others[:, 0]
+    return is_alone * min(_ODDNESS_LIMIT * _RAREST_MISMATCH / share, _ODDNESS_OF_A_CATEGORY), others[:, 0]

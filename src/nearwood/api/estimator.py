@@ -106,7 +106,7 @@ class TableEstimator(BaseTableEstimator, Generic[FittedModel]):
         target = self._target(y, is_training=True)
         target = target if target.name == (name := name_of(y)) else replace(target, name=name)
         table = as_table(
-            X, self.categorical_features, self.numeric_features, thread_count(threads or self.n_jobs), ignored=ignored
+            X, self.categorical_features, self.numeric_features, threads or thread_count(self.n_jobs), ignored=ignored
         )
         return Examples(table, weighted(target, sample_weight))
 

@@ -4,7 +4,6 @@ Numba compiles on one thread at a time. The two processes share the results thro
 """
 
 import atexit
-import subprocess
 import sys
 
 from nearwood.registry import AUTO, KINDS, KNN, TREE, Kind
@@ -22,6 +21,8 @@ def compile_ahead(kinds: list[Kind], n_jobs: int | None) -> None:
         needed = [*kinds, KNN] if AUTO in kinds else kinds
         names = [kind.name for kind in needed if folder not in _FOLDERS.get(kind.name, [folder])]
         if names and thread_count(n_jobs) > 1:
+            import subprocess
+
             quiet = subprocess.DEVNULL
             other = subprocess.Popen([sys.executable, "-Pm", __name__, *names], stdin=quiet, stdout=quiet, stderr=quiet)
             atexit.register(other.wait)

@@ -74,8 +74,8 @@ def stream_for_model(arguments: argparse.Namespace, path: str, schema: "Schema")
     from nearwood.io.reading import QueryStream
     from nearwood.table.row_names import identifier_columns
 
-    identifier = identifier_columns(schema)[:1] if getattr(arguments, "top", None) else ()
-    return QueryStream(path, schema, query_options(arguments), (*getattr(arguments, "keep", ()), *identifier))
+    identifier = identifier_columns(schema)[:1] if arguments.top else ()
+    return QueryStream(path, schema, query_options(arguments), (*arguments.keep, *identifier))
 
 
 def query_options(arguments: argparse.Namespace) -> ReadOptions:

@@ -253,7 +253,7 @@ class NeighborModel(Model):
             len(values)
             and target.admits(values)
             and ((codes >= MISSING) & (codes < [len(column.levels) for column in schema.categorical])).all()
-            and (are_finite(numbers) or not np.isinf(numbers).any())
+            and (are_finite(numbers) or not np.isinf(numbers).any())  # the first needs no mask of the whole table
             and np.isfinite(means).all()
             and (scales > 0).all()
             and are_weights(amounts)
