@@ -59,6 +59,8 @@ class Model(ABC):
     leaves_one_out: ClassVar[bool] = False  # whether `path` can do without splits
     schema: Schema
     target: Target  # without rows
+    _outline: Outline | None = None
+    _ranges: Ranges | None = None
 
     @classmethod
     @abstractmethod
@@ -131,24 +133,24 @@ class Model(ABC):
 
     def outline(self, n_jobs: int | None = None) -> Outline | None:
         """A summary of its training columns. A tree saved in format 1 has none."""
-        return vars(self).get("_outline")
+        return self._outline
 
     def with_outline(self, outline: Outline) -> Self:
-        vars(self)["_outline"] = outline
+        self._outline = outline
         return self
 
     def ranges(self, n_jobs: int | None = None) -> Ranges:
         """For numbers. They are measured when first needed, unless the model's file had them."""
-        if "_ranges" not in vars(self):
+        if (ranges := self._ranges) is None:
             amounts_in(self.target)
-            self.keep_ranges(self.measured_ranges(thread_count(n_jobs)))
-        return vars(self)["_ranges"]
+            self.keep_ranges(ranges := self.measured_ranges(thread_count(n_jobs)))
+        return ranges
 
     def measured_ranges(self, threads: int) -> Ranges:
         return Ranges.measured(*self.held_out_predictions(threads))
 
     def keep_ranges(self, ranges: Ranges) -> None:
-        vars(self)["_ranges"] = ranges
+        self._ranges = ranges
 
     @abstractmethod
     def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:

@@ -211,9 +211,10 @@ def compare(
     sample, threads = _sample(examples), thread_count(n_jobs)
     training = examples if len(sample) == len(examples) else examples[sample]
     is_mate = np.zeros(len(sample), bool) if in_test_groups is None else in_test_groups[sample]
-    splits = training.enough_splits() if test is None else [_against_test_rows(training, is_mate, test)]
-    if not splits:
-        raise InputError(_why_no_split(training))
+    if test is not None:
+        splits = [_against_test_rows(training, is_mate, test)]
+    else:
+        splits = training.require_hold_out("a report").enough_splits()
     rows, pool = np.concatenate([split.scored for split in splits]), splits[0].pool
     worth = certainty.WORTH_OF_A_FOLD_ROW if len(splits) > 1 else 1.0
     scored = HeldOut(pool.target[rows], _units(pool, rows), score or proper_score(examples.target), worth)
@@ -311,13 +312,3 @@ def _against_test_rows(training: Examples, is_mate: np.ndarray, test: Examples) 
             "give other test rows, or none to cross-validate"
         )
     return replace(split, kept=kept)
-
-
-def _why_no_split(rows: Examples) -> str:
-    if rows.times is not None and rows.times.min() == rows.times.max():
-        return "every row has the same time, so no later rows can be held out; choose another time column"
-    if rows.groups is not None and not rows.groups.any():
-        return "every row is in the same group, so none can be held out; choose another group column"
-    if rows.groups is not None and rows.times is not None:
-        return "every group has rows among the latest, which leaves none to train on; split by time or by group alone"
-    return "every row has a copy among the held-out ones, which leaves none to train on; remove the repeated rows"

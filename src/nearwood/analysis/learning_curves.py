@@ -134,12 +134,11 @@ def _checked_ks(kind: Kind, settings: Mapping[str, Any], ks: Sequence[int] | Non
 
 def _draws(examples: Examples, repeats: int, validation: Examples | None) -> list[Split]:
     if validation is not None:
-        split = examples.against(validation)
+        split = examples.validated_on(validation)
         if len(validation) > MOST_ROWS_PER_DRAW:
             split = replace(split, scored=validation.order()[:MOST_ROWS_PER_DRAW])
         return [replace(split) for _ in range(repeats)]
-    if not examples.copies.any():
-        raise InputError("a learning curve needs at least two different rows, so that one can be held out")
+    examples.require_hold_out("a learning curve")
     draws: list[Split] = []
     for seed, split in enumerate(islice(chain.from_iterable(examples.splits(seed=s) for s in range(repeats)), repeats)):
         out = split.scored[split.held_out.order(seed)]

@@ -76,6 +76,9 @@ class Relations(NamedTuple):
         return table.drop(names) if names else table
 
 
+UNRELATED = Relations()
+
+
 def distinct_owners(dataset: Dataset) -> np.ndarray | None:
     """A number for each row by an identifier, if there is one. Rows that it tells apart are not copies."""
     reasons = dataset.table.schema.set_aside.items()

@@ -10,7 +10,7 @@ from nearwood.analysis import certainty
 from nearwood.analysis.amount_metrics import Errors, errors_of
 from nearwood.analysis.doubts import TargetChecks
 from nearwood.analysis.metrics import Evaluation, Roc, roc, score_predictions
-from nearwood.analysis.tuning import Tuning, can_hold_out, tune_model
+from nearwood.analysis.tuning import Tuning, tune_model
 from nearwood.model import Model
 from nearwood.registry import AUTO, Kind
 from nearwood.table.amounts import Amounts
@@ -48,9 +48,9 @@ def fit_tuned(kind: Kind, examples: Examples, score: Score, threads: int, with_c
     given, tuning = Examples(examples.table, examples.target, examples.groups, examples.times), None
     if kind.is_tuned == "always":
         name = (kind.size or kind.parameter).name
-        if not can_hold_out(examples):  # one group or one moment is left, within which rows are as good as independent
-            examples = examples.subset(slice(None))
-        if can_hold_out(examples):
+        if not examples.can_hold_out:  # one group or one moment is left, within which rows are as good as independent
+            examples = Examples(examples.table, examples.target)
+        if examples.can_hold_out:
             request = settings | {"n_jobs": threads, name: "auto"}
             tuning = tune_model(kind, examples, request, score=score.name, with_training=with_curve)
         settings[name] = 1 if tuning is None else tuning.best

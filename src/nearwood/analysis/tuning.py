@@ -85,26 +85,19 @@ def tune_model(
     return Tuning(kind, parameter, training, held_out, path.best(parameter), method, path.rows, weighted, swept.key)
 
 
-def can_hold_out(examples: Examples) -> bool:
-    return bool(examples.copies.any() if examples.are_independent else examples.splits())
-
-
 def _splits(
     kind: Kind, parameter: Parameter, examples: Examples, validation: Examples | None, folds: int | None
 ) -> tuple[list[Split], str]:
     """The splits, and the method in words. Leave-one-out needs no splits, so their list is then empty."""
     if validation is not None and folds is not None:
         raise InputError("hold out either validation rows or folds, not both")
+    require_whole_number("the number of folds", FOLDS if folds is None else folds, 2)
     if validation is not None:
-        return [examples.against(validation)], "a validation set"
-    if not can_hold_out(examples):
-        raise InputError("tuning needs at least two different rows, so that one can be held out")
-    if not examples.are_independent:  # or a row's group mates, or its future, would vote
-        held_out = "whole groups" if examples.times is None else "the latest rows"
-        return examples.enough_splits(), f"holding out {held_out}"
+        return [examples.validated_on(validation)], "a validation set"
+    if not examples.require_hold_out("tuning").are_independent:  # or a row's group mates, or its future, would vote
+        return examples.enough_splits(folds or FOLDS), examples.hold_out_method
     if folds is None and kind.model.leaves_one_out:
         return [], "leave-one-out"
-    require_whole_number("the number of folds", FOLDS if folds is None else folds, 2)
     splits = examples.splits(folds or FOLDS)
     method = "swapped halves" if len(splits) == 2 else f"{len(splits)}-fold cross-validation"
     return examples.enough_splits() if parameter.is_size and folds is None else splits, method

@@ -73,7 +73,7 @@ class ClusterEstimator(BaseEstimator):
             if not is_number:
                 require_classes(training.target, "this is a classifier")
         else:
-            examples, kept = estimator._examples(X, y, sample_weight).usable()
+            examples, kept = estimator._training(X, y, sample_weight)
             training = ShardedTable.sent(workers, examples)
         self._examples: Any = estimator._with_decision_options(ClusterExamples(training))
         model = estimator.kind.model.fit(self._examples, **estimator._model_settings())

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from nearwood.analysis.relations import Relations
+from nearwood.analysis.relations import UNRELATED, Relations
 from nearwood.api.targets import checked_amounts, checked_labels, is_categorical, name_of, refuse_amounts, weighted
 from nearwood.kernels.budget import plain_budget
 from nearwood.model import Model
@@ -70,13 +70,11 @@ class TableEstimator(BaseTableEstimator, Generic[FittedModel]):
         a neighbour's vote. The other arguments say which rows must not judge one another, as in `report`: `group` and
         `time` name columns of `X`, which are then not learned from.
         """
-        relations, threads = Relations(group, near_copies, time, in_order), thread_count(self.n_jobs)
-        examples = self._examples(X, y, sample_weight, relations.columns(), threads)
-        usable, rows = examples.usable()
-        if relations.given:
-            dataset = Dataset.of(source_of(X), examples.table, examples.target, DEFAULTS, ())
-            usable = relations.among(dataset, threads)
-        model = self.kind.model.fit(self._with_decision_options(usable), **self._model_settings() | {"n_jobs": threads})
+        threads = thread_count(self.n_jobs)
+        examples, rows = self._training(X, y, sample_weight, Relations(group, near_copies, time, in_order), threads)
+        model = self.kind.model.fit(
+            self._with_decision_options(examples), **self._model_settings() | {"n_jobs": threads}
+        )
         model = model if rows is None else model.renumbered(rows)
         columns = identifier_columns(model.schema)[:1] if model.rows_spanned and not isinstance(X, Table) else ()
         self._row_names = RowNames.of([source_of(X)], columns) if columns else None
@@ -95,20 +93,23 @@ class TableEstimator(BaseTableEstimator, Generic[FittedModel]):
     def _target(self, y: Any, is_training: bool = False) -> Target:
         raise NotImplementedError
 
-    def _examples(
-        self, X: Any, y: Any, sample_weight: Any = None, ignored: tuple[str, ...] = (), threads: int | None = None
-    ) -> Examples:
-        """All the training rows, including those of weight 0."""
+    def _training(
+        self, X: Any, y: Any, sample_weight: Any = None, relations: Relations = UNRELATED, threads: int | None = None
+    ) -> tuple[Examples, np.ndarray | None]:
+        """The rows whose weight is above 0, and their row numbers, or None if no row was dropped."""
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         # Always use the kernels: loading Numba costs little beside scikit-learn, and more searches usually follow.
         plain_budget.waive()
         target = self._target(y, is_training=True)
         target = target if target.name == (name := name_of(y)) else replace(target, name=name)
-        table = as_table(
-            X, self.categorical_features, self.numeric_features, threads or thread_count(self.n_jobs), ignored=ignored
-        )
-        return Examples(table, weighted(target, sample_weight))
+        threads = threads or thread_count(self.n_jobs)
+        if relations == UNRELATED:
+            table = as_table(X, self.categorical_features, self.numeric_features, threads)
+            return Examples(table, weighted(target, sample_weight)).usable()
+        table = as_table(X, self.categorical_features, self.numeric_features, threads, ignored=relations.columns())
+        every = Examples(table, weighted(target, sample_weight))
+        return relations.among(Dataset.of(source_of(X), table, every.target, DEFAULTS, ()), threads), every.usable()[1]
 
     def _scored_examples(self, X: Any, y: Any, schema: Schema | None = None) -> Examples:
         """Labelled rows in the columns of `schema`, or of the fitted model."""

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from nearwood.analysis.learning_curves import learning_curves
 from nearwood.analysis.metrics import class_rocs
+from nearwood.analysis.relations import Relations
 from nearwood.analysis.surface import decision_surface, model_surface, surface_columns
 from nearwood.analysis.tuning import Tuning
 from nearwood.api.estimator import TableEstimator, require_estimator
@@ -49,6 +50,10 @@ def plot_learning(
     steps: int = 10,
     repeats: int = 5,
     validation: tuple[Any, Any] | None = None,
+    group: str | None = None,
+    near_copies: bool = False,
+    time: str | None = None,
+    in_order: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
     """Held-out accuracy or RMSE by the number of training rows. The estimator is left as it was.
@@ -61,9 +66,11 @@ def plot_learning(
         How many sizes to try, and how many stratified draws of each. The band spans the draws.
     validation : (X, y) or None
         Rows to score on. Without them, each draw holds out a fifth of the rows.
+    group, near_copies, time, in_order
+        As in `fit`. Whole groups are then held out, or the latest rows.
     """
     require_estimator(estimator)
-    examples = estimator._examples(X, y).usable()[0]
+    examples, _ = estimator._training(X, y, relations=Relations(group, near_copies, time, in_order))
     held_out, settings = validation_rows(estimator, validation, examples.schema), estimator._model_settings()
     curves = learning_curves(
         estimator.kind, examples, settings, ks=ks, steps=steps, repeats=repeats, validation=held_out

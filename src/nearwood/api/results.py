@@ -10,6 +10,7 @@ from nearwood.analysis.drift import Drift, DriftWatch
 from nearwood.analysis.explanation import Explanation, explain_row
 from nearwood.analysis.metrics import Evaluation, evaluate_model
 from nearwood.analysis.reasons import column_effects
+from nearwood.analysis.relations import Relations
 from nearwood.analysis.tuning import Tuning, tune_model
 from nearwood.api.estimator import TableEstimator, require_estimator
 from nearwood.render.explanation_text import explanation_text
@@ -153,6 +154,10 @@ def tune(
     validation: tuple[Any, Any] | None = None,
     folds: int | None = None,
     score: str | None = None,
+    group: str | None = None,
+    near_copies: bool = False,
+    time: str | None = None,
+    in_order: bool = False,
 ) -> PrintedTuning:
     """The training and held-out accuracy or RMSE of every k or depth, with the estimator's other settings.
 
@@ -170,6 +175,8 @@ def tune(
         plain kNN leaves out one row at a time, and the others take five folds.
     score : "accuracy", "balanced", "log-loss", "rmse", "mae" or None
         None is accuracy or RMSE.
+    group, near_copies, time, in_order
+        As in `fit`. Whole groups are then held out, or the latest rows.
 
     Examples
     --------
@@ -178,7 +185,7 @@ def tune(
     1
     """
     require_estimator(estimator)
-    examples = estimator._examples(X, y).usable()[0]
+    examples, _ = estimator._training(X, y, relations=Relations(group, near_copies, time, in_order))
     held_out, settings = validation_rows(estimator, validation, examples.schema), estimator._model_settings()
     found = tune_model(
         estimator.kind, examples, settings, largest=largest, validation=held_out, folds=folds, score=score

@@ -101,7 +101,12 @@ def fit_model(arguments: argparse.Namespace, examples: "Examples") -> "Model":
     return model
 
 
-def related_examples(arguments: argparse.Namespace, dataset: "Dataset") -> "Examples":
+def read_examples(arguments: argparse.Namespace, path: str) -> "Examples":
+    """The labelled rows of a file, with their groups and times."""
+    return _related_examples(arguments, read_training(arguments, path))
+
+
+def _related_examples(arguments: argparse.Namespace, dataset: "Dataset") -> "Examples":
     from nearwood.runtime.threads import thread_count
 
     return relations_of(arguments).among(dataset, thread_count(arguments.threads))
@@ -109,7 +114,7 @@ def related_examples(arguments: argparse.Namespace, dataset: "Dataset") -> "Exam
 
 def fit_dataset(arguments: argparse.Namespace, dataset: "Dataset") -> "Model":
     with naming_rows(dataset):
-        return fit_model(arguments, related_examples(arguments, dataset))
+        return fit_model(arguments, _related_examples(arguments, dataset))
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from nearwood.cli.inputs import (
     check_inputs,
     fit_dataset,
     naming_rows,
+    read_examples,
     read_labelled,
     read_training,
     read_validation,
@@ -94,6 +95,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(tree)
 
     for plot in plots.choices.values():
+        if plot is not surface:
+            options.add_relation_options(plot)
         options.add_reading_options(plot)
 
 
@@ -120,7 +123,7 @@ def _tune(arguments: argparse.Namespace) -> "Axes":
     from nearwood.render.charts import tuning_chart
 
     check_held_out_rows(arguments)
-    return _drawn(tuning_chart(tuning_of(arguments, read_training(arguments, arguments.source).examples)))
+    return _drawn(tuning_chart(tuning_of(arguments, read_examples(arguments, arguments.source))))
 
 
 def _learning(arguments: argparse.Namespace) -> "Axes":
@@ -131,7 +134,7 @@ def _learning(arguments: argparse.Namespace) -> "Axes":
     if ks and "auto" in ks and len(ks) > 1:
         raise InputError("-k takes either auto or numbers, such as 1,5,20")
     arguments.n_neighbors = ks[0] if ks else None
-    examples = read_training(arguments, arguments.source).examples
+    examples = read_examples(arguments, arguments.source)
     kind, settings = chosen_model(arguments, examples.target)
     validation, ks = read_validation(arguments, examples), None if ks == ["auto"] else ks
     curves = learning_curves(
@@ -167,12 +170,13 @@ def _scored(arguments: argparse.Namespace) -> tuple["Target", "Target", "Predict
         with naming_rows(test):
             prediction = model.predict(test.table, threads, detailed=True)
         return model.target, test.examples.target, prediction, counted(len(test.table), "test row")
-    examples = read_training(arguments, arguments.source).examples
+    examples = read_examples(arguments, arguments.source).require_hold_out("cross-validation")
     kind, settings = chosen_model(arguments, examples.target)
     rows, prediction = out_of_fold(
         examples.splits(), lambda own, out: kind.model.fit(own, **settings).predict(out, threads, True)
     )
-    return examples.target, examples.target[rows], prediction, f"{counted(len(rows), 'row')} scored by cross-validation"
+    caption = f"{counted(len(rows), 'row')} scored by {examples.hold_out_method}"
+    return examples.target, examples.target[rows], prediction, caption
 
 
 def _surface(arguments: argparse.Namespace) -> "Axes":
@@ -208,7 +212,8 @@ def _saved_model(arguments: argparse.Namespace) -> "Model | None":
         return None
     flags = {name: option.flag for name, option in OPTIONS.items()} | {"model": "--model"}
     flags |= {name: f"--{name}" for name in ("ignore", "numeric", "categorical", "ordered", "task", "weight")}
-    if given := [flag for name, flag in flags.items() if getattr(arguments, name) not in (None, [])]:
+    given = [flag for name, flag in flags.items() if getattr(arguments, name) not in (None, [])]
+    if given := given + [f"--{name.replace('_', '-')}" for name in options.relations_of(arguments).given]:
         raise InputError(f"{arguments.source} is already fitted, so {given[0]} cannot change it; drop that option")
     return load_model(arguments.source).model
 

@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from nearwood.cli import shared_options as options
-from nearwood.cli.inputs import check_inputs, read_training, read_validation, related_examples
+from nearwood.cli.inputs import check_inputs, read_examples, read_validation
 from nearwood.cli.model_options import chosen_model
 from nearwood.cli.outputs import check_output, note, show
 from nearwood.runtime.errors import InputError
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
                 note(f"Tuning on a sample of {len(sample):,} of the {len(examples):,} rows.")
             tuning = tuning_of(arguments, sample)
     else:
-        tuning = tuning_of(arguments, related_examples(arguments, read_training(arguments, arguments.train)))
+        tuning = tuning_of(arguments, read_examples(arguments, arguments.train))
     show(arguments, tuning, tuning_text)
 
 

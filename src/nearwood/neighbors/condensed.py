@@ -29,7 +29,7 @@ from nearwood.table.target import Target
 LARGEST_CONDENSED_K = 10
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class CondensedModel(NeighborModel):
     kind = CONDENSED
     largest_tuned = LARGEST_CONDENSED_K

@@ -23,7 +23,7 @@ _LEAST_WEIGHT = 0.1  # since a column may matter only beside another
 _MOST_COLUMNS = 24  # that one column is filled from
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Filler:
     """The first pass finds donors with every gap at its mean, and the second with the first's values in the gaps."""
 
@@ -31,6 +31,7 @@ class Filler:
     k: int
     distance: Distance
     relevance: np.ndarray  # columns by columns, from 0 to 1
+    _first_pass: Table | None = None  # over the training rows
 
     @classmethod
     def fit(cls, table: Table, k: int, threads: int) -> Self:
@@ -42,9 +43,8 @@ class Filler:
         """A column that training left empty keeps its gaps."""
         if not any(gaps_in(queries, name).any() for name in queries.schema.names):
             return queries
-        if "_first_pass" not in vars(self):
-            vars(self)["_first_pass"] = self._pass(self.table, self.table, self.table, threads)
-        donors = vars(self)["_first_pass"]
+        if (donors := self._first_pass) is None:
+            donors = self._first_pass = self._pass(self.table, self.table, self.table, threads)
         rough = donors if queries is self.table else self._pass(queries, queries, self.table, threads)
         return self._pass(queries, rough, donors, threads)
 

@@ -16,7 +16,7 @@ from nearwood.table.labels import ClassWeight
 from nearwood.table.scores import plain_score
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class KNNModel(NeighborModel):
     kind = KNN
     leaves_one_out = True
@@ -48,7 +48,7 @@ class KNNModel(NeighborModel):
                 rows, searcher = model.searcher.to_hold_out(threads)
                 path = leave_one_out_path(searcher, rows, voting, sweep, threads)
             model = replace(model, k=path.best(K))
-        return model.with_ranges_apart(examples, threads)
+        return model.related_as(examples)
 
     @property
     def title(self) -> str:

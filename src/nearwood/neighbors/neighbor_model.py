@@ -1,6 +1,7 @@
 """What the neighbour models share: training rows to search, and how the nearest k vote."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -18,12 +19,11 @@ from nearwood.model import (
     stored_array,
 )
 from nearwood.neighbors.distance import METRICS, SCALES, Distance, Points, Space
-from nearwood.neighbors.leave_out import LARGEST_AUTO_K, leave_one_out_path, search_leaving_out
+from nearwood.neighbors.leave_out import LARGEST_AUTO_K, LeftOut, leave_one_out_path, most_besides_copies
 from nearwood.neighbors.neighborhood import Neighbors
 from nearwood.neighbors.searcher import LocalSearcher, Searcher, searcher_for
 from nearwood.neighbors.vote import Voting
 from nearwood.neighbors.voters import voters_of
-from nearwood.ranges import Ranges
 from nearwood.runtime.errors import InputError, counted, require_choice, require_whole_number
 from nearwood.runtime.threads import spans, thread_count
 from nearwood.table.amounts import Amounts
@@ -39,7 +39,7 @@ _BATCH_CELLS = 1 << 21
 _ROWS_COMPARED = 100
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class NeighborModel(Model):
     largest_tuned: ClassVar[int] = LARGEST_AUTO_K
 
@@ -50,6 +50,8 @@ class NeighborModel(Model):
     voting: Voting
     scale: str | None
     kept: np.ndarray | None = None  # the searcher's rows among those that were given, ascending; None for all
+    groups: np.ndarray | None = None  # of the searcher's rows, like `times`
+    times: np.ndarray | None = None
 
     @classmethod
     def over(
@@ -88,20 +90,14 @@ class NeighborModel(Model):
         return rows if self.kept is None else self.kept[rows]
 
     def renumbered(self, rows: np.ndarray) -> Self:
-        model = replace(self, kept=rows if self.kept is None else rows[self.kept])
-        vars(model).update({name: value for name, value in vars(self).items() if name in ("_outline", "_ranges")})
+        model = copy(self)
+        model.kept = rows if self.kept is None else rows[self.kept]
         return model
 
-    def with_ranges_apart(self, examples: Examples, threads: int) -> Self:
-        """Related rows must be held out together, and later the model will not know which they are."""
-
-        def predict(training: Examples, held_out: Table) -> Prediction:
-            searcher = searcher_for(training, self.searcher.space, threads)
-            return replace(self, searcher=searcher, k=min(self.k, len(training))).predict(held_out, threads, True)
-
-        if isinstance(self.target, Amounts) and not examples.are_independent and (splits := examples.enough_splits()):
-            rows, prediction = out_of_fold(splits, predict)
-            self.keep_ranges(Ranges.measured(examples.target[rows], prediction))
+    def related_as(self, examples: Examples) -> Self:
+        """Ranges are measured later, and must then hold related rows out together."""
+        if isinstance(self.target, Amounts):
+            self.groups, self.times = examples.groups, None if examples.times is None else examples.times.copy()
         return self
 
     @property
@@ -128,12 +124,12 @@ class NeighborModel(Model):
         shape = (len(self.searcher if table is None else table), k)
         distances, rows = np.empty(shape), np.empty(shape, np.int64)
 
-        def keep(at: np.ndarray, found: Neighbors, *_: object) -> None:
+        def keep(at: np.ndarray, found: Neighbors) -> None:
             distances[at], rows[at] = found.distances, self.row_numbers(found.rows)
 
         if table is None:
-            own = np.arange(len(rows))
-            search_leaving_out(self.searcher, self.searcher.examples(), own, own, k, threads, keep)
+            own, examples = np.arange(len(rows)), self.searcher.examples()
+            LeftOut.of(examples, own, own).search(self.searcher, k, threads, keep)
         else:
             self.searcher.search(table, k, threads, keep)
         return distances, rows
@@ -154,22 +150,32 @@ class NeighborModel(Model):
         return self.searcher.space.column_terms(table, usual)
 
     def outline(self, n_jobs: int | None = None) -> Outline | None:
-        if super().outline() is None:
-            self.with_outline(self.searcher.to_hold_out(1)[0].outline(thread_count(n_jobs)))
-        return super().outline()
+        if self._outline is None:
+            self._outline = self.searcher.to_hold_out(1)[0].outline(thread_count(n_jobs))
+        return self._outline
 
     def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:
-        """Each row of a sample is left out in turn, with its copies."""
+        """Related rows are held out by splits. Otherwise each row of a sample is left out in turn, with its copies."""
         examples, searcher = self.searcher.to_hold_out(threads)
-        k = min(self.k, len(examples) - int(np.bincount(examples.copies).max()))
+
+        def predict(training: Examples, held_out: Table) -> Prediction:
+            own = searcher_for(training, searcher.space, threads)
+            return replace(self, searcher=own, k=min(self.k, len(training))).predict(held_out, threads, True)
+
+        if self.groups is not None or self.times is not None:
+            related = Examples(examples.table, examples.target, self.groups, self.times)
+            if splits := related.enough_splits():
+                rows, prediction = out_of_fold(splits, predict)
+                return examples.target[rows], prediction
+        k = min(self.k, most_besides_copies(examples))
         rows = examples.sample()[: None if k else 0]
         whole = self.target.empty_prediction(len(rows), True)
 
-        def vote(at: np.ndarray, found: Neighbors, _: np.ndarray) -> None:
+        def vote(at: np.ndarray, found: Neighbors) -> None:
             whole.put(at, self.voting.predict(found, True))
 
         if k:
-            search_leaving_out(searcher, examples, rows, examples.copies, k, threads, vote)
+            LeftOut.of(examples, rows).search(searcher, k, threads, vote)
         return examples.target[rows], whole
 
     @property

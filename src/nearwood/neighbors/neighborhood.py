@@ -63,17 +63,15 @@ class Neighbors(NamedTuple):
         tied = self.distances[:, k:] == self.distances[:, k - 1 : k]
         return self.mapped(lambda array: array[:, :k], self.target[:, k:].tallies(tied) + self.unlisted * tied[:, -1:])
 
-    def without_copies(self, is_copy: np.ndarray, copies: Target) -> "Neighbors":
-        """Leave out each query's own `copies`, which lie at distance 0.
-
-        `is_copy` marks those that are listed. Any others are among the unlisted ties.
-        """
-        k, order = self.k - copies.shape[1], np.argsort(is_copy, axis=1, kind="stable")
-        found = self.reordered(order)
-        # The rows past the k-th place join the ties, and then every copy leaves them.
-        return found.mapped(
-            lambda array: array[:, :k], self.unlisted + found.target[:, k:].tallies() - copies.tallies()
-        )
+    def without_copies(self, is_copy: np.ndarray, copies: Target, distances: np.ndarray) -> "Neighbors":
+        """Leave out each query's own `copies`, which lie at these `distances`. `is_copy` marks the listed ones."""
+        last = self.distances[:, -1:]
+        unlisted_copies = (copies.tallies() - self.target.tallies(is_copy)) * (last == distances[:, None])
+        others = self.reordered(np.argsort(is_copy, axis=1, kind="stable"))
+        k, edge = self.k - copies.shape[1], others.distances[:, -copies.shape[1] - 1, None]
+        is_tied = (others.distances[:, k:] == edge) & ~np.sort(is_copy, axis=1)[:, k:]
+        unlisted = others.target[:, k:].tallies(is_tied) + (self.unlisted - unlisted_copies) * (last == edge)
+        return others.mapped(lambda array: array[:, :k], unlisted)
 
 
 # Takes some of the queries' numbers and their neighbours. Calls come from several threads, in any order.

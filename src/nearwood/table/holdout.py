@@ -80,19 +80,18 @@ class Examples:
 
     def __getitem__(self, rows: np.ndarray) -> "Examples":
         """These rows, with their groups, times and copies."""
-        groups, times, copies = (
-            None if each is None else each[rows] for each in (self.groups, self.times, self._copies)
-        )
-        return Examples(
-            self.rows(rows), self.target[rows], groups, times, None if copies is None else renumbered(copies)
-        )
+        copies = None if self._copies is None else renumbered(self._copies[rows])
+        return Examples(self.rows(rows), self.target[rows], *self._relations(rows), copies)
 
     def rows(self, rows: np.ndarray) -> Table:
         return self.table[rows]
 
     def subset(self, rows: np.ndarray | slice) -> "Examples":
         """These rows as if they were all that a user gave, so that a model of them is the one that `fit` would make."""
-        return Examples(self.table[rows], self.target[rows])
+        return Examples(self.table[rows], self.target[rows], *self._relations(rows))
+
+    def _relations(self, rows: np.ndarray | slice) -> tuple[np.ndarray | None, np.ndarray | None]:
+        return None if self.groups is None else self.groups[rows], None if self.times is None else self.times[rows]
 
     def usable(self) -> tuple["Examples", np.ndarray | None]:
         """The rows whose weight is above 0, and their row numbers, or None if no row was dropped."""
@@ -177,11 +176,56 @@ class Examples:
                 splits.append(split.scoring_each_once())
         return splits
 
+    def cross_fitting_folds(self, folds: int) -> np.ndarray:
+        """Each row's fold, for rows without copies that must all be scored: periods of time, or else whole groups."""
+        if self.times is not None:
+            return renumbered(np.searchsorted(np.sort(self.times), self.times) * folds // len(self))
+        return stratified_folds(
+            self.target.strata(), np.arange(len(self)) if self.groups is None else self.groups, folds
+        )
+
+    @property
+    def can_hold_out(self) -> bool:
+        return bool(self.copies.any() if self.are_independent else self.splits())
+
+    def require_hold_out(self, purpose: str) -> Self:
+        """Refuse rows that have no splits, and say why."""
+        if self.require_rows().can_hold_out:
+            return self
+        if self.times is not None and self.times.min() == self.times.max():
+            problem = "every row has the same time, so no later rows can be held out; choose another time column"
+        elif self.groups is not None and not self.groups.any():
+            problem = "every row is in the same group, so none can be held out; choose another group column"
+        elif self.groups is not None and self.times is not None:
+            problem = (
+                "every group has rows among the latest, which leaves none to train on; split by time or by group alone"
+            )
+        elif self.copies.any():
+            problem = (
+                "every row has a copy among the held-out ones, which leaves none to train on; remove the repeated rows"
+            )
+        else:
+            problem = f"{purpose} needs at least two different rows, so that one can be held out"
+        raise InputError(problem)
+
+    @property
+    def hold_out_method(self) -> str:
+        """How `splits` holds rows out, in words."""
+        if self.are_independent:
+            return "cross-validation"
+        return "holding out whole groups" if self.times is None else "holding out the latest rows"
+
     def against(self, validation: "Examples") -> "Split":
         """The split that trains on all these rows and scores all of `validation`."""
         validation.require_rows("labelled rows to score")
         pool = Examples(validation.table, validation.target.like(self.blank_target), validation.groups)
         return Split(self, np.ones(len(self), bool), pool, np.arange(len(pool)), is_narrowed=True)
+
+    def validated_on(self, validation: "Examples") -> "Split":
+        """Like `against`, for a caller that does not separate related rows, and so must not seem to."""
+        if not self.are_independent:
+            raise InputError("validation rows and related rows are two ways to hold rows out; drop one of them")
+        return self.against(validation)
 
     def _tied_to(self, is_out: np.ndarray) -> np.ndarray:
         """Marks the held-out rows, their copies and the rest of their groups, none of which may train."""
@@ -236,8 +280,6 @@ def out_of_fold(
     splits: Sequence[Split], predict: Callable[[Examples, Table], Prediction]
 ) -> tuple[np.ndarray, Prediction]:
     """The scored rows' numbers, and each one's prediction by `predict(training rows, held-out rows)`."""
-    if not splits:
-        raise InputError("cross-validation needs at least two different rows, so that one can be held out")
     [parts] = hold_out("Cross-validating", splits, [lambda split: predict(split.training, split.held_out.table)])
     return np.concatenate([split.scored for split in splits]), Prediction.joined(parts)
 

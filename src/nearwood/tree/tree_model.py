@@ -32,7 +32,7 @@ _ROWS_TIMES_FOLDS = 100_000
 _BRANCH_TYPES = Branches(np.int32, np.int32, np.float64, np.bool_, np.int64, np.int32)  # type: ignore[arg-type]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class TreeModel(Model):
     kind = TREE
 
@@ -40,6 +40,8 @@ class TreeModel(Model):
     target: Target
     tree: Tree
     settings: TreeSettings  # with the depth or the leaves that "auto" chose
+    # Ranges need the training rows again. A model of numbers holds them until then, and never hands them on.
+    _examples: Examples | None = None
 
     @classmethod
     def fit(
@@ -65,27 +67,23 @@ class TreeModel(Model):
         tree, outline = grow(examples, weights, settings, threads)
         tree = pruned(tree, settings.criterion, settings.ccp_alpha)
         tree = tree if class_weights is None else replace(tree, class_weights=class_weights)
-        return cls(examples.schema, tree.target, tree, settings).with_outline(outline)._holding(examples)
-
-    def _holding(self, examples: Examples) -> Self:
-        """Ranges need the training rows again. A model of numbers holds them until then, and never hands them on."""
-        if isinstance(self.target, Amounts):
-            vars(self)["_examples"] = Examples(
-                examples.table.owned(), examples.target.mapped(np.array), examples.groups, examples.times
-            )
-        return self
+        model = cls(examples.schema, tree.target, tree, settings).with_outline(outline)
+        if isinstance(tree.target, Amounts):
+            owned = examples.table.owned(), examples.target.mapped(np.array)
+            model._examples = Examples(*owned, examples.groups, examples.times)
+        return model
 
     def __getstate__(self) -> dict[str, Any]:
-        if "_examples" in vars(self):
+        if self._examples is not None:
             self.ranges()
         return vars(self)
 
     def keep_ranges(self, ranges: Ranges) -> None:
-        super().keep_ranges(ranges)
-        vars(self).pop("_examples", None)
+        self._ranges, self._examples = ranges, None
 
     def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:
-        examples = vars(self)["_examples"]
+        examples = self._examples
+        assert examples is not None
         # A tree of four fifths of a small table errs more than the whole one's, so that gets more folds.
         if not (splits := examples.enough_splits(int(np.clip(_ROWS_TIMES_FOLDS // len(examples), FOLDS, 4 * FOLDS)))):
             return examples.blank_target, self.target.empty_prediction(0, True)
@@ -119,7 +117,8 @@ class TreeModel(Model):
     def cut_to(self, leaves: int) -> Self:
         """Of a tree that has just been grown best first: the model that a smaller budget would have made."""
         model = replace(self, tree=self.tree.cut_to(leaves), settings=replace(self.settings, max_leaf_nodes=leaves))
-        return model.with_outline(vars(self)["_outline"])
+        model._outline = self._outline
+        return model
 
     def predict(self, table: Table, n_jobs: int | None = None, detailed: bool = False) -> Prediction:
         leaves = self.tree.leaves_of(table, thread_count(n_jobs))

@@ -13,6 +13,7 @@ from nearwood.neighbors.auto.fitting import Fitted, fit_auto
 from nearwood.neighbors.auto.plain_vote import smoothed
 from nearwood.neighbors.auto.scoring import Scoring
 from nearwood.neighbors.distance import Distance
+from nearwood.neighbors.leave_out import LeftOut, most_besides_copies
 from nearwood.neighbors.neighbor_model import NeighborModel, require_enough_rows
 from nearwood.neighbors.neighborhood import Neighbors
 from nearwood.neighbors.vote import Voting
@@ -36,7 +37,7 @@ _QUERIES_PER_SEARCH = 1 << 13
 _SHUFFLED_CELLS, _FEWEST_SHUFFLED_ROWS = 6000, 40
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class AutoModel(NeighborModel):
     """Without an `appraisal` the neighbours vote, and `trust` is the share of each probability that they decide."""
 
@@ -47,6 +48,7 @@ class AutoModel(NeighborModel):
     trust: float = 1.0
     held_out: tuple[Target, Prediction] | None = None
     stated_importances: np.ndarray | None = None  # those that a file of format 1 holds
+    _importances: np.ndarray | None = field(default=None, init=False)
 
     @classmethod
     def fit(
@@ -59,23 +61,23 @@ class AutoModel(NeighborModel):
     ) -> Self:
         """k is chosen too, unless `n_neighbors` is a number."""
         threads, class_weights = thread_count(n_jobs), examples.require_rows().class_weights(class_weight)
-        return cls._of(
-            examples, fit_auto(examples, _fixed_k(n_neighbors, len(examples)), threads), class_weights, threads
-        )
+        return cls._of(examples, fit_auto(examples, _fixed_k(n_neighbors, len(examples)), threads), class_weights)
 
     @classmethod
-    def _of(cls, examples: Examples, found: Fitted, class_weights: np.ndarray | None, threads: int) -> Self:
+    def _of(cls, examples: Examples, found: Fitted, class_weights: np.ndarray | None) -> Self:
         voting, scoring, weighing = Voting(class_weights=class_weights), found.scoring, found.weighing
-        model = cls(examples.schema, examples.blank_target, found.searcher, found.k, voting, "standard", None, scoring)
+        model = cls(
+            examples.schema, examples.blank_target, found.searcher, found.k, voting, "standard", scoring=scoring
+        )
+        model = model.related_as(examples)
         if isinstance(weighing, Appraisal):
             return replace(model, appraisal=weighing, held_out=None if scoring.has_classes else found.held_out)
-        model = replace(model, voting=replace(voting, weights=weighing.weights), trust=weighing.trust)
-        return model.with_ranges_apart(examples, threads)
+        return replace(model, voting=replace(voting, weights=weighing.weights), trust=weighing.trust)
 
     @classmethod
     def fit_and_check(cls, examples: Examples, threads: int) -> tuple[Self, Prediction]:
         """The model, and every row's prediction without that row and its copies, from the one fit."""
-        model = cls._of(examples, found := fit_auto(examples.require_rows(), None, threads), None, threads)
+        model = cls._of(examples, found := fit_auto(examples.require_rows(), None, threads), None)
         copies, distinct = examples.copies, np.unique(examples.copies, return_index=True)[1]
         whole, is_left = examples.target.empty_prediction(len(distinct), True), np.ones(len(distinct), bool)
         if found.cross_fitted is not None:
@@ -87,21 +89,20 @@ class AutoModel(NeighborModel):
 
     def _leave_one_out(self, examples: Examples, rows: np.ndarray, changed: Table | None, threads: int) -> Prediction:
         """For some of the searcher's own `examples`, or for `changed` versions of them, with their copies left out."""
-        sizes = np.bincount(examples.copies)[examples.copies[rows]]
+        k, distance = min(self._listed(self.k), most_besides_copies(examples)), self.distance
         whole = self.target.empty_prediction(len(rows), True)
         with Progress("Checking the rows", len(rows)) as progress:
-            for size in np.unique(sizes).tolist():
-                k, alike = min(self._listed(self.k), len(self.searcher) - size), np.flatnonzero(sizes == size)
-                for at in (alike[span] for span in spans(len(alike), _QUERIES_PER_SEARCH)):
-                    queries = self.encoding.encoded(
-                        examples.rows(rows[at]) if changed is None else changed[at], threads
+            for span in spans(len(rows), _QUERIES_PER_SEARCH):
+                left_out = LeftOut.of(examples, rows[span])
+                queries = own = self.encoding.encoded(left_out.queries, threads)
+                if changed is not None:
+                    queries = self.encoding.encoded(changed[span], threads)
+                    left_out = left_out._replace(
+                        distances=distance.between(distance.points(own), distance.points(queries))
                     )
-                    found = self.searcher.neighbors(queries, k + size, threads)
-                    is_own = examples.copies[found.rows] == examples.copies[rows[at], None]
-                    found = found._replace(distances=np.where(is_own, np.inf, found.distances))
-                    others = found.reordered(np.argsort(is_own, axis=1, kind="stable")).nearest(k)
-                    whole.put(at, self._predicted(queries, others, threads))
-                    progress.advance(len(at))
+                found = left_out._replace(queries=queries).neighbors(self.searcher, k, threads)
+                whole.put(span, self._predicted(queries, found, threads))
+                progress.advance(len(queries))
         return whole
 
     @property
@@ -193,9 +194,9 @@ class AutoModel(NeighborModel):
     def importances(self, n_jobs: int | None = None) -> np.ndarray:
         if self.stated_importances is not None:
             return self.stated_importances
-        if "_importances" not in vars(self):
-            vars(self)["_importances"] = self._measured_importances(thread_count(n_jobs))
-        return vars(self)["_importances"]
+        if self._importances is None:
+            self._importances = self._measured_importances(thread_count(n_jobs))
+        return self._importances
 
     def _measured_importances(self, threads: int) -> np.ndarray:
         """How far a training row's prediction from the others moves when one of its cells comes from another row."""

@@ -12,11 +12,10 @@ from nearwood.neighbors.auto.forest import FOLDS
 from nearwood.neighbors.auto.plain_vote import K_LADDER, PlainVote, best_plain_vote, squared_errors
 from nearwood.neighbors.auto.scoring import Scoring
 from nearwood.neighbors.distance import Distance
-from nearwood.neighbors.leave_out import most_neighbors, neighbors_apart, search_leaving_out
-from nearwood.neighbors.neighborhood import Neighbors
+from nearwood.neighbors.leave_out import LeftOut, most_apart, neighbors_apart
 from nearwood.neighbors.searcher import Searcher, searcher_for
 from nearwood.runtime.threads import run_all, single_threaded_blas, spans
-from nearwood.table.holdout import Examples, renumbered, stratified_folds
+from nearwood.table.holdout import Examples
 from nearwood.table.target import Prediction, Target
 
 _USUAL_COMPARABLES = 48
@@ -71,7 +70,7 @@ class _Fitting:
         self.sample = ordered[self.sampled]
         self.unweighted = Examples(self.sample.table, self.sample.target.unweighted)
         self.checked = distinct[most:] if self.is_large else np.arange(min(len(distinct), _ROWS_FOR_RANGES))
-        self.scoring, self.folds = Scoring.of(self.sample.target), _folds(self.sample)
+        self.scoring, self.folds = Scoring.of(self.sample.target), self.sample.cross_fitting_folds(FOLDS)
         # Where every row stands twice, it takes twice the k to reach the same distinct rows.
         self.repeats = int(np.gcd.reduce(np.bincount(self.copies)))
         distance = Distance.measure(self.unweighted, "manhattan", "standard", 1)
@@ -81,9 +80,10 @@ class _Fitting:
         rows, scoring = self.checked[:_CHECKED_ROWS], Scoring.of(self.unweighted.target)
         if self.is_large:
             ladder = (self.fixed_k,) if self.fixed_k else tuple(k * self.repeats for k in K_LADDER)
-            found = self._in_whole_table(searcher_for(self.pool, self.plain, self.threads), rows, ladder[-1])
+            searcher = searcher_for(self.pool, self.plain, self.threads)
+            found = LeftOut.of(self.pool, rows, self.copies).neighbors(searcher, ladder[-1], self.threads)
             return best_plain_vote(found, self.pool.target[rows], scoring, ladder)
-        if not (most := most_neighbors(self.sample, self.folds)):
+        if not (most := most_apart(self.sample, self.folds)):
             return PlainVote(1, "uniform", 0.99, np.zeros(len(rows)))
         if self.fixed_k:
             ladder = (max(1, min(self.fixed_k // self.repeats, most)),)
@@ -96,17 +96,10 @@ class _Fitting:
         vote = best_plain_vote(found, self.unweighted.target[rows], scoring, ladder)
         return vote._replace(k=vote.k * self.repeats)
 
-    def _in_whole_table(self, searcher: Searcher, rows: np.ndarray, k: int) -> Neighbors:
-        found = Neighbors.none_yet(len(rows), k, self.pool.blank_target)
-        search_leaving_out(
-            searcher, self.pool, rows, self.copies, k, self.threads, lambda at, own, _: found.put(at, own)
-        )
-        return found
-
     def learned(self) -> Fitted | None:
         """None where there are too few rows, or the target is constant."""
         sample, scoring, threads = self.sample, self.scoring, self.threads
-        if most_neighbors(sample, self.folds) < _FEWEST_ROWS or not np.ptp(sample.target.values):
+        if most_apart(sample, self.folds) < _FEWEST_ROWS or not np.ptp(sample.target.values):
             return None
         from nearwood.neighbors.auto.descent import appraisal_at, retuned
         from nearwood.neighbors.auto.metric import MetricLearner
@@ -120,7 +113,7 @@ class _Fitting:
         encoding, raw = learner.encoding(self.plain), learner.raw_appraisal.values
         searcher = searcher_for(self.examples, encoding, threads)
         k = self.fixed_k or min(_USUAL_COMPARABLES * min(self.repeats, 4), len(self.examples))
-        sample_raw, sample_k = raw.copy(), max(1, min(k // self.repeats, most_neighbors(sample, self.folds)))
+        sample_raw, sample_k = raw.copy(), max(1, min(k // self.repeats, most_apart(sample, self.folds)))
         sample_raw[Appraisal._fields.index("trust")] -= _optimism(_effective_rows(sample), trend.irrelevance.sum())
 
         def predicted(values: np.ndarray, rows: int, comparables: Callable[[slice], Comparables]) -> Prediction:
@@ -136,7 +129,9 @@ class _Fitting:
         rows = self.checked[: _CHECKED_ROWS if scoring.has_classes and not self.is_large else None]
         if self.is_large:
             own = searcher if self.pool is self.examples else searcher_for(self.pool, encoding, threads)
-            found, queries = self._in_whole_table(own, rows, k + 1), encoding.encoded(self.pool.rows(rows))
+            left_out = LeftOut.of(self.pool, rows, self.copies)
+            queries = encoding.encoded(left_out.queries)
+            found = left_out._replace(queries=queries).neighbors(own, k + 1, threads)
             weighted = comparables_in(own, scoring, queries, found, threads)
 
             def comparables(span: slice) -> Comparables:
@@ -170,11 +165,3 @@ def _optimism(rows: int, irrelevant_columns: float) -> float:
 def _effective_rows(sample: Examples) -> int:
     """The effective number of rows: copies, a group or rows of one time count once."""
     return min(len(np.unique(ties)) for ties in (sample.copies, sample.groups, sample.times) if ties is not None)
-
-
-def _folds(sample: Examples) -> np.ndarray:
-    """Each row's fold: consecutive periods of time, or else stratified folds of whole groups."""
-    if sample.times is not None:
-        return renumbered(np.searchsorted(np.sort(sample.times), sample.times) * FOLDS // len(sample))
-    groups = np.arange(len(sample)) if sample.groups is None else sample.groups
-    return stratified_folds(sample.target.strata(), groups, FOLDS)

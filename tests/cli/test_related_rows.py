@@ -1,0 +1,96 @@
+"""Wherever a command or its Python form holds rows out, related rows go together."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import nearwood as nw
+from nearwood.cli import plot
+
+RELATIONS = [("--group patient", {"group": "patient"}), ("--time visit", {"time": "visit"})]
+
+
+@pytest.fixture
+def visits(tmp_path):
+    """Each patient's visits are alike and consecutive, and the outcomes are chance. Only a leak can predict them."""
+    random, patient = np.random.default_rng(0), np.repeat(np.arange(150), 4)
+    X = pd.DataFrame(random.normal(size=(150, 3))[patient] + random.normal(size=(600, 3)) / 1000, columns=list("abc"))
+    X = X.assign(patient=[f"P{at}" for at in patient], visit=np.arange(600) * 1.5).round(5)
+    y, cost = random.choice(["ill", "well"], 150)[patient], random.normal(size=150)[patient].round(5)
+    X.assign(y=y, cost=cost).to_csv(tmp_path / "visits.csv", index=False)
+    return X, y
+
+
+@pytest.fixture
+def drawn(nearwood, monkeypatch, visits):
+    def run(line):
+        plots = []
+        monkeypatch.setattr(plot, "save_plot", lambda ax, _: plots.append(ax))
+        assert nearwood(f"plot {line} -o plot.svg").status == 0
+        return plots[0]
+
+    return run
+
+
+def curve(ax):
+    return next(line for line in ax.lines if hasattr(line, "name")).get_ydata()
+
+
+@pytest.mark.parametrize(("option", "relation"), RELATIONS)
+def test_tuning_and_learning_curves_fall_to_chance_alike_in_python(nearwood, drawn, visits, option, relation):
+    (X, y), model = visits, nw.KNNClassifier(1)
+    X, training = X[["a", "b", "c", *relation.values()]], "visits.csv -t y --ignore cost,patient,visit"
+    assert min(curve(drawn(f"tune {training} -k 1"))[0], curve(drawn(f"learning {training} -k 1"))[-1]) > 0.95
+    tuning = nw.tune(model, X, y, largest=3, **relation)
+    assert tuning.held_out.max() < 0.65
+    assert json.loads(nearwood(f"tune {training} -k 3 --json {option}").out) == tuning.to_dict()
+    assert list(curve(drawn(f"tune {training} -k 3 {option}"))) == list(tuning.held_out)
+    learned = curve(nw.plot_learning(model, X, y, **relation))
+    assert learned[-1] < 0.65
+    assert list(curve(drawn(f"learning {training} -k 1 {option}"))) == list(learned)
+
+
+@pytest.mark.parametrize(("option", "_"), RELATIONS)
+def test_cross_validated_plots_fall_to_chance(drawn, option, _):
+    def auc(option):
+        line = next(line for line in drawn(f"roc visits.csv -t y {ignored},cost {option}").lines[1:])
+        return np.trapezoid(line.get_ydata(), line.get_xdata())
+
+    def error(option):
+        dots = drawn(f"residuals visits.csv -t cost {ignored},y {option}").collections[0]
+        return np.abs(dots.get_offsets()[:, 1]).mean()
+
+    ignored = "-k 1 --ignore patient,visit"
+    assert auc("") > 0.95 and auc(option) < 0.65
+    assert error("") < 0.05 and error(option) > 0.7
+
+
+def test_the_number_of_folds_holds_for_related_rows(visits):
+    X, y = visits
+    assert [nw.tune(nw.KNNClassifier(), X, y, time="visit", folds=folds).rows for folds in (2, 5)] == [300, 120]
+
+
+def test_a_class_without_weight_leaves_the_groups_whole(visits):
+    X, y = visits
+    y = np.where(np.arange(600) < 4, "unknown", y)
+    tree = nw.TreeClassifier(max_leaf_nodes="auto", class_weight={"unknown": 0})
+    assert tree.fit(X.drop(columns="visit"), y, group="patient").get_n_leaves() == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("tune visits.csv -t y -k 3 --validation visits.csv --in-order", "two ways to hold rows out"),
+        ("plot learning visits.csv -t y -k 3 --validation visits.csv --in-order -o a.svg", "two ways to hold rows out"),
+        ("plot roc one.csv -t y -k 1 --group site -o a.svg", "every row is in the same group"),
+        ("plot learning one.csv -t y -k 1 --time site -o a.svg", "every row has the same time"),
+        ("tune one.csv -t y --group site", "every row is in the same group"),
+        ("plot roc model.nw visits.csv --near-copies -o a.svg", "already fitted, so --near-copies"),
+    ],
+)
+def test_relations_that_cannot_be_honoured_are_refused(nearwood, refusal, visits, tmp_path, line, message):
+    (tmp_path / "one.csv").write_text("x,site,y\n" + "".join(f"{at / 3},7,{'ab'[at % 2]}\n" for at in range(9)))
+    nearwood("fit visits.csv -t y -k 1 -o model.nw")
+    assert message in refusal(line)
