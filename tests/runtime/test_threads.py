@@ -12,6 +12,7 @@ from functools import partial
 import joblib
 import numpy as np
 import pytest
+import threadpoolctl
 
 from nearwood import KNNClassifier
 from nearwood.runtime import threads
@@ -129,3 +130,39 @@ def test_the_default_follows_a_containers_quota(tmp_path, monkeypatch, files, co
     monkeypatch.setattr(threads, "_container_cores", partial(threads._container_cores, tmp_path))
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     assert thread_count(None) == (cores or 64)
+
+
+def test_blas_stays_limited_until_the_last_thread_leaves_and_is_then_restored():
+    script = """
+import threading, numpy, threadpoolctl
+from nearwood.runtime.threads import single_threaded_blas
+
+def note():
+    print(threadpoolctl.threadpool_info()[0]["num_threads"], end=" ")
+
+def overlap():
+    with single_threaded_blas():
+        turns.wait()
+        turns.wait()
+        note()
+
+def alone():
+    with single_threaded_blas():
+        note()
+
+(setter := threading.Thread(target=threadpoolctl.threadpool_limits, args=[2])).start()
+setter.join()
+turns = threading.Barrier(2)
+with single_threaded_blas():
+    (other := threading.Thread(target=overlap)).start()
+    turns.wait()
+turns.wait()
+other.join()
+note()
+(other := threading.Thread(target=alone)).start()
+other.join()
+note()
+"""
+    if not threadpoolctl.ThreadpoolController().select(internal_api="openblas").info():
+        pytest.skip("NumPy uses another BLAS")
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60).split() == list("1212")

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeVar
@@ -128,17 +128,25 @@ def ahead(items: Iterator[Result]) -> Iterator[Result]:
 def single_threaded_blas() -> Iterator[None]:
     """Matrix products round differently on different numbers of threads.
 
-    The limit is the whole process's, so it holds until the last of the callers that overlap has left.
+    Some libraries limit the calling thread. Others limit the whole process, so that limit holds until the last of the
+    callers that overlap has left. threadpoolctl lets only one living thread set it, so a brief one does that.
     """
+    limit = partial(_thread_pools().limit, limits=1, user_api="blas")
     with _blas_lock:
-        _blas_limits.append(_blas_limits[0] if _blas_limits else _thread_pools().limit(limits=1, user_api="blas"))
+        _blas_limits.append(_blas_limits[0] if _blas_limits else _on_brief_thread(limit))
     try:
-        yield
+        with limit():
+            yield
     finally:
         with _blas_lock:
-            limit = _blas_limits.pop()
+            first = _blas_limits.pop()
             if not _blas_limits:
-                limit.restore_original_limits()
+                _on_brief_thread(first.restore_original_limits)
+
+
+def _on_brief_thread(work: Callable[[], Result]) -> Result:
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work).result()
 
 
 @cache

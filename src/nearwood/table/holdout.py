@@ -4,6 +4,7 @@ Folds and samples follow the rows' values, not their positions, so the same rows
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.progress import Progress
-from nearwood.runtime.threads import run_all
+from nearwood.runtime.threads import run_all, single_threaded_blas
 from nearwood.table.copies import copy_groups, identical_rows, rank_within, row_hashes
 from nearwood.table.decisions import DecisionOptions
 from nearwood.table.labels import ClassWeight, Labels, classes_of, weights_of_classes
@@ -271,7 +272,11 @@ def hold_out(
         progress.advance()
         return result
 
-    with Progress(description, len(splits) * len(measures)) as progress:
+    # From this thread, which may be the only one that can limit BLAS.
+    with (
+        Progress(description, len(splits) * len(measures)) as progress,
+        single_threaded_blas() if threads > 1 else nullcontext(),
+    ):
         results = run_all(run, [(measure, split) for split in splits for measure in measures], threads)
     return [results[at :: len(measures)] for at in range(len(measures))]
 
