@@ -201,8 +201,7 @@ def test_a_large_model_is_mapped_and_not_copied(estimator, tmp_path):
     queries, expected = as_table(X[:3] + 0.5), estimator.predict_proba(X[:3] + 0.5)
     load_model(path).model.predict(queries)
     tracemalloc.start()
-    with mapped_model(path) as saved:
-        found = saved.model.predict(queries, detailed=True).probabilities
+    found = mapped_model(path)[0].model.predict(queries, detailed=True).probabilities
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert np.array_equal(found, expected)
@@ -213,11 +212,14 @@ def test_a_loaded_model_outlives_its_file_and_a_mapped_one_notices_a_write(tmp_p
     frame, labels = mixed_rows()
     save(model := KNNClassifier().fit(frame, labels), path := tmp_path / "model")
     loaded = load(path)
-    with mapped_model(path):
-        save(model, path)  # which replaces the file
-    with pytest.raises(InputError, match="written to while it was in use"), mapped_model(path):
-        path.write_bytes(bytes(path.stat().st_size))
-        os.utime(path, (1, 1))
+    _, check = mapped_model(path)
+    save(model, path)  # which replaces the file
+    check()
+    _, check = mapped_model(path)
+    path.write_bytes(bytes(path.stat().st_size))
+    os.utime(path, (1, 1))
+    with pytest.raises(InputError, match="written to while it was in use"):
+        check()
     save(loaded, path)
     path.write_bytes(b"")
     assert np.array_equal(loaded.predict_proba(frame), model.predict_proba(frame))

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -108,7 +107,7 @@ class Model(ABC):
 
     def target_for(self, decision_options: DecisionOptions) -> Target:
         """Its target, with a decision that was made after fitting."""
-        return replace(self.target, decision=decision_options.decision(self.target, class_weights=self.class_weights))
+        return self.target.with_decision(decision_options.decision(self.target, class_weights=self.class_weights))
 
     def importances(self, n_jobs: int | None = None) -> np.ndarray | None:
         """Each column's share of what the model learned, if it learns that."""

@@ -3,15 +3,16 @@
 import json
 import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearwood.io.container import field, read_container, unchanged, unpacked_arrays, write_container
+from nearwood.io.container import field, read_container, require_unchanged, unpacked_arrays, write_container
 from nearwood.model import Model, State, checked_array, stored_array
 from nearwood.ranges import Ranges
 from nearwood.registry import KINDS
@@ -90,11 +91,10 @@ def save_model(
     write_container(path, header, arrays)
 
 
-@contextmanager
-def mapped_model(path: StrPath) -> Iterator[SavedModel]:
-    """For a short job, which should not wait for a copy of the arrays. It fails if the file is written meanwhile."""
-    with unchanged(path):
-        yield load_model(path, mapped=True)
+def mapped_model(path: StrPath) -> tuple[SavedModel, Callable[[], None]]:
+    """For a short job, which should not wait for a copy of the arrays. Call the check before giving out results."""
+    check = partial(require_unchanged, path, Path(path).stat())
+    return load_model(path, mapped=True), check
 
 
 def load_model(path: StrPath, mapped: bool = False) -> SavedModel:

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from nearwood import InputError
-from nearwood.cli.model_options import OPTIONS, chosen_model
+from nearwood.cli.model_options import chosen_model
 from nearwood.cli.parser import parse
 from nearwood.neighbors.vote import Voting
-from nearwood.registry import KINDS
+from nearwood.registry import KINDS, SETTINGS
 from nearwood.table.frames import as_labels
 from nearwood.tree.settings import TreeSettings
 
@@ -74,7 +74,7 @@ def test_each_model_takes_the_options_said_to_be_its_own_with_the_stated_default
     defaults = {name: each.default for name, each in inspect.signature(KINDS[kind].model.fit).parameters.items()}
     defaults |= {"tree": asdict(TreeSettings()), "knn": asdict(Voting())}.get(kind, {})
     own = (KINDS[kind].parameter.name, *KINDS[kind].settings)
-    for name, option in OPTIONS.items():
+    for name, option in SETTINGS.items():
         assert (name in defaults) == (name in own), name
         if name in own and isinstance(option.values, tuple):
             assert option.values[0] == defaults[name]

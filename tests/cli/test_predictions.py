@@ -1,4 +1,5 @@
 import io
+import os
 import sys
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 
 from nearwood import AutoKNNClassifier, CondensedKNNClassifier, InputError, KNNClassifier, TreeClassifier
 from nearwood.cli.outputs import write_columns
+from nearwood.neighbors.knn import KNNModel
 
 pytestmark = pytest.mark.usefixtures("penguins")
 CLASSIFY = "classify train.csv test.csv -t species -k 3"
@@ -148,3 +150,18 @@ def test_labels_that_look_like_gaps_are_named_as_classes(nearwood, tmp_path):
     _, out, err = nearwood("classify data.csv data.csv -t y -k 1")
     assert out == "prediction\nNone\nNA\nother\n"
     assert "are classes (--missing makes them gaps)" in err
+
+
+@pytest.mark.parametrize("command", ["predict", "predict --top 10% --positive Adelie", "explain --row 1"])
+def test_nothing_is_written_from_a_model_whose_file_changed(
+    nearwood, refusal, penguins, monkeypatch, tmp_path, command
+):
+    def touching(model, *arguments, **settings):
+        os.utime("model.nw", (1, 1))
+        return predict(model, *arguments, **settings)
+
+    nearwood("fit train.csv -t species -k 3 -o model.nw")
+    predict = KNNModel.predict
+    monkeypatch.setattr(KNNModel, "predict", touching)
+    assert "written to while it was in use" in refusal(f"{command} model.nw test.csv -o out.csv")
+    assert not (tmp_path / "out.csv").exists()

@@ -24,7 +24,7 @@ from nearwood.analysis.trials import (
 from nearwood.kernels.budget import plain_budget
 from nearwood.model import Model
 from nearwood.neighbors.neighbor_model import NeighborModel
-from nearwood.registry import AUTO, CONDENSED, KINDS, Kind
+from nearwood.registry import AUTO, KINDS, Kind
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
 from nearwood.table.categories import Level
@@ -39,8 +39,6 @@ MOST_ROWS, _MOST_CELLS, _ROWS_OF_ANY_WIDTH = 400_000, 10_000_000, 20_000
 # Rows close in time err together, so the interval counts stretches of time, not rows.
 _STRETCHES = 20
 MOST_CLASSES = 2000
-# Condensing holds a count for every row and class.
-_MOST_CONDENSED_CELLS = 20_000_000
 # Below this many cells, a fit is too short to share among threads, so several fits run side by side.
 _CELLS_WORTH_SHARING = 1_000_000
 _SEARCHES_OF_THE_TABLE = 15
@@ -238,8 +236,7 @@ def _contenders(examples: Examples, splits: list[Split], scored: HeldOut, thread
     """Each kind of model, fitted to all the examples and tried on each split."""
     has_classes = isinstance(examples.target, Labels)
     kinds = sorted((kind for kind in KINDS.values() if has_classes or kind.takes_numbers), key=lambda k: -k.complexity)
-    if len(examples) * examples.target.slot_count > _MOST_CONDENSED_CELLS:
-        kinds.remove(CONDENSED)
+    kinds = [kind for kind in kinds if len(examples) * examples.target.slot_count <= kind.most_rows_by_classes]
     plain_budget.expect(_SEARCHES_OF_THE_TABLE * len(examples) ** 2, len(examples.schema.columns))
     side_by_side, within = _threads_for(examples, threads)
 

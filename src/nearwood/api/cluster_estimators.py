@@ -28,6 +28,7 @@ from nearwood.cluster.placement import ShardedTable
 from nearwood.cluster.remote_examples import ClusterExamples
 from nearwood.cluster.scatter import Queries
 from nearwood.cluster.workers import Workers, unchanged
+from nearwood.neighbors.neighbor_model import NeighborModel
 from nearwood.runtime.errors import InputError
 from nearwood.table.amounts import require_classes
 from nearwood.table.frames import as_queries
@@ -75,9 +76,10 @@ class ClusterEstimator(BaseEstimator):
         else:
             examples, kept = estimator._training(X, y, sample_weight)
             training = ShardedTable.sent(workers, examples)
-        self._examples: Any = estimator._with_decision_options(ClusterExamples(training))
+        self._examples = estimator._with_decision_options(ClusterExamples(training))
         model = estimator.kind.model.fit(self._examples, **estimator._model_settings())
-        self.model_: Any = model if kept is None else model.renumbered(kept)
+        assert isinstance(model, NeighborModel)  # as `runs_on_cluster` promises
+        self.model_ = model if kept is None else model.renumbered(kept)
         self.n_neighbors_ = model.setting
         set_input_attributes(self, training.schema)
         return self
@@ -92,7 +94,8 @@ class ClusterEstimator(BaseEstimator):
         """Arrays of the distances and numbers of each row's nearest training rows, counted across all parts."""
         check_is_fitted(self)
         workers, k = self._examples.sharded.workers, self.model_.checked_k(n_neighbors)
-        batches = [workers.result(batch)[:2] for batch in self.model_.searcher.answers(self._queries(X), k, unchanged)]
+        answers = self._examples.searcher(self.model_.searcher.space).answers(self._queries(X), k, unchanged)
+        batches = [workers.result(batch)[:2] for batch in answers]
         distances, rows = zip((np.empty((0, k)), np.empty((0, k), np.int64)), *batches, strict=True)
         return np.concatenate(distances), self.model_.row_numbers(np.concatenate(rows))
 

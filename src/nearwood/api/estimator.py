@@ -30,6 +30,7 @@ from nearwood.table.table import Table
 from nearwood.table.target import Prediction, Target
 
 FittedModel = TypeVar("FittedModel", bound=Model)
+AnyExamples = TypeVar("AnyExamples", bound=Examples)
 _NOT_SETTINGS = ("categorical_features", "numeric_features", *DecisionOptions._fields)
 
 
@@ -121,9 +122,9 @@ class TableEstimator(BaseTableEstimator, Generic[FittedModel]):
         own_class: Any = type(self)
         return {name: getattr(self, name) for name in _parameter_names(own_class) if name not in _NOT_SETTINGS}
 
-    def _with_decision_options(self, examples: Examples) -> Examples:
+    def _with_decision_options(self, examples: AnyExamples) -> AnyExamples:
         asked = DecisionOptions(*(getattr(self, name, None) for name in DecisionOptions._fields))
-        return examples.deciding(asked, getattr(self, "class_weight", None))
+        return examples.with_decision(asked, getattr(self, "class_weight", None))
 
     def _adopt(self, model: Any, y: Any = None) -> Self:
         """Set the fitted attributes from a model that was just fitted or loaded."""

@@ -6,10 +6,7 @@ Numba compiles on one thread at a time. The two processes share the results thro
 import atexit
 import sys
 
-from nearwood.registry import AUTO, KINDS, KNN, TREE, Kind
-
-# The folders of kernels that the second process compiles for each kind of model.
-_FOLDERS = {AUTO.name: ("boosting", "learning"), TREE.name: ("tree",), KNN.name: ("neighbors", "moments")}
+from nearwood.registry import AUTO, KINDS, KNN, Kind
 
 
 def compile_ahead(kinds: list[Kind], n_jobs: int | None) -> None:
@@ -19,7 +16,7 @@ def compile_ahead(kinds: list[Kind], n_jobs: int | None) -> None:
 
     def start(folder: str) -> None:
         needed = [*kinds, KNN] if AUTO in kinds else kinds
-        names = [kind.name for kind in needed if folder not in _FOLDERS.get(kind.name, [folder])]
+        names = [kind.name for kind in needed if kind.kernels and folder not in kind.kernels]
         if names and thread_count(n_jobs) > 1:
             import subprocess
 

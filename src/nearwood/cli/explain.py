@@ -36,26 +36,25 @@ def run(arguments: argparse.Namespace) -> None:
     from nearwood.table.conversion import written_value
     from nearwood.table.row_names import identifier_columns
 
-    with mapped_model(arguments.model_file) as saved:
-        schema, passed, found = saved.model.schema, 0, []
-        identifier = identifier_columns(schema)[:1] if arguments.id else ()
-        for batch in QueryStream(
-            arguments.data, schema, query_options(arguments), (*identifier, *id_column(arguments))
-        ):
-            found += [(batch, at, passed + at + 1) for at in chosen_rows(arguments, batch, passed, identifier).tolist()]
-            passed += len(batch.table)
-            if len(found) > bool(arguments.id):  # an identifier is followed to the end, in case it repeats
-                break
-        if not found:
-            raise no_such_row(arguments, batch.file, passed)
-        if len(found) > 1:
-            raise InputError(
-                f"rows {listed(row for *_, row in found)} all match --id {arguments.id}; choose one with --row"
-            )
-        [(batch, position, row)] = found
-        written = partial(written_value, batch.parts[0], schema, position)
-        with naming_rows(replace(batch, row_numbers=batch.row_numbers[position:])):
-            explanation = explain_row(
-                saved.model, batch.table[position], row, written, saved.row_numbers, saved.row_names, arguments.threads
-            )
+    saved, check = mapped_model(arguments.model_file)
+    schema, passed, found = saved.model.schema, 0, []
+    identifier = identifier_columns(schema)[:1] if arguments.id else ()
+    for batch in QueryStream(arguments.data, schema, query_options(arguments), (*identifier, *id_column(arguments))):
+        found += [(batch, at, passed + at + 1) for at in chosen_rows(arguments, batch, passed, identifier).tolist()]
+        passed += len(batch.table)
+        if len(found) > bool(arguments.id):  # an identifier is followed to the end, in case it repeats
+            break
+    if not found:
+        raise no_such_row(arguments, batch.file, passed)
+    if len(found) > 1:
+        raise InputError(
+            f"rows {listed(row for *_, row in found)} all match --id {arguments.id}; choose one with --row"
+        )
+    [(batch, position, row)] = found
+    written = partial(written_value, batch.parts[0], schema, position)
+    with naming_rows(replace(batch, row_numbers=batch.row_numbers[position:])):
+        explanation = explain_row(
+            saved.model, batch.table[position], row, written, saved.row_numbers, saved.row_names, arguments.threads
+        )
+    check()
     show(arguments, explanation, explanation_text)

@@ -5,9 +5,9 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
-from nearwood.registry import CRITERIA, KINDS, KNN, SPLITS, K, Kind
+from nearwood.registry import KINDS, KNN, SETTINGS, K, Kind, Setting
 from nearwood.runtime.errors import InputError, listed
 
 
@@ -42,54 +42,42 @@ def _class_weight(text: str) -> str | dict[str, float]:
     return {pair[1].strip(): _non_negative(pair[2]) for pair in pairs}
 
 
-class _Option(NamedTuple):
-    flag: str
-    values: tuple[str, ...] | Callable[[str], Any]
-    help: str
-    metavar: str = "NAME"
+def _parsing(setting: Setting) -> dict[str, Any]:
+    """The arguments of `add_argument` that read a setting."""
+    if isinstance(values := setting.values, tuple):
+        choices = [str(value).lower() for value in values]
+        text = f"{setting.help}: {_either([f'{choices[0]} (default)', *choices[1:]])}"
+        return {"type": _snake_case, "choices": choices, "metavar": "NAME", "help": text}
+    if isinstance(values, int):
+        words = ["auto"] * setting.takes_auto
+        return {"type": whole_number(values, *words), "metavar": "|".join(["N", *words]), "help": setting.help}
+    parsed, metavar = (_non_negative, "X") if values is float else (_class_weight, "WEIGHTS")
+    return {"type": parsed, "metavar": metavar, "help": setting.help}
 
 
-# Keyed by the parameter's name in a model's `fit`.
-OPTIONS = {
-    "n_neighbors": _Option("-k", whole_number(1, "auto"), "how many rows vote (default: knn 5, condensed 1)", "N|auto"),
-    "metric": _Option("--metric", ("manhattan", "euclidean"), "the distance"),
-    "scale": _Option("--scale", ("standard", "range", "none"), "what divides a difference in a number"),
-    "weights": _Option("--weights", ("uniform", "distance", "inverse_square", "smooth"), "a vote by its distance"),
-    "distance_ties": _Option("--distance-ties", ("share", "first"), "who votes of the rows tied for k-th place"),
-    "vote_ties": _Option("--vote-ties", ("first", "nearest"), "the class that wins a tied vote"),
-    "class_weight": _Option("--class-weight", _class_weight, "balanced, or pairs such as yes=5,no=1", "WEIGHTS"),
-    "method": _Option("--method", ("consistent", "one_pass"), "how rows are chosen"),
-    "max_depth": _Option("--max-depth", whole_number(0, "auto"), "the most questions (default: any)", "N|auto"),
-    "max_leaf_nodes": _Option("--max-leaves", whole_number(1, "auto"), "the most leaves, grown best first", "N|auto"),
-    "criterion": _Option("--criterion", CRITERIA, "what a split lowers (for numbers, always the last)"),
-    "splits": _Option("--splits", SPLITS, "what a node asks"),
-    "min_samples_leaf": _Option("--min-samples-leaf", whole_number(1), "the fewest rows in a leaf", "N"),
-    "ccp_alpha": _Option("--ccp-alpha", _non_negative, "prune: the cost of a leaf (default 0)", "X"),
-}
+def add_setting(group: Any, name: str) -> None:
+    group.add_argument(SETTINGS[name].flag, dest=name, **_parsing(SETTINGS[name]))
 
 
-_FOR_CLASSES = ("class_weight", "vote_ties", "method")
+def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    given = {name: value for name in SETTINGS if (value := getattr(arguments, name, None)) is not None}
+    return {name: None if value == "none" else value for name, value in given.items()}
 
 
 def add_model_options(parser: argparse.ArgumentParser, **helps: str) -> None:
-    """`helps` replace the help of some options, by their names in OPTIONS."""
-    group = parser.add_argument_group(
-        "model options", "Without --model, the options imply it: -k means knn, and --max-depth means tree."
-    )
+    """`helps` replace the help of some options, by their names in SETTINGS."""
+    default, *others = KINDS
+    group = parser.add_argument_group("model options", "Without --model, -k means knn, and --max-depth means tree.")
     group.add_argument(
         "--model",
         type=_snake_case,
         choices=list(KINDS),
         metavar="NAME",
-        help="auto (kNN that learns its distance and k; the default), knn, condensed or tree",
+        help=f"{default} (kNN that learns its distance and k; the default), {_either(others)}",
     )
-    for name, option in OPTIONS.items():
-        text, parsing = helps.get(name, option.help), {"type": option.values}
-        if isinstance(option.values, tuple):
-            text = f"{text}: {_either([f'{option.values[0]} (default)', *option.values[1:]])}"
-            parsing = {"type": _snake_case, "choices": option.values}
-        text = f"[{', '.join(_kinds_taking(name))}] {text}"
-        group.add_argument(option.flag, dest=name, metavar=option.metavar, help=text, **parsing)  # type: ignore[arg-type]
+    for name, setting in SETTINGS.items():
+        text = f"[{', '.join(_kinds_taking(name))}] {helps.get(name, setting.help)}"
+        group.add_argument(setting.flag, dest=name, **_parsing(setting._replace(help=text)))
 
 
 def chosen_model(arguments: argparse.Namespace, target: Any = None) -> tuple[Kind, dict[str, Any]]:
@@ -97,16 +85,16 @@ def chosen_model(arguments: argparse.Namespace, target: Any = None) -> tuple[Kin
 
     Given the training `target`, the names in --class-weight are checked and become its classes.
     """
-    settings = {name: value for name in OPTIONS if (value := getattr(arguments, name)) is not None}
+    settings = given_settings(arguments)
     kinds, reasons = ([arguments.model], [f"--model {arguments.model}"]) if arguments.model else (list(KINDS), [])
     if target is not None and not hasattr(target, "classes"):
-        unfit = [OPTIONS[name].flag for name in settings if name in _FOR_CLASSES]
+        unfit = [SETTINGS[name].flag for name in settings if not SETTINGS[name].takes_numbers]
         if unfit or not (kinds := [name for name in kinds if KINDS[name].takes_numbers]):
             raise InputError(
                 f"{(unfit or reasons)[0]} is for classes, and the target {target.name!r} is taken for numbers; drop "
                 f"that option, or give --categorical {target.name!r} if these are classes"
             )
-    for option, accepting in ((OPTIONS[name], _kinds_taking(name)) for name in settings):
+    for option, accepting in ((SETTINGS[name], _kinds_taking(name)) for name in settings):
         if not (remaining := [kind for kind in kinds if kind in accepting]):
             raise InputError(
                 f"{option.flag} is for --model {_either(accepting)} and does not go with {' and '.join(reasons)}; "
@@ -117,8 +105,6 @@ def chosen_model(arguments: argparse.Namespace, target: Any = None) -> tuple[Kin
     kind = KNN if K.name in settings and KNN.name in kinds else KINDS[kinds[0]]
     if settings.get(K.name) == "auto" and kind.is_tuned == "never":
         raise InputError(f"-k auto is for --model knn; `nearwood tune --model {kind.name}` shows which k to give here")
-    if settings.get("scale") == "none":
-        settings["scale"] = None
     if target is not None and isinstance(settings.get("class_weight"), dict):
         settings["class_weight"] = _by_class(settings["class_weight"], target.classes)
     return kind, settings | {"n_jobs": arguments.threads}

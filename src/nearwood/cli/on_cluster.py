@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from operator import getitem
-from typing import Any
 
 from nearwood.analysis.drift import DriftWatch
 from nearwood.analysis.relations import Relations
@@ -17,6 +16,7 @@ from nearwood.cli.shared_options import first_file_options
 from nearwood.cluster.connection import connected
 from nearwood.cluster.file_parts import FileQueries, file_training
 from nearwood.cluster.remote_examples import ClusterExamples, require_cluster_kind
+from nearwood.model import Model
 from nearwood.render.drift_text import drift_text
 from nearwood.runtime.errors import InputError, RowError
 from nearwood.table.profiles import DECLARED
@@ -58,7 +58,7 @@ def predict_on_cluster(arguments: argparse.Namespace) -> None:
 
 
 def _predicted(
-    examples: ClusterExamples, model: Any, test: FileQueries, arguments: argparse.Namespace
+    examples: ClusterExamples, model: Model, test: FileQueries, arguments: argparse.Namespace
 ) -> Iterator[Columns]:
     columns = PredictedColumns(arguments, model)
     detailed = columns.detailed

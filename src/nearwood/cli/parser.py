@@ -4,6 +4,7 @@ import argparse
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -38,32 +39,30 @@ nearwood classify --help
 """
 
 
-class _Formatter(argparse.RawDescriptionHelpFormatter):
-    def __init__(self, prog: str) -> None:
-        super().__init__(prog, max_help_position=30)
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, *args: Any, **settings: Any) -> None:
+        # An abbreviation that works today would break when an option is added.
+        formatter = partial(argparse.RawDescriptionHelpFormatter, max_help_position=30)
+        self._needed: list[argparse.Action] = []
+        super().__init__(*args, **{**settings, "formatter_class": formatter, "allow_abbrev": False})
 
-    def add_text(self, text: str | None) -> None:
-        """Prose wraps. A paragraph with indented lines, such as the examples, stays as it is."""
+    def add_argument(self, *args: Any, **settings: Any) -> argparse.Action:
+        action = super().add_argument(*args, **settings)
+        if action.required or not action.option_strings:
+            self._needed.append(action)
+        return action
+
+    def format_help(self) -> str:
+        """The usage line shows only the required arguments, since the options are listed just below it."""
         import shutil
         import textwrap
 
         wrapped = textwrap.TextWrapper(max(shutil.get_terminal_size().columns - 4, 11), break_on_hyphens=False).fill
-        super().add_text(
-            text and "\n\n".join(part if "\n " in part else wrapped(part) for part in text.strip().split("\n\n"))
-        )
-
-    def add_usage(self, usage: str | None, actions: Iterable[argparse.Action], groups: Any, prefix: Any = None) -> None:
-        """The usage line shows only the required arguments, since the options are listed just below it."""
-        optional = argparse.Action([], "options", nargs="?")
-        needed = [action for action in actions if action.required or not action.option_strings]
-        is_heading = prefix is None and not any(action.nargs == argparse.PARSER for action in needed)
-        super().add_usage(usage, [*needed, optional] if is_heading else needed, [], prefix)
-
-
-class _Parser(argparse.ArgumentParser):
-    def __init__(self, *args: Any, **settings: Any) -> None:
-        # An abbreviation that works today would break when an option is added.
-        super().__init__(*args, **{**settings, "formatter_class": _Formatter, "allow_abbrev": False})
+        self.description = "\n\n".join(map(wrapped, (self.description or "").strip().split("\n\n")))
+        needed = sorted(self._needed, key=lambda action: bool(action.option_strings))
+        words = [" ".join([*a.option_strings[:1], str(a.metavar)]) if a.required else f"[{a.metavar}]" for a in needed]
+        self.usage = " ".join(["%(prog)s", *words, "[options]"]) if words else None
+        return super().format_help()
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message.removeprefix('argument ')}; see `{self.prog} --help`")

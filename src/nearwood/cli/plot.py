@@ -16,10 +16,10 @@ from nearwood.cli.inputs import (
     read_validation,
     require_tree,
 )
-from nearwood.cli.model_options import OPTIONS, add_model_options, chosen_model, whole_number
+from nearwood.cli.model_options import add_model_options, chosen_model, whole_number
 from nearwood.cli.outputs import check_output, note
 from nearwood.cli.tune import check_held_out_rows, tuning_of
-from nearwood.registry import TREE
+from nearwood.registry import SETTINGS, TREE
 from nearwood.render.plots.figure_files import plot_format, save_plot
 from nearwood.runtime.errors import InputError, counted, listed
 
@@ -210,7 +210,7 @@ def _saved_model(arguments: argparse.Namespace) -> "Model | None":
 
     if not is_model_file(arguments.source):
         return None
-    flags = {name: option.flag for name, option in OPTIONS.items()} | {"model": "--model"}
+    flags = {name: setting.flag for name, setting in SETTINGS.items()} | {"model": "--model"}
     flags |= {name: f"--{name}" for name in ("ignore", "numeric", "categorical", "ordered", "task", "weight")}
     given = [flag for name, flag in flags.items() if getattr(arguments, name) not in (None, [])]
     if given := given + [f"--{name.replace('_', '-')}" for name in options.relations_of(arguments).given]:

@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
     check_table_output(arguments, [arguments.model_file, arguments.data])
     from nearwood.model_file import mapped_model
 
-    with mapped_model(arguments.model_file) as saved:
-        stream = stream_for_model(arguments, arguments.data, saved.model.schema)
-        predict_for(arguments, saved.model, stream)
+    saved, check = mapped_model(arguments.model_file)
+    stream = stream_for_model(arguments, arguments.data, saved.model.schema)
+    predict_for(arguments, saved.model, stream, check)
     note(stream.note)

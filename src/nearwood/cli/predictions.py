@@ -1,7 +1,7 @@
 """Writing the predictions of `classify`, `regress` and `predict`, a batch of rows at a time."""
 
 import argparse
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +17,13 @@ if TYPE_CHECKING:
     from nearwood.table.target import Prediction
 
 
-def predict_for(arguments: argparse.Namespace, model: "Model", batches: Iterable["Dataset"]) -> None:
-    """Write the predictions, and then name the columns that have drifted from training."""
+def predict_for(
+    arguments: argparse.Namespace,
+    model: "Model",
+    batches: Iterable["Dataset"],
+    check: Callable[[], None] = lambda: None,
+) -> None:
+    """Write the predictions if the `check` then passes, and name the columns that have drifted from training."""
     from nearwood.analysis.drift import DriftWatch
     from nearwood.render.drift_text import drift_text
 
@@ -38,6 +43,7 @@ def predict_for(arguments: argparse.Namespace, model: "Model", batches: Iterable
             for batch in remaining:
                 yield predicted(batch)
                 progress.advance()
+        check()
 
     results = all_predicted(iter(batches))
     write_columns(columns.ranked(results) if arguments.top else results, arguments.output)

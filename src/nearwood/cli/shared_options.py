@@ -105,7 +105,7 @@ def add_row_options(parser: argparse.ArgumentParser, row: str, required: bool = 
 def add_tuning_options(parser: argparse.ArgumentParser) -> None:
     """The model options, in which -k and --max-depth are the largest to try, and the ways to hold rows out."""
     group = parser.add_argument_group(
-        "held-out rows", "By default knn leaves out one row at a time, and the other models take five folds."
+        "held-out rows", "By default knn leaves out one row at a time, and the others take five folds."
     )
     group.add_argument("--validation", metavar="FILE", help="score on these labelled rows")
     group.add_argument("--folds", type=whole_number(2), metavar="N", help="cross-validate; 2 is swapped halves")

@@ -3,12 +3,12 @@
 import argparse
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from nearwood.cli import shared_options as options
 from nearwood.cli.chosen_rows import chosen_rows, id_column, no_such_row
 from nearwood.cli.inputs import check_inputs, naming_rows, query_options
-from nearwood.cli.model_options import OPTIONS, whole_number
+from nearwood.cli.model_options import add_setting, given_settings, whole_number
 from nearwood.cli.outputs import STANDARD_STREAM, Columns, check_table_output, note, write_columns
 from nearwood.cli.predictions import with_kept
 from nearwood.runtime.errors import InputError, counted
@@ -45,15 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--column-weights", type=weights, metavar="WEIGHTS", help="multiply columns' terms: size=2,town=0"
     )
-    for name in ("metric", "scale"):
-        values: Any = OPTIONS[name].values
-        group.add_argument(
-            f"--{name}",
-            type=str.lower,
-            choices=values,
-            metavar="NAME",
-            help=f"{', '.join(values)} (default: the first)",
-        )
+    add_setting(group, "metric")
+    add_setting(group, "scale")
     options.add_threads_option(parser)
     options.add_cluster_option(parser)
     options.add_reading_options(parser, second_file=True)
@@ -115,8 +108,7 @@ def _model(arguments: argparse.Namespace, examples: "Examples", target: "Target 
 
     threads = thread_count(arguments.threads)
     if target is None:
-        scale = None if arguments.scale == "none" else arguments.scale or "standard"
-        return similarity_model(examples, 1, threads, arguments.metric or "manhattan", scale, arguments.column_weights)
+        return similarity_model(examples, 1, threads, weights=arguments.column_weights, **given_settings(arguments))
     learned = AutoModel.fit(Examples(examples.table[target.is_usable], target.among(target.is_usable)), n_jobs=threads)
     note(
         "The distance was learned." if learned.learned else "Learning a distance did not help, so it is the plain one."

@@ -12,7 +12,7 @@ import numpy as np
 from distributed import Future
 
 from nearwood.cluster.shard import Allowance, Part, Shard, block_of
-from nearwood.cluster.sharding import indexed_bytes, message_spans, pieces, plan_shards, row_bytes
+from nearwood.cluster.sharding import ShardPlan, indexed_bytes, message_spans, pieces, plan_shards, row_bytes
 from nearwood.cluster.workers import Worker, Workers
 from nearwood.runtime.errors import InputError
 from nearwood.table.holdout import Examples
@@ -43,8 +43,7 @@ class ShardedTable:
         self.target = target  # without rows
         self.parts = parts
         self.lengths = lengths
-        self.plan: Any = None
-        self.lay_out(schema)
+        self._place(self._planned(schema))
 
     @classmethod
     def sent(cls, workers: Workers, examples: Examples) -> Self:
@@ -58,11 +57,15 @@ class ShardedTable:
 
     def lay_out(self, searched: Schema) -> None:
         """Divide the rows among the workers, with room for an index of the `searched` columns."""
-        present, from_files = self.workers.present(), not isinstance(self.parts[0], Future)
-        plan = plan_shards(self.lengths, row_bytes(self.schema), indexed_bytes(searched), from_files, present)
-        if plan == self.plan:
-            return
-        self.plan = plan
+        if (plan := self._planned(searched)) != self.plan:
+            self._place(plan)
+
+    def _planned(self, searched: Schema) -> ShardPlan:
+        sizes, from_files = (row_bytes(self.schema), indexed_bytes(searched)), not isinstance(self.parts[0], Future)
+        return plan_shards(self.lengths, *sizes, from_files, self.workers.present())
+
+    def _place(self, plan: ShardPlan) -> None:
+        self.plan, present = plan, self.workers.present()
         self.shards = [self._placed(span, plan.allowance, worker) for span, worker in zip(plan.spans, cycle(present))]
         self._copies: list[PlacedShard] = []
 

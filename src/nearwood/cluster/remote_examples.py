@@ -1,7 +1,6 @@
 """Training rows on a cluster, as the neighbour models take them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from uuid import uuid4
 
@@ -12,6 +11,7 @@ from nearwood.cluster.placement import ShardedTable
 from nearwood.cluster.scatter import BATCH_ROWS, Answer, Queries, search_shards
 from nearwood.cluster.shard import NamedSpace, Shard
 from nearwood.cluster.workers import unchanged
+from nearwood.model import Model
 from nearwood.neighbors.distance import Points, Space
 from nearwood.neighbors.neighbor_model import NeighborModel
 from nearwood.neighbors.neighborhood import Receiver
@@ -51,8 +51,12 @@ class ClusterExamples(RemoteExamples):
     def table(self) -> Table:
         raise InputError("these rows stay on the cluster")
 
-    @cached_property
+    @property
     def target(self) -> Target:
+        return self._gathered_target.with_decision(self.blank_target.decision)
+
+    @cached_property
+    def _gathered_target(self) -> Target:
         first, *others = self.sharded.over_blocks("Gathering the target", _target_of)
         return first.followed_by(*others).like(self.blank_target)
 
@@ -84,9 +88,8 @@ class ClusterExamples(RemoteExamples):
     def to_hold_out(self) -> "ClusterExamples":
         return self if len(self) <= MOST_ROWS else ClusterExamples(self.sharded.thinned(MOST_ROWS))
 
-    def _with_decision(self, decision: Decision) -> "ClusterExamples":
-        self.sharded.target = replace(self.sharded.target, decision=decision)
-        return ClusterExamples(self.sharded)
+    def _set_decision(self, decision: Decision) -> None:
+        self.sharded.target, self._searcher = self.sharded.target.with_decision(decision), None
 
     def outline(self, threads: int) -> Outline:
         return Outline.of(self.rows(np.arange(0, len(self), 1 + len(self) // _OUTLINED_ROWS)), threads)
@@ -103,9 +106,9 @@ class ClusterExamples(RemoteExamples):
             self._searcher = ClusterSearcher(self, space)
         return self._searcher
 
-    def predictions(self, model: NeighborModel, queries: Queries, detailed: bool) -> Iterator[Future]:
+    def predictions(self, model: Model, queries: Queries, detailed: bool) -> Iterator[Future]:
         """Each batch's `Prediction` by a model of these rows, in order. The workers do any voting."""
-        if not model.is_plain_vote:
+        if not (isinstance(model, NeighborModel) and model.is_plain_vote):
             workers = self.sharded.workers
             batches = (
                 table[span] for table in map(workers.result, queries.tables) for span in spans(len(table), BATCH_ROWS)

@@ -9,8 +9,7 @@ import math
 import mmap
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -96,14 +95,11 @@ def _remaining_bytes(file: BinaryIO, mapped: bool) -> np.ndarray:
     return np.fromfile(file, np.uint8)
 
 
-@contextmanager
-def unchanged(path: StrPath) -> Iterator[None]:
+def require_unchanged(path: StrPath, before: os.stat_result) -> None:
     """Refuse what was computed from a mapped file that another program wrote into. Replacing it does no harm."""
-    before = Path(path).stat() if Path(path).is_file() else None
-    yield
-    after = Path(path).stat() if Path(path).is_file() else None
-    if before and after and os.path.samestat(before, after) and before.st_mtime_ns != after.st_mtime_ns:
-        raise InputError(f"{path} was written to while it was in use; discard these results and run the command again")
+    after = Path(path).stat() if Path(path).is_file() else before
+    if os.path.samestat(before, after) and before.st_mtime_ns != after.st_mtime_ns:
+        raise InputError(f"{path} was written to while it was in use; run the command again")
 
 
 def unpacked_arrays(listing: list[Any], data: np.ndarray) -> dict[str, np.ndarray]:

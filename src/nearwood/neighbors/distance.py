@@ -6,14 +6,12 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
+from nearwood.registry import METRICS, SCALES
 from nearwood.runtime.errors import InputError, require_choice
 from nearwood.runtime.threads import run_all, spans
 from nearwood.table.holdout import Examples
 from nearwood.table.moments import column_deviations, column_extremes, column_means
 from nearwood.table.table import Table
-
-METRICS = ("manhattan", "euclidean")
-SCALES = ("standard", "range", None)
 
 _CELLS_PER_TASK = 1 << 18
 

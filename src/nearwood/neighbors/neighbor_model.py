@@ -18,12 +18,13 @@ from nearwood.model import (
     pooled_path,
     stored_array,
 )
-from nearwood.neighbors.distance import METRICS, SCALES, Distance, Points, Space
+from nearwood.neighbors.distance import Distance, Points, Space
 from nearwood.neighbors.leave_out import LARGEST_AUTO_K, LeftOut, leave_one_out_path, most_besides_copies
 from nearwood.neighbors.neighborhood import Neighbors
 from nearwood.neighbors.searcher import LocalSearcher, Searcher, searcher_for
 from nearwood.neighbors.vote import Voting
 from nearwood.neighbors.voters import voters_of
+from nearwood.registry import METRICS, SCALES
 from nearwood.runtime.errors import InputError, counted, require_choice, require_whole_number
 from nearwood.runtime.threads import spans, thread_count
 from nearwood.table.amounts import Amounts

@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from nearwood.neighbors.neighborhood import Neighbors
+from nearwood.registry import DISTANCE_TIES, VOTE_TIES, WEIGHTS
 from nearwood.runtime.errors import require_choice
 from nearwood.table.target import Prediction
 
-WEIGHTS = ("uniform", "distance", "inverse_square", "smooth")
 COURSE_EPSILON = 1e-5
 
 
@@ -51,8 +51,8 @@ class Voting:
 
     def __post_init__(self) -> None:
         require_choice("weights", self.weights, WEIGHTS)
-        require_choice("distance_ties", self.distance_ties, ("share", "first"))
-        require_choice("vote_ties", self.vote_ties, ("first", "nearest"))
+        require_choice("distance_ties", self.distance_ties, DISTANCE_TIES)
+        require_choice("vote_ties", self.vote_ties, VOTE_TIES)
 
     def strengths(self, distances: np.ndarray) -> np.ndarray:
         """The vote of a row at each distance. A query's distances ascend along the last axis."""

@@ -30,6 +30,8 @@ def explanation_text(explanation: Explanation) -> str:
     parts, neighbors = [headline, *_reasons_text(explanation)], explanation.neighbors or []
     if path is not None:
         return paragraphs([*parts, _path_text(explanation, path)])
+    if not neighbors:
+        return paragraphs(parts)
     if explanation.balance is not None:
         return paragraphs([*parts, *_appraisal_text(explanation, neighbors, explanation.balance)])
     ending = (

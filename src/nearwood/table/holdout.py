@@ -5,6 +5,7 @@ Folds and samples follow the rows' values, not their positions, so the same rows
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
@@ -118,16 +119,16 @@ class Examples:
         """The rows that tuning draws from."""
         return self
 
-    def deciding(self, decision_options: DecisionOptions, class_weight: ClassWeight = None) -> "Examples":
+    def with_decision(self, decision_options: DecisionOptions, class_weight: ClassWeight = None) -> Self:
         """These rows, with the target's decision set from `decision_options`. A model fitted to them keeps it."""
         target = self.require_rows().blank_target
         counts = self.target_sums() if isinstance(target, Labels) else None
-        return self._with_decision(decision_options.decision(target, counts, self.class_weights(class_weight)))
+        decided = copy(self)
+        decided._set_decision(decision_options.decision(target, counts, self.class_weights(class_weight)))
+        return decided
 
-    def _with_decision(self, decision: Decision) -> "Examples":
-        if decision == self.target.decision:
-            return self
-        return Examples(self.table, replace(self.target, decision=decision), self.groups, self.times, self._copies)
+    def _set_decision(self, decision: Decision) -> None:
+        self._target = self.target.with_decision(decision)
 
     def outline(self, threads: int) -> Outline:
         return Outline.of(self.table, threads)

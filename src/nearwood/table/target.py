@@ -127,6 +127,9 @@ class Target(ABC):
         vars(changed).update(vars(self), values=change(self.values, *(each.values for each in others)), weights=weights)
         return changed
 
+    def with_decision(self, decision: Decision) -> Self:
+        return self if decision == self.decision else replace(self, decision=decision)
+
     def weighted(self, weights: np.ndarray) -> Self:
         """Rows that weigh 0 must be left out before a model sees them."""
         lightest, total = weights.min(initial=np.inf, where=weights > 0), weights.sum()

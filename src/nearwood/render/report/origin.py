@@ -11,7 +11,7 @@ import numpy as np
 
 from nearwood.analysis.relations import Relations
 from nearwood.analysis.trials import Contender
-from nearwood.registry import KINDS
+from nearwood.registry import KINDS, SETTINGS
 from nearwood.table.decisions import DecisionOptions
 from nearwood.table.options import DEFAULTS, ReadOptions
 
@@ -49,8 +49,7 @@ class Origin:
             return self._python(kind.estimator + ("Classifier" if model.evaluation else "Regressor"), settings)
         looks_like_option = self.source.startswith("-") and self.source != "-"
         words = [f"./{self.source}" if looks_like_option else self.source]
-        flags = {parameter.name: parameter.flag for parameter in filter(None, [kind.parameter, kind.size])}
-        flags["costs"] = "--cost"
+        flags = {name: setting.flag for name, setting in SETTINGS.items()} | {"costs": "--cost"}
         if "costs" in settings:
             settings["costs"] = ",".join(f"{name}={cost:.15g}" for name, cost in settings["costs"].items())
         options = {"target": self.target} | _without_blanks(asdict(self.reading)) | self.relations.given
