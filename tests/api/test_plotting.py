@@ -145,3 +145,12 @@ def test_the_tree_has_a_key_true_rates_and_every_long_condition_in_full():
     assert {"40% of 100 rows", "0% bad of 100 rows"} < set(shown)
     assert shown.count("bad") == shown.count("good") == 2  # in a leaf, and in the key
     assert sum(f"Town number {at}" in " ".join(shown) for at in range(10)) == 5
+
+
+def test_error_plots_show_each_row_but_a_wild_one():
+    x = np.arange(100.0)[:, None]
+    model, y = nw.KNNRegressor(1).fit(x, 2 * x[:, 0]), np.append(2 * x[:-1, 0] + 1, 1e18)
+    predicted, residuals = nw.plot_predicted(model, x, y), nw.plot_residuals(model, x, y)
+    assert predicted.collections[0].get_offsets().tolist() == [[2 * at + 1, 2 * at] for at in range(99)]
+    assert residuals.collections[0].get_offsets().tolist() == [[2 * at, 1] for at in range(99)]
+    assert max(*predicted.get_xlim(), *residuals.get_ylim()) < 300

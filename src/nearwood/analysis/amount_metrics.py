@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearwood.analysis.drift import Drift
+from nearwood.analysis.histograms import bulk_of, spread_rows
 from nearwood.model import Model
 from nearwood.table.amounts import amounts_in
 from nearwood.table.holdout import Examples
-from nearwood.table.target import Prediction
+from nearwood.table.target import Prediction, Target
 
 COVERAGES = (0.8, 0.9)
 _BLOCKS, _DRAWS = 1000, 2000
@@ -45,6 +46,23 @@ class Band(NamedTuple):
     median_percentage_error: float | None
     mean_residual: float  # the actual number less the predicted one
     held: float | None  # the share of the rows that lie in their range
+
+
+class ErrorSample(NamedTuple):
+    """Some scored rows to draw, without the wild values that would stretch the axes, and the errors of them all."""
+
+    name: str  # of the target
+    actual: np.ndarray
+    predicted: np.ndarray
+    rows: int  # that were scored
+    errors: Errors
+
+    @classmethod
+    def of(cls, truth: Target, predicted: np.ndarray, most: int = 5000) -> "ErrorSample":
+        rows = spread_rows(len(truth), most)
+        actual, own = amounts_in(truth).values[rows], predicted[rows]
+        shown = bulk_of(actual).holds(actual) & bulk_of(own).holds(own)
+        return cls(truth.name or "value", actual[shown], own[shown], len(truth), errors_of(truth.values, predicted))
 
 
 @dataclass(frozen=True, eq=False)

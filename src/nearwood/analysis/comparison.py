@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nearwood.analysis import certainty
-from nearwood.analysis.amount_metrics import Band, bands_of
+from nearwood.analysis.amount_metrics import Band, ErrorSample, bands_of
 from nearwood.analysis.decisions import RankedRows
 from nearwood.analysis.explanation import RANGE_COVERAGE
 from nearwood.analysis.findings import Findings, findings_of
@@ -42,6 +42,7 @@ MOST_CLASSES = 2000
 # Below this many cells, a fit is too short to share among threads, so several fits run side by side.
 _CELLS_WORTH_SHARING = 1_000_000
 _SEARCHES_OF_THE_TABLE = 15
+_ROWS_DRAWN = 1500
 # The parts of a split's training rows that the learning curves fit, beside the whole.
 LEARNING_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 _FEWEST_TO_LEARN_FROM, _ROWS_FOR_LEARNING = 8, 800
@@ -149,6 +150,11 @@ class Comparison:
                 ends.append(ranges.around(trial.prediction, RANGE_COVERAGE, trial.model.target))
         have_ranges = len(ends) == len(self.best.trials)
         return bands_of(self.truth.values, self.best.values, np.hstack(ends) if have_ranges else None)
+
+    @property
+    def error_sample(self) -> ErrorSample:
+        """For numbers: some of the best model's predictions."""
+        return ErrorSample.of(self.truth, self.best.values, _ROWS_DRAWN)
 
     @property
     def baseline_band(self) -> Band:

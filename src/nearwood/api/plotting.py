@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from nearwood.analysis.amount_metrics import ErrorSample
 from nearwood.analysis.learning_curves import learning_curves
 from nearwood.analysis.metrics import class_rocs
 from nearwood.analysis.relations import Relations
@@ -15,9 +16,16 @@ from nearwood.api.estimator import TableEstimator, require_estimator
 from nearwood.api.results import tune, validation_rows
 from nearwood.api.targets import checked_amounts, checked_labels
 from nearwood.api.tree_estimators import TreeEstimator
-from nearwood.render.charts import Chart, Series, class_roc_chart, learning_curves_chart, tuning_chart
+from nearwood.render.charts import (
+    Chart,
+    Series,
+    class_roc_chart,
+    learning_curves_chart,
+    predicted_chart,
+    residuals_chart,
+    tuning_chart,
+)
 from nearwood.render.plots.curves import draw_chart
-from nearwood.render.plots.error_plots import draw_predicted, draw_residuals
 from nearwood.render.plots.surface_plot import draw_surface
 from nearwood.render.plots.tree_diagram import draw_tree
 from nearwood.runtime.errors import InputError, counted, listed
@@ -27,7 +35,7 @@ from nearwood.table.frames import as_labels, as_table
 from nearwood.table.holdout import Examples
 from nearwood.table.labels import Labels
 from nearwood.table.table import Table
-from nearwood.table.target import Prediction, Target
+from nearwood.table.target import Prediction
 
 
 def plot_tune(
@@ -99,21 +107,21 @@ def plot_roc(
 
 def plot_predicted(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """Any fitted regressor's predictions for the test rows `X`, against their numbers `y`."""
-    return draw_predicted(*_truth_and_predicted(estimator, X, y), ax)
+    return draw_chart(predicted_chart(*_error_sample(estimator, X, y)), ax)
 
 
 def plot_residuals(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """Any fitted regressor's errors on the test rows `X`, by its prediction."""
-    return draw_residuals(*_truth_and_predicted(estimator, X, y), ax)
+    return draw_chart(residuals_chart(*_error_sample(estimator, X, y)), ax)
 
 
-def _truth_and_predicted(estimator: Any, X: Any, y: Any) -> tuple[Target, np.ndarray, str]:
+def _error_sample(estimator: Any, X: Any, y: Any) -> tuple[ErrorSample, str]:
     if isinstance(estimator, TableEstimator):
         amounts_in(estimator._fitted_model().target)  # refuses a classifier
     truth, predicted = checked_amounts(y), np.asarray(estimator.predict(X), np.float64)
     if truth.shape != predicted.shape or not len(truth):
         raise InputError(f"there are {len(predicted):,} rows to score and {len(truth):,} numbers")
-    return truth, predicted, counted(len(truth), "test row")
+    return ErrorSample.of(truth, predicted), counted(len(truth), "test row")
 
 
 def plot_surface(

@@ -152,12 +152,12 @@ def _roc(arguments: argparse.Namespace) -> "Axes":
 
 
 def _errors(arguments: argparse.Namespace) -> "Axes":
-    from nearwood.render.plots.error_plots import draw_predicted, draw_residuals
-    from nearwood.table.amounts import amounts_in
+    from nearwood.analysis.amount_metrics import ErrorSample
+    from nearwood.render.charts import predicted_chart, residuals_chart
 
     _, truth, prediction, scored = _scored(arguments)
-    draw = draw_predicted if arguments.plot == "predicted" else draw_residuals
-    return draw(amounts_in(truth), prediction.values, scored)
+    sample = ErrorSample.of(truth, prediction.values)
+    return _drawn(predicted_chart(sample, scored) if arguments.plot == "predicted" else residuals_chart(sample, scored))
 
 
 def _scored(arguments: argparse.Namespace) -> tuple["Target", "Target", "Prediction", str]:

@@ -1,4 +1,4 @@
-"""Each line chart, described once. `plots/curves.py` draws it with Matplotlib, and `report/geometry.py` as SVG."""
+"""Each chart of lines or dots, once. `plots/curves.py` draws it with Matplotlib, and `report/geometry.py` as SVG."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from numpy.typing import ArrayLike
 
 from nearwood.render.terminal import capitalised, distinct_labels, shortened
-from nearwood.runtime.errors import counted
+from nearwood.runtime.errors import counted, figure
 from nearwood.table.scores import BY_KEY, Score
 
 if TYPE_CHECKING:
+    from nearwood.analysis.amount_metrics import ErrorSample
     from nearwood.analysis.decisions import RankedRows
     from nearwood.analysis.learning_curves import LearningCurves
     from nearwood.analysis.metrics import Roc
@@ -28,6 +29,7 @@ class Series(NamedTuple):
     band: tuple[ArrayLike, ArrayLike] | None = None  # its lower and upper edge
     model: str | None = None  # whose colour it takes on the report's page
     is_dots: bool = False
+    is_guide: bool = False  # such as the diagonal of a ROC curve
 
 
 class Highlight(NamedTuple):
@@ -39,8 +41,6 @@ class Highlight(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """A line chart: its series, labels and scales."""
-
     series: Sequence[Series]
     x_label: str
     y_label: str
@@ -88,7 +88,32 @@ def roc_chart(
     """Every point of each named curve, with its AUC in the legend."""
     named = zip_longest(distinct_labels(curves, _NAME_LETTERS), curves.values(), models)
     series = [Series(f"{name} (AUC {curve.auc:.3f})", curve[0], curve[1], model=model) for name, curve, model in named]
+    series.append(Series("chance", [0, 1], [0, 1], is_guide=True))
     return Chart(series, "False positive rate", "True positive rate", title, note, x_scale="rate")
+
+
+def predicted_chart(sample: "ErrorSample", scored: str, name: str = "", model: str | None = None) -> Chart:
+    """`scored` says which rows these are. `name` is the model's in a legend."""
+    ends = [min(sample.actual.min(), sample.predicted.min()), max(sample.actual.max(), sample.predicted.max())]
+    dots = Series(name, sample.actual, sample.predicted, model=model, is_dots=True)
+    labels = [f"{word} {shortened(sample.name, 40)}" for word in ("Actual", "Predicted")]
+    series = [dots, Series("exact", ends, ends, is_guide=True)]
+    return Chart(
+        series, labels[0], labels[1], "Predicted against actual", _errors_note(sample, scored), None, "amount", "amount"
+    )
+
+
+def residuals_chart(sample: "ErrorSample", scored: str) -> Chart:
+    dots = Series("", sample.predicted, sample.actual - sample.predicted, is_dots=True)
+    series = [dots, Series("exact", [sample.predicted.min(), sample.predicted.max()], [0, 0], is_guide=True)]
+    x_label, note = f"Predicted {shortened(sample.name, 40)}", _errors_note(sample, scored)
+    return Chart(series, x_label, "Actual minus predicted", "Residuals", note, None, "amount", "amount")
+
+
+def _errors_note(sample: "ErrorSample", scored: str) -> str:
+    shown = f"; {len(sample.actual):,} shown" * (len(sample.actual) < sample.rows)
+    explained = "" if sample.errors.r2 is None else f"; R² {sample.errors.r2:.3f}"
+    return f"{scored}{shown}; RMSE {figure(sample.errors.rmse)}{explained}"
 
 
 def decision_charts(rankings: Mapping[str, "RankedRows"], models: Sequence[str], label: str) -> list[Chart]:

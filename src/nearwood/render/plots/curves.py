@@ -21,12 +21,17 @@ class _Curve(Line2D):
 
 def draw_chart(chart: Chart, ax: Axes | None = None) -> Axes:
     ax, is_roc = ax or new_axes(), chart.x_scale == "rate"
-    if is_roc and not _curves(ax):
-        ax.plot([0, 1], [0, 1], color=MUTED, linestyle=":", linewidth=1)
+    for line in chart.series if not _curves(ax) else ():
+        if line.is_guide:
+            ax.plot(line.x, line.y, color=MUTED, linestyle=":" if is_roc else "-", linewidth=1)
     for line in chart.series:
-        curve = _add_curve(ax, line.name, line.x, line.y, not is_roc and np.size(line.x) <= _MOST_MARKED_POINTS)
-        if line.band is not None:
-            ax.fill_between(line.x, *line.band, color=curve.get_color(), alpha=0.13, linewidth=0)
+        if line.is_dots:
+            size = float(np.clip(9000 / np.size(line.x), 5, 22))
+            ax.scatter(line.x, line.y, s=size, color=colour(0), alpha=0.7 if size > 12 else 0.3, linewidths=0)
+        elif not line.is_guide:
+            curve = _add_curve(ax, line.name, line.x, line.y, not is_roc and np.size(line.x) <= _MOST_MARKED_POINTS)
+            if line.band is not None:
+                ax.fill_between(line.x, *line.band, color=curve.get_color(), alpha=0.13, linewidth=0)
     handles: list[Line2D] = list(_curves(ax))
     names = [curve.name for curve in _curves(ax)]
     if (point := chart.highlight) is not None:
@@ -35,12 +40,13 @@ def draw_chart(chart: Chart, ax: Axes | None = None) -> Axes:
     if is_roc:
         ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     else:
-        count_along(ax.xaxis)
+        (amounts_along if chart.x_scale == "amount" else count_along)(ax.xaxis)
         if chart.y_scale == "rate":
             _show_percentages(ax)
         else:
             amounts_along(ax.yaxis)
-    add_legend(ax, handles, names, "lower right" if is_roc else "best")
+    if handles:
+        add_legend(ax, handles, names, "lower right" if is_roc else "best")
     return style_axes(ax, chart.x_label, chart.y_label, chart.title, chart.note)
 
 

@@ -7,12 +7,19 @@ from typing import Any
 import jinja2
 
 from nearwood.analysis.comparison import Comparison
-from nearwood.analysis.histograms import bulk_of, spread_rows
 from nearwood.analysis.metrics import commonest_mistakes
 from nearwood.analysis.trials import BASELINE
 from nearwood.registry import KINDS, TREE
 from nearwood.render import terminal
-from nearwood.render.charts import Chart, Series, decision_charts, learning_chart, roc_chart, tuning_chart
+from nearwood.render.charts import (
+    Chart,
+    Series,
+    decision_charts,
+    learning_chart,
+    predicted_chart,
+    roc_chart,
+    tuning_chart,
+)
 from nearwood.render.palette import MUTED, colour
 from nearwood.render.report import page_tables, wording
 from nearwood.render.report.geometry import drawing, interval_axis
@@ -22,7 +29,6 @@ from nearwood.table.labels import classes_of, plain_values
 from nearwood.tree.export.text import to_text
 
 _VALUES_ALWAYS_SHOWN = 50
-_MOST_DOTS = 1500
 
 
 def page(report: Any) -> str:
@@ -57,16 +63,9 @@ def _decisions(comparison: Comparison, positive: object) -> list[Chart]:
 
 
 def _errors(comparison: Comparison) -> Iterator[Chart]:
-    if comparison.has_classes:
-        return
-    best, rows = comparison.best, spread_rows(len(comparison.truth), _MOST_DOTS)
-    actual, predicted = comparison.truth.values[rows], best.values[rows]
-    rows = (bulk := bulk_of(actual)).holds(actual) & bulk_of(predicted).holds(predicted)
-    dots = Series(wording.title_of(best), actual[rows], predicted[rows], model=best.name, is_dots=True)
-    ends = [min(bulk.low, predicted[rows].min()), max(bulk.high, predicted[rows].max())]
-    note = f"{rows.sum():,} of {counted(len(comparison.truth), 'held-out row')}"
-    series = [dots, Series("exact", ends, ends)]
-    yield Chart(series, "Actual", "Predicted", "Predicted against actual", note, x_scale="amount", y_scale="amount")
+    if not comparison.has_classes:
+        best, scored = comparison.best, counted(len(comparison.truth), "held-out row")
+        yield predicted_chart(comparison.error_sample, scored, wording.title_of(best), best.name)
 
 
 def _curves(comparison: Comparison) -> Iterator[Chart]:
@@ -85,8 +84,7 @@ def _rocs(comparison: Comparison) -> Iterator[Chart]:
     for code in comparison.best.rocs:
         curves = {wording.title_of(model): model.rocs[code] for model in comparison.models}
         title = f"Finding {wording.quoted(classes_of(comparison.truth).tolist()[code])}"
-        chart = roc_chart(curves, title, models=[model.name for model in comparison.models])
-        yield chart._replace(series=[*chart.series, Series("chance", [0, 1], [0, 1])])
+        yield roc_chart(curves, title, models=[model.name for model in comparison.models])
 
 
 @cache
