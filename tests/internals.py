@@ -14,4 +14,4 @@ def examples(X, y, **ties):
 
 def scored(classes, truth, winners, probabilities=None):
     """The arguments of `score_predictions` and `class_rocs`."""
-    return Labels(np.empty(0, np.int32), np.asarray(classes)), as_labels(truth), Prediction(winners, probabilities)
+    return Labels.without_rows(np.asarray(classes)), as_labels(truth), Prediction(winners, probabilities)

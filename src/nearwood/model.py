@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from nearwood.kernels.arguments import for_kernel
+from nearwood.kernels import for_kernel
 from nearwood.ranges import Ranges
 from nearwood.registry import Kind, Parameter
 from nearwood.runtime.errors import InputError
@@ -14,9 +14,9 @@ from nearwood.runtime.threads import thread_count
 from nearwood.table.amounts import amounts_in
 from nearwood.table.decisions import DecisionOptions
 from nearwood.table.holdout import MOST_SCORED_ROWS, Examples, Split, hold_out
-from nearwood.table.outline import Outline
 from nearwood.table.schema import Schema
 from nearwood.table.scores import Score
+from nearwood.table.sketch import Sketch
 from nearwood.table.table import Table
 from nearwood.table.target import Prediction, Target
 
@@ -58,7 +58,7 @@ class Model(ABC):
     leaves_one_out: ClassVar[bool] = False  # whether `path` can do without splits
     schema: Schema
     target: Target  # without rows
-    _outline: Outline | None = None
+    _sketch: Sketch | None = None
     _ranges: Ranges | None = None
 
     @classmethod
@@ -130,12 +130,12 @@ class Model(ABC):
         """The model of a table among whose rows its own had these numbers."""
         return self
 
-    def outline(self, n_jobs: int | None = None) -> Outline | None:
+    def sketch(self, n_jobs: int | None = None) -> Sketch | None:
         """A summary of its training columns. A tree saved in format 1 has none."""
-        return self._outline
+        return self._sketch
 
-    def with_outline(self, outline: Outline) -> Self:
-        self._outline = outline
+    def with_sketch(self, sketch: Sketch) -> Self:
+        self._sketch = sketch
         return self
 
     def ranges(self, n_jobs: int | None = None) -> Ranges:

@@ -23,9 +23,9 @@ from nearwood.table.amounts import LARGEST_AMOUNT, Amounts
 from nearwood.table.categories import Level
 from nearwood.table.labels import ClassWeight, Labels, classes_of, weights_by_class
 from nearwood.table.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
-from nearwood.table.outline import Outline
 from nearwood.table.row_names import RowNames
 from nearwood.table.schema import COLUMN_KINDS, Column, Schema
+from nearwood.table.sketch import Sketch
 from nearwood.table.target import Decision, Extent, Target
 
 _CLASS_TYPES = re.compile(r"\|[OT]|\|b1|[<|][iu][1248]|<f[248]|<U\d{1,8}|<[Mm]8\[[A-Za-z]{1,2}\]")
@@ -74,8 +74,8 @@ def save_model(
         "class_weight": weights,
         "settings": settings,
     }
-    if (outline := model.outline(n_jobs)) is not None:
-        arrays = arrays | {f"outline_{name}": array for name, array in outline._asdict().items()}
+    if (sketch := model.sketch(n_jobs)) is not None:
+        arrays = arrays | {f"outline_{name}": array for name, array in sketch._asdict().items()}
     if model.rows_spanned and row_names is not None:
         header["row_names"], arrays["row_names"] = row_names.title, np.frombuffer(row_names.lines, np.uint8)
     if isinstance(model.target, Amounts):
@@ -143,9 +143,9 @@ def _saved_model(header: Any, arrays: dict[str, np.ndarray]) -> SavedModel:
     if "outline_counts" in arrays:
         quantiles = checked_array(state, "outline_quantiles", np.float64, (None, None))
         counts = (checked_array(state, f"outline_{name}", np.int64, (None,)) for name in ("gaps", "counts"))
-        if not (outline := Outline(quantiles, *counts)).is_sound(schema):
-            raise InputError("its outline of the training columns does not match them")
-        model.with_outline(outline)
+        if not (sketch := Sketch(quantiles, *counts)).is_sound(schema):
+            raise InputError("its sketch of the training columns does not match them")
+        model.with_sketch(sketch)
     names = None
     if "row_names" in header:
         names = RowNames(field(header, "row_names", str), stored_array(state, "row_names", np.uint8, (None,)).tobytes())
@@ -159,7 +159,7 @@ def _target(header: Any) -> Target:
     name = field(header, "target", str, NoneType)
     if "amounts" not in header:
         classes = _classes(field(header, "classes", dict))
-        return Labels(np.empty(0, np.int32), classes, name=name, decision=_decision(header, len(classes)))
+        return Labels.without_rows(classes, name).with_decision(_decision(header, len(classes)))
     column, ends = _column(field(header["amounts"], "column", dict)), field(header["amounts"], "ends", list)
     are_ends = list(map(type, ends)) == [float, float] and -LARGEST_AMOUNT <= ends[0] <= ends[1] <= LARGEST_AMOUNT
     if not are_ends or column.kind != "number":

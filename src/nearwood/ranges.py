@@ -39,32 +39,32 @@ class Ranges(NamedTuple):
         """From held-out rows, in any order."""
         if not len(truth):
             return cls(np.ones(2), np.zeros(2), np.zeros(1), np.zeros(1), np.empty(0), np.empty(0))
-        assert prediction.doubts is not None
+        assert prediction.difficulties is not None
         columns = (
             prediction.values,
             np.abs(prediction.values - truth.values),
             truth.importance(None),
-            *prediction.doubts.T,
+            *prediction.difficulties.T,
         )
         rows = np.column_stack(columns)[np.lexsort(columns[::-1])]
-        (values, errors, weights), doubts = rows.T[:3], rows[:, 3:]
-        weights, means = weights / weights.mean(), doubts.mean(axis=0)
+        (values, errors, weights), difficulties = rows.T[:3], rows[:, 3:]
+        weights, means = weights / weights.mean(), difficulties.mean(axis=0)
         knots = np.unique(values[np.linspace(0, len(values) - 1, 2 * KNOTS + 1).astype(int)[1::2]])
         floors = np.where(means > 0, _FLOOR * means, 1)
         hats = [np.interp(values, knots, own) for own in np.eye(len(knots))]
         # An error of exactly 0 has no logarithm, and any small one says the same of an upper quantile.
         logs = np.log(np.maximum(errors, 1e-3 * errors.mean() or 1.0))
-        fitted = _upper_quantile(np.log1p(doubts / floors), np.column_stack(hats), logs, weights)
+        fitted = _upper_quantile(np.log1p(difficulties / floors), np.column_stack(hats), logs, weights)
         model = cls(floors, fitted[:2], knots, fitted[2:], np.empty(0), np.empty(0))
-        ratios = errors / model.likely_errors(Prediction(values, None, doubts))
+        ratios = errors / model.likely_errors(Prediction(values, None, difficulties))
         order = np.argsort(ratios, kind="stable")
         # The new row itself is the one more in the divisor.
         shares, kept = weights[order].cumsum() / (len(order) + 1), _thinned(len(order))
         return model._replace(ratios=ratios[order][kept], shares=shares[kept])
 
     def likely_errors(self, prediction: Prediction) -> np.ndarray:
-        assert prediction.doubts is not None
-        logs = np.log1p(prediction.doubts / self.floors) * self.powers
+        assert prediction.difficulties is not None
+        logs = np.log1p(prediction.difficulties / self.floors) * self.powers
         return np.exp(np.minimum(np.interp(prediction.values, self.knots, self.levels) + logs[:, 0] + logs[:, 1], 600))
 
     def can_cover(self, coverage: float) -> bool:

@@ -107,7 +107,7 @@ def validation_set(study: Study) -> None:
         curves[name] = [error(nw.TreeClassifier(depth).fit(*training), *validation) for depth in DEPTHS]
         print(f"{name}: depth {DEPTHS[np.argmin(curves[name])]}, validation error {min(curves[name]):.4f}")
     folds = nw.tune(nw.TreeClassifier(), X, y, largest=DEPTHS[-1], folds=10)
-    print(f"10-fold cross-validation: depth {folds.best}, validation error {1 - folds.best_accuracy:.4f}")
+    print(f"10-fold cross-validation: depth {folds.best}, validation error {1 - folds.best_score:.4f}")
     study.save(nw.plot_curves(DEPTHS, curves, "Depth of the tree", "Validation error"), "q3_2_validation_error")
 
 

@@ -27,7 +27,7 @@ def main() -> None:
     figures.save_tuning(tuning, arguments.out / "tune_k.pdf")
     print(f"digits: best k {tuning.best_k}, test accuracy {tuning.test_accuracy:.4f}")
 
-    sizes, curves = assignment.prefix_sizes(len(train.table)), assignment.learning_curves(train, test, LEARNING_KS)
+    sizes, curves = assignment.prefix_sizes(len(train.table)), assignment.prefix_accuracies(train, test, LEARNING_KS)
     figures.save_learning_curves(sizes, curves, arguments.out / "learning_curve.pdf")
     print("rows", *sizes)
     for k, scores in curves.items():

@@ -41,7 +41,7 @@ def test_the_tuning_plot_shows_the_scores_and_rings_the_best(penguins):
         held_out, training, ring = ax.lines
         assert held_out.get_ydata().tolist() == tuning.held_out.tolist()
         assert training.get_ydata().tolist() == tuning.training.tolist()
-        assert ring.get_xydata().tolist() == [[tuning.best, tuning.best_accuracy]]
+        assert ring.get_xydata().tolist() == [[tuning.best, tuning.best_score]]
     assert ax is given
 
 

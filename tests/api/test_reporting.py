@@ -57,7 +57,7 @@ def test_a_frame_s_row_counter_and_identifier_are_set_aside():
 
 
 def test_sampling_is_stated(monkeypatch):
-    monkeypatch.setattr("nearwood.analysis.comparison.MOST_ROWS", 200)
+    monkeypatch.setattr("nearwood.analysis.comparison.MOST_COMPARED_ROWS", 200)
     for module in ("table.holdout", "render.report.wording"):
         monkeypatch.setattr(f"nearwood.{module}.MOST_SCORED_ROWS", 50)
     page = report(np.arange(300.0)[:, None], np.arange(300) > 149, independent=True).to_html()

@@ -113,7 +113,7 @@ def test_mistakes_in_similar_are_named(words, message, tmp_path, capsys):
 
 @pytest.mark.parametrize("most_learned", [40_000, 300])
 def test_flipped_labels_come_first_and_clean_ones_are_few(most_learned, monkeypatch):
-    monkeypatch.setattr("nearwood.neighbors.auto.fitting.MOST_ROWS", most_learned)
+    monkeypatch.setattr("nearwood.neighbors.auto.fitting.MOST_LEARNED_ROWS", most_learned)
     monkeypatch.setattr("nearwood.neighbors.auto.fitting._ROWS_FOR_RANGES", most_learned)
     X = shoppers(1500)
     y, flipped = (X["minutes"] > 230).to_numpy().copy(), np.arange(0, 1500, 20)

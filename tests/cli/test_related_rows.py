@@ -1,6 +1,7 @@
 """Wherever a command or its Python form holds rows out, related rows go together."""
 
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -94,3 +95,17 @@ def test_relations_that_cannot_be_honoured_are_refused(nearwood, refusal, visits
     (tmp_path / "one.csv").write_text("x,site,y\n" + "".join(f"{at / 3},7,{'ab'[at % 2]}\n" for at in range(9)))
     nearwood("fit visits.csv -t y -k 1 -o model.nw")
     assert message in refusal(line)
+
+
+def test_a_plain_models_ranges_are_measured_with_the_groups_apart_even_after_pickling(visits, tmp_path):
+    X, cost = visits[0].drop(columns="visit"), pd.read_csv(tmp_path / "visits.csv").cost
+    leaky, apart = nw.KNNRegressor(1).fit(X[["a", "b", "c"]], cost), nw.KNNRegressor(1).fit(X, cost, group="patient")
+    new = X.assign(a=-X.a)
+    assert np.median(np.ptp(leaky.predict_interval(X[["a", "b", "c"]]), axis=0)) < 0.1
+    low, high = pickle.loads(pickle.dumps(apart)).predict_interval(new)
+    assert 0.8 < np.mean((low <= cost) & (cost <= high)) < 0.98
+
+
+def test_a_score_is_taken_in_any_spelling(nearwood, visits):
+    tuning = json.loads(nearwood("tune visits.csv -t y -k 3 --group patient --score Log_Loss --json").out)
+    assert tuning["score"] == "log_loss"

@@ -92,7 +92,7 @@ def test_auto_learns_from_the_single_machines_sample(client):
 
 
 def test_beyond_the_rosters_limit_k_comes_from_a_sample_and_all_rows_vote(client, monkeypatch):
-    monkeypatch.setattr(remote_examples, "MOST_ROWS", 100)
+    monkeypatch.setattr(remote_examples, "MOST_GATHERED_ROWS", 100)
     spread = ClusterClassifier(KNNClassifier("auto"), client).fit(divided(TRAIN, [150]), "label")
     assert len(spread._examples.to_hold_out().target) == 100
     assert_same(spread, KNNClassifier(spread.n_neighbors_).fit(X, Y))

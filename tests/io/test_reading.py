@@ -57,7 +57,7 @@ def test_gaps_unseen_categories_and_new_labels_are_counted(tmp_path):
     training = read_dataset(saved(tmp_path, CLEAN), "kind")
     path = saved(tmp_path, "kind,place,length,mass\nOAK,south,,1\n,north,1,1\nfir,north,1,1\n")
     test = read_queries(path, training.table.schema, target="kind", trained=training.labels)
-    assert (test.tally.gaps, test.tally.unseen, test.unlabelled) == ({"length": 1}, {"place": 1}, 1)
+    assert (test.counts.gaps, test.counts.unseen, test.unlabelled) == ({"length": 1}, {"place": 1}, 1)
     assert (values(test)["kind"], test.row_numbers.tolist()) == (["oak", "fir"], [1, 3])
     assert all(words in test.query_note for words in ["1 gap", "1 unseen category", "1 unlabelled row"])
 

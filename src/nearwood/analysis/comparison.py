@@ -8,9 +8,9 @@ import numpy as np
 
 from nearwood.analysis import certainty
 from nearwood.analysis.amount_metrics import Band, ErrorSample, bands_of
-from nearwood.analysis.decisions import RankedRows
 from nearwood.analysis.explanation import RANGE_COVERAGE
 from nearwood.analysis.findings import Findings, findings_of
+from nearwood.analysis.gains import RankedRows
 from nearwood.analysis.learning_curves import scores_by_size
 from nearwood.analysis.trials import (
     BASELINE,
@@ -35,7 +35,7 @@ from nearwood.table.table import Table
 from nearwood.table.target import Target
 
 # Condensing noisy rows takes time that grows with their square, so a larger table is compared on a sample.
-MOST_ROWS, _MOST_CELLS, _ROWS_OF_ANY_WIDTH = 400_000, 10_000_000, 20_000
+MOST_COMPARED_ROWS, _MOST_CELLS, _ROWS_OF_ANY_WIDTH = 400_000, 10_000_000, 20_000
 # Rows close in time err together, so the interval counts stretches of time, not rows.
 _STRETCHES = 20
 MOST_CLASSES = 2000
@@ -264,7 +264,10 @@ def _contenders(examples: Examples, splits: list[Split], scored: HeldOut, thread
 
 def _sample(examples: Examples) -> np.ndarray:
     """The ascending numbers of the rows that models are compared on: all, the latest, or a stratified sample."""
-    most, order = min(MOST_ROWS, max(_ROWS_OF_ANY_WIDTH, _MOST_CELLS // len(examples.schema.columns))), examples.order()
+    most, order = (
+        min(MOST_COMPARED_ROWS, max(_ROWS_OF_ANY_WIDTH, _MOST_CELLS // len(examples.schema.columns))),
+        examples.order(),
+    )
     if examples.times is not None:
         order = order[np.argsort(-examples.times[order], kind="stable")]
     return np.sort(order[:most])

@@ -7,8 +7,8 @@ import numpy as np
 
 from nearwood.runtime.errors import figure
 from nearwood.table.categories import MISSING, UNSEEN
-from nearwood.table.outline import Outline, level_counts
 from nearwood.table.schema import Column, Schema, date_text
+from nearwood.table.sketch import Sketch, level_counts
 from nearwood.table.table import Table
 from nearwood.table.target import Target
 
@@ -30,8 +30,8 @@ class Drift(NamedTuple):
 class DriftWatch:
     """Compares batches of new rows with training's. It counts all categories, and samples numbers evenly."""
 
-    def __init__(self, schema: Schema, outline: Outline | None) -> None:
-        self._schema, self._outline = schema, outline
+    def __init__(self, schema: Schema, sketch: Sketch | None) -> None:
+        self._schema, self._sketch = schema, sketch
         self._numbers, self._counts = np.empty((0, len(schema.numeric))), level_counts(Table.empty(schema, 0))
         self._rows, self._step = 0, 1
 
@@ -45,11 +45,11 @@ class DriftWatch:
 
     def moved(self) -> list[Drift]:
         """The columns that have drifted, the furthest first."""
-        if (outline := self._outline) is None or not self._rows:
+        if (sketch := self._sketch) is None or not self._rows:
             return []
-        numbers = zip(self._schema.numeric, outline.quantiles, outline.gaps, self._numbers.T, strict=True)
-        levels = zip(self._schema.categorical, outline.counts_by_column(self._schema), self._counts, strict=True)
-        found = [_of_numbers(*each, outline.rows) for each in numbers] + [_of_levels(*each) for each in levels]
+        numbers = zip(self._schema.numeric, sketch.quantiles, sketch.gaps, self._numbers.T, strict=True)
+        levels = zip(self._schema.categorical, sketch.counts_by_column(self._schema), self._counts, strict=True)
+        found = [_of_numbers(*each, sketch.rows) for each in numbers] + [_of_levels(*each) for each in levels]
         return sorted(filter(None, found), key=lambda drift: -drift.share)
 
 

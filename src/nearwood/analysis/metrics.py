@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearwood.analysis.amount_metrics import AmountEvaluation, evaluate_amounts
-from nearwood.analysis.decisions import Cost, cumulative_counts
 from nearwood.analysis.drift import Drift, DriftWatch, target_drift
+from nearwood.analysis.gains import Cost, cumulative_counts
 from nearwood.model import Model
 from nearwood.runtime.errors import InputError, listed
 from nearwood.table.amounts import Amounts
@@ -153,7 +153,7 @@ def evaluate_model(
     examples.require_rows("labelled rows to score")
     trained = model.target_for(decision_options or DecisionOptions())
     prediction = model.predict(examples.table, n_jobs, detailed=True).decided(trained.decision)
-    drift = DriftWatch(model.schema, model.outline(n_jobs)).see(examples.table).moved()
+    drift = DriftWatch(model.schema, model.sketch(n_jobs)).see(examples.table).moved()
     if isinstance(trained, Amounts):
         drift += target_drift(trained, examples.target.values)
         return replace(evaluate_amounts(model, examples, prediction, n_jobs), drift=drift)

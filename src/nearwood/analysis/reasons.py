@@ -14,9 +14,9 @@ _CELLS_AT_ONCE = 1 << 20
 
 
 def usual_row(model: Model) -> Table:
-    """One row of each column's typical value in training, or of gaps if the model kept no outline."""
-    if (outline := model.outline()) is not None:
-        return outline.usual_row(model.schema)
+    """One row of each column's typical value in training, or of gaps if the model kept no sketch."""
+    if (sketch := model.sketch()) is not None:
+        return sketch.usual_row(model.schema)
     blank = Table.empty(model.schema, 1)  # a tree sends gaps the way that most rows went
     blank.numbers[:], blank.codes[:] = np.nan, MISSING
     return blank

@@ -38,10 +38,6 @@ class Tuning:
     def best_score(self) -> float:
         return float(self.held_out[self.best - self.tuned.first])
 
-    @property
-    def best_accuracy(self) -> float | None:
-        return self.best_score if self.score == "accuracy" else None
-
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
         scores = zip(self.values.tolist(), self.training.tolist(), self.held_out.tolist(), strict=True)

@@ -21,7 +21,7 @@ from nearwood.cluster.dask_frames import (
     is_dask,
     ordered_probabilities,
     range_ends,
-    with_columns,
+    split_off_columns,
 )
 from nearwood.cluster.file_parts import FileQueries, file_training
 from nearwood.cluster.placement import ShardedTable
@@ -106,7 +106,7 @@ class ClusterEstimator(BaseEstimator):
             return (r2_score if is_regressor(self) else accuracy_score)(y, self.predict(X), sample_weight=sample_weight)
         if sample_weight is not None:
             raise InputError("score takes no sample_weight with a Dask dataframe")
-        X, y = with_columns(X, y=y)
+        X, y = split_off_columns(X, y=y)
         return frame_score(self._examples.sharded.workers, self.predict(X), y, is_regressor(self))
 
     def _queries(self, X: Any) -> Queries:

@@ -63,9 +63,9 @@ def plot_least_correlated(X: Any, *, ax: "Axes | None" = None) -> "Axes":
 
 
 def _plot(X: Any, name: str, ax: "Axes | None") -> "Axes":
-    from nearwood.render.plots import overview  # `describe` alone needs no Matplotlib
+    from nearwood.render.plots import table_plots  # `describe` alone needs no Matplotlib
 
     table = as_table(X, keep_all=True)
-    if name in overview.OF_ALL_COLUMNS:
-        return overview.OF_ALL_COLUMNS[name](Measurements.of(table), ax)
-    return overview.draw_extreme_pair(table, summary.summarise(table), name, ax)
+    if name in table_plots.OF_ALL_COLUMNS:
+        return table_plots.OF_ALL_COLUMNS[name](Measurements.of(table), ax)
+    return table_plots.draw_extreme_pair(table, summary.summarise(table), name, ax)

@@ -147,7 +147,7 @@ def plot_surface(
 
 
 def _classes_of_other(estimator: Any) -> Labels:
-    return Labels(np.empty(0, np.int32), np.asarray(estimator.classes_))
+    return Labels.without_rows(np.asarray(estimator.classes_))
 
 
 def plot_tree(estimator: TreeEstimator, *, depth: int | None = None, ax: Axes | None = None) -> Axes:

@@ -123,9 +123,11 @@ def report_on(
             in_test_groups = np.isin(own, test_groups)
         held_out = Examples(test.table, test.examples.target.unweighted, test_groups)
     comparison, table = compare(examples, held_out, in_test_groups, n_jobs, wanted), examples.table
-    shown = [column.name for column in table.schema.columns[: page_tables.MOST_COLUMNS] if not column.is_categorical]
+    shown = [
+        column.name for column in table.schema.columns[: page_tables.MOST_LISTED_COLUMNS] if not column.is_categorical
+    ]
     histograms = {name: histogram(table.column(name), page_tables.BARS).counts for name in shown}
-    drift = [] if test is None else DriftWatch(table.schema, examples.outline(threads)).see(test.table).moved()
+    drift = [] if test is None else DriftWatch(table.schema, examples.sketch(threads)).see(test.table).moved()
     return Report(comparison, summarise(table, n_jobs), histograms, origin, drift)
 
 

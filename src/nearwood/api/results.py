@@ -104,7 +104,7 @@ def drift(estimator: TableEstimator, X: Any) -> list[Drift]:
     """
     require_estimator(estimator)
     model = estimator._fitted_model()
-    return DriftWatch(model.schema, model.outline(estimator.n_jobs)).see(estimator._queries(X)).moved()
+    return DriftWatch(model.schema, model.sketch(estimator.n_jobs)).see(estimator._queries(X)).moved()
 
 
 class PrintedEvaluation(ShownAsText, Evaluation):

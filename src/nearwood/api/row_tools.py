@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from nearwood.analysis.audit import Audit, audit_of
+from nearwood.analysis.auditing import Audit, audit_of
 from nearwood.api.estimator import BaseTableEstimator, set_input_attributes
 from nearwood.api.targets import column_values, name_of, target_with_gaps
 from nearwood.kernels.budget import plain_budget
@@ -20,7 +20,7 @@ from nearwood.runtime.errors import require_whole_number
 from nearwood.runtime.threads import thread_count
 from nearwood.table.conversion import source_names
 from nearwood.table.dataset import Dataset
-from nearwood.table.fillings import Filling, Spelling, cells_for, step_of
+from nearwood.table.filled_cells import Filling, Spelling, cells_for, step_of
 from nearwood.table.frames import Features, as_queries, as_table, source_of
 from nearwood.table.holdout import Examples
 from nearwood.table.labels import Labels

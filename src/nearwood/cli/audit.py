@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
     suffix = (arguments.output or "").lower().rpartition(".")[2]
     if suffix in ("csv", "tsv", "parquet", "xls") or (arguments.json and suffix == "xlsx"):
         raise InputError(f"an audit has several lists, so {arguments.output} should end in .xlsx or, for JSON, .json")
-    from nearwood.analysis.audit import audit_of
+    from nearwood.analysis.auditing import audit_of
     from nearwood.io.reading import read_every_row
     from nearwood.io.writing import write_workbook
     from nearwood.render.audit_text import audit_sheets, audit_text

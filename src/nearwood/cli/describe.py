@@ -63,7 +63,7 @@ def _made_folder(path: str) -> Path:
 
 def _save_plots(table: "Table", summary: "Summary", folder: Path, suffix: str) -> None:
     from nearwood.analysis.histograms import Measurements
-    from nearwood.render.plots.overview import draw_overview
+    from nearwood.render.plots.table_plots import draw_overview
 
     written = []
     for name, ax in () if summary.overall is None else draw_overview(table, summary, Measurements.of(table)):

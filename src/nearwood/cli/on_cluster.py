@@ -50,7 +50,7 @@ def predict_on_cluster(arguments: argparse.Namespace) -> None:
             write_columns(_predicted(examples, model, test, arguments), arguments.output)
         except RowError as error:
             raise test.located(error) from None
-        watch, step = DriftWatch(model.schema, model.outline()), 1 + sum(test.queries.lengths) // _WATCHED_ROWS
+        watch, step = DriftWatch(model.schema, model.sketch()), 1 + sum(test.queries.lengths) // _WATCHED_ROWS
         for table in test.queries.tables:
             watch.see(workers.result(workers.submit(getitem, table, slice(None, None, step))))
         note(drift_text(watch.moved()))

@@ -30,7 +30,7 @@ def predict_for(
     if isinstance(arguments.top, float):  # a share of the rows, which must be counted first
         batches = list(batches)
         arguments.top = max(1, round(arguments.top * sum(len(batch.table) for batch in batches)))
-    columns, watch = PredictedColumns(arguments, model), DriftWatch(model.schema, model.outline(arguments.threads))
+    columns, watch = PredictedColumns(arguments, model), DriftWatch(model.schema, model.sketch(arguments.threads))
 
     def predicted(batch: "Dataset") -> Columns:
         watch.see(batch.table)

@@ -83,7 +83,7 @@ def _on_cluster(arguments: argparse.Namespace, reading: ReadOptions) -> None:
         examples = ClusterExamples(training.rows)
         if arguments.target is None:
             model = _model(arguments, examples, None)
-        elif unlabelled := training.tally.unlabelled:
+        elif unlabelled := training.counts.unlabelled:
             raise InputError(f"on a cluster, --target needs a value in every row; {unlabelled:,} have none")
         else:
             model = AutoModel.fit(examples, n_jobs=arguments.threads)

@@ -31,7 +31,7 @@ def is_dask(data: object) -> bool:
     return dask.is_dask_collection(data)
 
 
-def with_columns(X: Any, **wanted: Any) -> list[Any]:
+def split_off_columns(X: Any, **wanted: Any) -> list[Any]:
     """`X`, followed by a Dask series for each of the `wanted` that is not None.
 
     Each is given as a series with the same partitions as `X`, or as the name of a column, which is dropped from `X`.
@@ -55,7 +55,7 @@ def with_columns(X: Any, **wanted: Any) -> list[Any]:
 def frame_training(
     workers: Workers, X: Any, y: Any, sample_weight: Any, is_number: bool, categorical: Features, numeric: Features
 ) -> ShardedTable:
-    X, *columns = with_columns(X, y=y, sample_weight=sample_weight)
+    X, *columns = split_off_columns(X, y=y, sample_weight=sample_weight)
     partitions = list(zip(*_partitions(workers, X, *columns), strict=True))
     options = feature_options(list(map(str, X.columns)), categorical, numeric)
 

@@ -22,7 +22,7 @@ from nearwood.io.reading import read_queries, training_source
 from nearwood.runtime.atomic import StrPath
 from nearwood.runtime.errors import InputError, RowError
 from nearwood.table.categories import MISSING, LevelIndex
-from nearwood.table.dataset import Dataset, Tally
+from nearwood.table.dataset import Dataset, ReadingCounts
 from nearwood.table.holdout import Examples
 from nearwood.table.inference import Plan, plan_for_parts
 from nearwood.table.labels import Labels
@@ -39,13 +39,13 @@ sizeof.register(pl.Series, pl.Series.estimated_size)
 class FileTraining(NamedTuple):
     rows: ShardedTable
     plan: Plan
-    tally: Tally  # without the gaps, which take a pass of their own
+    counts: ReadingCounts  # without the gaps, which take a pass of their own
     may_have_gaps: bool
 
     def note(self, source: StrPath) -> str:
         counts = self.rows.over_blocks("Reading the parts", _gaps) if self.may_have_gaps else []
         gaps = sum(counts, Counter[str]())
-        return replace(self.tally, gaps=gaps).training_note(str(source), self.plan.schema)
+        return replace(self.counts, gaps=gaps).training_note(str(source), self.plan.schema)
 
 
 def file_training(workers: Workers, source: StrPath, target: str | None, options: ReadOptions) -> FileTraining:
@@ -74,14 +74,14 @@ def file_training(workers: Workers, source: StrPath, target: str | None, options
         )
     parts = [partial(_block, path, plan, options, rows) for (path, _, _), rows in zip(found, lengths, strict=True)]
     remarks = tuple(dict.fromkeys([*(remark for _, _, said in found for remark in said), *plan.remarks]))
-    tally = Tally(sum(lengths), sum(profile.rows for profile in profiles) - sum(lengths), remarks=remarks)
+    counts = ReadingCounts(sum(lengths), sum(profile.rows for profile in profiles) - sum(lengths), remarks=remarks)
     all_numbers = not plan.schema.categorical and all(
         column.numbers.readable == profile.rows
         for profile in profiles
         for name, column in profile.columns.items()
         if column and name != profile.target
     )
-    return FileTraining(ShardedTable(workers, plan.schema, trained, parts, lengths), plan, tally, not all_numbers)
+    return FileTraining(ShardedTable(workers, plan.schema, trained, parts, lengths), plan, counts, not all_numbers)
 
 
 class FileQueries:
@@ -104,8 +104,8 @@ class FileQueries:
         tables, self._kept, tasks = ([workers.submit(getitem, part, at) for part in parts] for at in range(3))
         del parts  # or Dask would count their memory twice
         tallies = workers.results("Reading the queries", tasks)
-        self.queries = Queries(tables, [tally.rows for tally in tallies])
-        self.note = sum(tallies, Tally()).query_note(source_name(source), schema)
+        self.queries = Queries(tables, [counts.rows for counts in tallies])
+        self.note = sum(tallies, ReadingCounts()).query_note(source_name(source), schema)
         self._fetched: tuple[int, Columns] | None = None
 
     def kept(self, rows: slice) -> Iterator[tuple[slice, Columns]]:
@@ -161,7 +161,7 @@ def _block(path: Path, plan: Plan, options: ReadOptions, rows: int | None) -> Ex
 
 
 def _gaps(block: Examples) -> Counter[str]:
-    return Tally.of(block.table).gaps
+    return ReadingCounts.of(block.table).gaps
 
 
 def _query_part(
@@ -170,7 +170,7 @@ def _query_part(
     options: ReadOptions,
     keep: Callable[[Dataset], Columns] | None,
     kept: tuple[str, ...],
-) -> tuple[Table, Columns, Tally]:
+) -> tuple[Table, Columns, ReadingCounts]:
     _require_visible(path)
     dataset = read_queries(path, schema, options, kept=kept)
-    return dataset.table, keep(dataset) if keep else {}, dataset.tally
+    return dataset.table, keep(dataset) if keep else {}, dataset.counts

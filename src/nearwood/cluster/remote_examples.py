@@ -22,13 +22,13 @@ from nearwood.runtime.threads import spans
 from nearwood.table.copies import copy_groups, row_hashes
 from nearwood.table.holdout import Examples, renumbered
 from nearwood.table.moments import OverParts
-from nearwood.table.outline import Outline
+from nearwood.table.sketch import Sketch
 from nearwood.table.table import Table
 from nearwood.table.target import Decision, Target
 
 # To hold rows out, the client gathers each row's label and hash. A longer table is sampled down to this many rows.
-MOST_ROWS = 25_000_000
-_OUTLINED_ROWS = 50_000
+MOST_GATHERED_ROWS = 25_000_000
+_SKETCHED_ROWS = 50_000
 
 
 def require_cluster_kind(kind: Kind) -> None:
@@ -86,13 +86,13 @@ class ClusterExamples(RemoteExamples):
         return ClusterExamples(self.sharded.with_columns(names))
 
     def to_hold_out(self) -> "ClusterExamples":
-        return self if len(self) <= MOST_ROWS else ClusterExamples(self.sharded.thinned(MOST_ROWS))
+        return self if len(self) <= MOST_GATHERED_ROWS else ClusterExamples(self.sharded.thinned(MOST_GATHERED_ROWS))
 
     def _set_decision(self, decision: Decision) -> None:
         self.sharded.target, self._searcher = self.sharded.target.with_decision(decision), None
 
-    def outline(self, threads: int) -> Outline:
-        return Outline.of(self.rows(np.arange(0, len(self), 1 + len(self) // _OUTLINED_ROWS)), threads)
+    def sketch(self, threads: int) -> Sketch:
+        return Sketch.of(self.rows(np.arange(0, len(self), 1 + len(self) // _SKETCHED_ROWS)), threads)
 
     def over_parts(self, threads: int) -> OverParts:
         return self.sharded.over_parts

@@ -58,7 +58,7 @@ def prefix_sizes(rows: int) -> list[int]:
     return [tenths * rows // 10 for tenths in range(1, 11)]
 
 
-def learning_curves(train: Examples, test: Examples, ks: Sequence[int]) -> dict[int, list[float]]:
+def prefix_accuracies(train: Examples, test: Examples, ks: Sequence[int]) -> dict[int, list[float]]:
     """For each k, the test accuracy after training on each prefix."""
     sizes = prefix_sizes(len(train.table))
     plain_budget.expect(sum(sizes) * len(test.table), test.table.shape[1])

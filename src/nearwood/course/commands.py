@@ -87,7 +87,7 @@ def hyperparam_tune(arguments: argparse.Namespace, examples: list[Examples]) -> 
 def learning_curve(arguments: argparse.Namespace, examples: list[Examples]) -> Lines:
     """Print the test accuracy after training on the first 10%, 20%, ... 100% of the training rows."""
     train, test = examples
-    sizes, curves = assignment.prefix_sizes(len(train.table)), assignment.learning_curves(train, test, [arguments.k])
+    sizes, curves = assignment.prefix_sizes(len(train.table)), assignment.prefix_accuracies(train, test, [arguments.k])
     if arguments.plot:
         _figures().save_learning_curves(sizes, curves, arguments.plot)
     if short := [size for size in sizes if size < arguments.k]:

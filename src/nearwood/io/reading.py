@@ -19,7 +19,7 @@ from nearwood.runtime.errors import InputError, naming
 from nearwood.runtime.progress import Progress
 from nearwood.runtime.threads import run_all, thread_count
 from nearwood.table.conversion import labels_of, query_table, source_names, target_of
-from nearwood.table.dataset import Dataset, Tally
+from nearwood.table.dataset import Dataset, ReadingCounts
 from nearwood.table.identifiers import is_entity_name
 from nearwood.table.inference import Plan, lone_target, plan_for_parts
 from nearwood.table.labels import Labels
@@ -33,7 +33,7 @@ from nearwood.table.table import Table
 from nearwood.table.target import Target
 
 _LAYOUT_OPTIONS = ("encoding", "separator", "header")
-_NO_CLASSES = Labels(np.empty(0, np.int32), np.empty(0, object))
+_NO_CLASSES = Labels.without_rows(np.empty(0, object))
 
 
 @overload
@@ -70,7 +70,7 @@ def _with_unseen_categories(dataset: Dataset) -> Table:
     """The table with categories unseen in training added as new levels, so the user can inspect it or fit to it."""
     schema, codes = dataset.table.schema, dataset.table.codes.copy("K")
     columns = dict(schema.by_name)
-    for name in dataset.tally.unseen:
+    for name in dataset.counts.unseen:
         levels, parts = np.array(schema[name].levels, object), []
         for source in dataset.parts:
             parts.append(labels_of(source, source_names(source, schema, True)[name], levels, dataset.options.missing))
@@ -232,14 +232,14 @@ class QueryStream:
         self, source: StrPath, schema: Schema, options: ReadOptions = DEFAULTS, kept: tuple[str, ...] = ()
     ) -> None:
         self._source, self._schema, self._options, self._kept = source, schema, options, kept
-        self._tally = Tally()
+        self._counts = ReadingCounts()
 
     def __iter__(self) -> Iterator[Dataset]:
-        self._tally = Tally()
+        self._counts = ReadingCounts()
         for batch in query_batches(self._source, Expected(None, self._schema, self._kept), self._options):
-            self._tally += batch.tally
+            self._counts += batch.counts
             yield batch
 
     @property
     def note(self) -> str:
-        return self._tally.query_note(source_name(self._source), self._schema)
+        return self._counts.query_note(source_name(self._source), self._schema)

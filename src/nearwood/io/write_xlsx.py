@@ -15,8 +15,8 @@ from nearwood.runtime.atomic import StrPath
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.progress import Progress
 
-MOST_ROWS = 1_048_575  # below the header
-MOST_COLUMNS = 16_384
+MOST_SHEET_ROWS = 1_048_575  # below the header
+MOST_SHEET_COLUMNS = 16_384
 MOST_CHARACTERS = 32_767
 _MOST_DIGITS = 15
 _FIRST_YEAR = 1901  # a spreadsheet's calendar starts in 1900, and gets that year wrong
@@ -48,8 +48,8 @@ def _within_limits(frames: Iterable[pl.DataFrame], path: StrPath) -> list[pl.Dat
         rows += len(frame)
         texts = [pl.Series(frame.columns), *(column for column in frame if column.dtype == pl.String)]
         for is_past, limit in (
-            (rows > MOST_ROWS, f"{MOST_ROWS:,} rows"),
-            (frame.width > MOST_COLUMNS, f"{MOST_COLUMNS:,} columns"),
+            (rows > MOST_SHEET_ROWS, f"{MOST_SHEET_ROWS:,} rows"),
+            (frame.width > MOST_SHEET_COLUMNS, f"{MOST_SHEET_COLUMNS:,} columns"),
             (
                 any((text.str.len_chars() > MOST_CHARACTERS).any() for text in texts),
                 f"{MOST_CHARACTERS:,} characters in a cell",

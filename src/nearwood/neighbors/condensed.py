@@ -57,7 +57,7 @@ class CondensedModel(NeighborModel):
         kept = METHODS[method](Examples(points, examples.target), distance, k, threads)
         subset = Examples(examples.table[kept], examples.target.unweighted[kept])
         model = cls.over(subset, distance, min(k, len(kept)), Voting(), scale)
-        return replace(model, kept=kept, method=method).with_outline(examples.outline(threads))
+        return replace(model, kept=kept, method=method).with_sketch(examples.sketch(threads))
 
     @classmethod
     def losses_by_setting(

@@ -7,7 +7,7 @@ import numpy as np
 
 from nearwood.neighbors.distance import Distance
 from nearwood.neighbors.knn import KNNModel
-from nearwood.neighbors.similarity import weighted
+from nearwood.neighbors.similarity import with_column_weights
 from nearwood.neighbors.vote import Voting
 from nearwood.runtime.progress import Progress
 from nearwood.table.amounts import Amounts
@@ -74,7 +74,9 @@ class Filler:
         rows = donors.select(list(weights))[known]
         numeric = [schema.places[each.name] for each in rows.schema.numeric]
         means, scales = self.distance.means[numeric], self.distance.scales[numeric]
-        own = weighted(Distance("manhattan", means, scales, np.ones(rows.codes.shape[1])), rows.schema, weights)
+        own = with_column_weights(
+            Distance("manhattan", means, scales, np.ones(rows.codes.shape[1])), rows.schema, weights
+        )
         model = KNNModel.over(Examples(rows, target), own, min(self.k, len(cells)), Voting("smooth"))
         return model.predict(asked.select(list(weights))[gaps], threads).values * (1 if column.is_categorical else unit)
 

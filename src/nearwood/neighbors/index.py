@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from nearwood.kernels.arguments import for_kernel
+from nearwood.kernels import for_kernel
 from nearwood.kernels.neighbors import layout
 from nearwood.kernels.neighbors.grid import WIDEST, encode_leaves
 from nearwood.kernels.neighbors.layout import (
     HIGH,
     LOW,
-    Estimator,
     Index,
     Metric,
     Ranking,
     Repeats,
     Rows,
+    Screen,
     Splits,
     Statistics,
     Workspace,
@@ -47,35 +47,35 @@ def build_index(distance: Distance, points: Points, target: Target, partition: b
 
     None means that the table is beyond what the bounds are proved for.
     """
-    rows, estimator, slots, limbs = Rows(*points), _estimator(distance), for_kernel(target.slots), target.limbs()
+    rows, screen, slots, limbs = Rows(*points), _screen(distance), for_kernel(target.slots), target.limbs()
     numeric, width = rows.numbers.shape[1], rows.numbers.shape[1] + rows.codes.shape[1]
-    if width > WIDEST or not np.isfinite(estimator.unit_cost):
+    if width > WIDEST or not np.isfinite(screen.unit_cost):
         return None
     order, repeats, onward = _distinct_rows(rows, slots, limbs)
     if partition:
-        weights = np.concatenate([estimator.reciprocals, distance.mismatches * 1.5])
+        weights = np.concatenate([screen.reciprocals, distance.mismatches * 1.5])
         splits = split_by_value(rows, weights, order, threads)
     else:
         splits = split_evenly(len(order))
     nodes, metric = _linked(splits, len(order)), compiled_metric(distance)
     storage = _leaf_storage(nodes, rows, metric.euclidean)
-    index = Index(rows, Statistics(slots, limbs, onward), repeats, metric, estimator, order, nodes, *storage)
+    index = Index(rows, Statistics(slots, limbs, onward), repeats, metric, screen, order, nodes, *storage)
 
     (leaves,) = (nodes["right"] == 0).nonzero()
     tasks = spans(len(leaves), len(leaves) * _CELLS_PER_TASK // (len(order) * (width + 8)))
     run_all(lambda span: encode_leaves(index, leaves[span], np.zeros(padded_width(numeric), np.uint8)), tasks, threads)
     _merge_boxes(nodes["right"], index.boxes)
     magnitudes = np.maximum(-index.boxes[0, LOW, :numeric], index.boxes[0, HIGH, :numeric])
-    return index if (magnitudes < _LARGEST_MAGNITUDE / np.maximum(estimator.reciprocals, 1)).all() else None
+    return index if (magnitudes < _LARGEST_MAGNITUDE / np.maximum(screen.reciprocals, 1)).all() else None
 
 
-def _estimator(distance: Distance) -> Estimator:
+def _screen(distance: Distance) -> Screen:
     reciprocals = 1 / np.maximum(distance.scales, 1e-100)
     reciprocals[reciprocals < 1e-100] = 0
     costs = distance.mismatch_costs
     dearest, most = float(costs.max(initial=0)), max(_FEWEST_UNITS, 255 // max(1, len(costs)))
     units = np.floor(costs / (dearest or 1) * most).astype(np.uint32) * np.uint32(0x01010101)
-    return Estimator(reciprocals, units, dearest / most, most, 255 // most)
+    return Screen(reciprocals, units, dearest / most, most, 255 // most)
 
 
 def _distinct_rows(rows: Rows, slots: np.ndarray, limbs: np.ndarray) -> tuple[np.ndarray, Repeats, np.ndarray]:

@@ -30,9 +30,9 @@ from nearwood.runtime.threads import spans, thread_count
 from nearwood.table.amounts import Amounts
 from nearwood.table.categories import MISSING
 from nearwood.table.holdout import Examples, Split, out_of_fold
-from nearwood.table.outline import Outline
 from nearwood.table.schema import Schema
 from nearwood.table.scores import Score
+from nearwood.table.sketch import Sketch
 from nearwood.table.table import Table, are_finite
 from nearwood.table.target import Prediction, Target, are_weights
 
@@ -150,10 +150,10 @@ class NeighborModel(Model):
     def likely_reasons(self, table: Table, usual: Table) -> np.ndarray:
         return self.searcher.space.column_terms(table, usual)
 
-    def outline(self, n_jobs: int | None = None) -> Outline | None:
-        if self._outline is None:
-            self._outline = self.searcher.to_hold_out(1)[0].outline(thread_count(n_jobs))
-        return self._outline
+    def sketch(self, n_jobs: int | None = None) -> Sketch | None:
+        if self._sketch is None:
+            self._sketch = self.searcher.to_hold_out(1)[0].sketch(thread_count(n_jobs))
+        return self._sketch
 
     def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:
         """Related rows are held out by splits. Otherwise each row of a sample is left out in turn, with its copies."""

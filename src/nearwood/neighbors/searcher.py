@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nearwood.kernels.arguments import for_kernel
+from nearwood.kernels import for_kernel
 from nearwood.kernels.budget import plain_budget
 from nearwood.kernels.neighbors.layout import Index
 from nearwood.neighbors.distance import Distance, Points, Space

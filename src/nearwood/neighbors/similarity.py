@@ -31,11 +31,11 @@ def similarity_model(
     """`weights` map columns to what their differences are multiplied by. Any others have 1."""
     distance = Distance.measure(examples, metric, scale, threads)
     if weights is not None:
-        distance = weighted(distance, examples.schema, _checked(weights, examples.schema))
+        distance = with_column_weights(distance, examples.schema, _checked(weights, examples.schema))
     return KNNModel.over(examples, distance, k, Voting(), scale, threads)
 
 
-def weighted(distance: Distance, schema: Schema, weights: Mapping[str, float]) -> Distance:
+def with_column_weights(distance: Distance, schema: Schema, weights: Mapping[str, float]) -> Distance:
     numeric, categorical = (
         np.array([weights.get(c.name, 1.0) for c in own]) for own in (schema.numeric, schema.categorical)
     )

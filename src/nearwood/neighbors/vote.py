@@ -73,8 +73,8 @@ class Voting:
     def predict(self, found: Neighbors, detailed: bool = False) -> Prediction:
         votes = self.votes(found)
         prediction = found.target.estimate(votes, detailed)
-        if prediction.doubts is not None:
-            prediction.doubts[:, 1] = found.distances.cumsum(axis=1)[:, -1] / found.k
+        if prediction.difficulties is not None:
+            prediction.difficulties[:, 1] = found.distances.cumsum(axis=1)[:, -1] / found.k
         if self.vote_ties == "nearest" and found.target.decision.threshold is None:
             return prediction._replace(values=self._nearest_winners(found, votes))
         return prediction

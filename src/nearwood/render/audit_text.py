@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from nearwood.analysis.audit import Audit
+from nearwood.analysis.auditing import Audit
 from nearwood.analysis.doubts import NEIGHBORS_CHECKED
 from nearwood.render.terminal import and_more, paragraphs, percent, screen_width, shortened, table
 from nearwood.runtime.errors import counted, figure

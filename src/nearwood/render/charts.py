@@ -13,7 +13,7 @@ from nearwood.table.scores import BY_KEY, Score
 
 if TYPE_CHECKING:
     from nearwood.analysis.amount_metrics import ErrorSample
-    from nearwood.analysis.decisions import RankedRows
+    from nearwood.analysis.gains import RankedRows
     from nearwood.analysis.learning_curves import LearningCurves
     from nearwood.analysis.metrics import Roc
     from nearwood.analysis.tuning import Tuning

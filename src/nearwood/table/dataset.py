@@ -27,7 +27,7 @@ _NOTATION_NAMES = {",": "decimal comma", "dmy": "day first", "mdy": "month first
 
 
 @dataclass(frozen=True)
-class Tally:
+class ReadingCounts:
     """The counts of rows, gaps and unseen categories that a reading note reports. Those of parts add up."""
 
     rows: int = 0
@@ -45,10 +45,10 @@ class Tally:
             unseen[name] = int(np.count_nonzero(cells == UNSEEN)) if column.is_categorical else 0
         return cls(len(table), unlabelled, +gaps, +unseen, remarks)
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: "ReadingCounts") -> "ReadingCounts":
         counts = self.rows + other.rows, self.unlabelled + other.unlabelled
         remarks = tuple(dict.fromkeys(self.remarks + other.remarks))
-        return Tally(*counts, self.gaps + other.gaps, self.unseen + other.unseen, remarks)
+        return ReadingCounts(*counts, self.gaps + other.gaps, self.unseen + other.unseen, remarks)
 
     def training_note(self, file: str, schema: Schema) -> str:
         kinds, details = [], self._details(schema)
@@ -152,16 +152,16 @@ class Dataset:
         return Examples(self.table, Labels.all_alike(len(self.table)) if self.labels is None else self.labels)
 
     @cached_property
-    def tally(self) -> Tally:
-        return Tally.of(self.table, self.unlabelled, self.remarks)
+    def counts(self) -> ReadingCounts:
+        return ReadingCounts.of(self.table, self.unlabelled, self.remarks)
 
     @property
     def training_note(self) -> str:
-        return self.tally.training_note(self.file, self.table.schema)
+        return self.counts.training_note(self.file, self.table.schema)
 
     @property
     def query_note(self) -> str:
-        return self.tally.query_note(self.file, self.table.schema)
+        return self.counts.query_note(self.file, self.table.schema)
 
     def has(self, name: str) -> bool:
         with naming(self.file):

@@ -18,7 +18,7 @@ from nearwood.table.copies import copy_groups, identical_rows, rank_within, row_
 from nearwood.table.decisions import DecisionOptions
 from nearwood.table.labels import ClassWeight, Labels, classes_of, weights_of_classes
 from nearwood.table.moments import OverParts, over_rows
-from nearwood.table.outline import Outline
+from nearwood.table.sketch import Sketch
 from nearwood.table.table import Table
 from nearwood.table.target import Decision, Prediction, Target
 
@@ -130,8 +130,8 @@ class Examples:
     def _set_decision(self, decision: Decision) -> None:
         self._target = self.target.with_decision(decision)
 
-    def outline(self, threads: int) -> Outline:
-        return Outline.of(self.table, threads)
+    def sketch(self, threads: int) -> Sketch:
+        return Sketch.of(self.table, threads)
 
     def over_parts(self, threads: int) -> OverParts:
         return over_rows(self.table.stored, self.target.weights if self.target.weights_are_counts else None, threads)

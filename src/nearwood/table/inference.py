@@ -249,7 +249,7 @@ class _Planner:
         is_open = self.options.task is None and name not in self.categorical and not self._declared_levels(name)
         if self.options.task == "regress" or (is_open and self._is_continuous(name, is_test)):
             return Amounts(np.empty(0), self.amounts(name, "target"), name=name)
-        return Labels(np.empty(0, np.int32), self._classes(name), name=name)
+        return Labels.without_rows(self._classes(name), name)
 
     def amounts(self, name: str, role: str) -> Column:
         """A column that must hold numbers."""

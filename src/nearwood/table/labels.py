@@ -36,6 +36,10 @@ class Labels(Target):
         return self.values != MISSING
 
     @classmethod
+    def without_rows(cls, classes: np.ndarray, name: str | None = None) -> Self:
+        return cls(np.empty(0, np.int32), classes, name=name)
+
+    @classmethod
     def all_alike(cls, rows: int) -> Self:
         """For rows that have no target, and are only searched."""
         return cls(np.zeros(rows, np.int32), np.zeros(1))

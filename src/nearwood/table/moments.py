@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from nearwood.kernels.arguments import for_kernel
+from nearwood.kernels import for_kernel
 from nearwood.kernels.budget import plain_budget
 from nearwood.kernels.moments.limbs import LIMB_BITS, limbs
 from nearwood.runtime.threads import run_all, spans

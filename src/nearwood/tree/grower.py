@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from nearwood.kernels.tree import arrays
-from nearwood.kernels.tree.amounts import descend, round_amounts
 from nearwood.kernels.tree.arrays import Branches, Frontier, Growth, Packing, SplitRules, SplitWorkspace
 from nearwood.kernels.tree.children import make_children, merge_candidates
 from nearwood.kernels.tree.entries import follow_splits, make_sort_keys, pack_entries
+from nearwood.kernels.tree.rounding import descend, round_amounts
 from nearwood.kernels.tree.subsets import search_subsets
 from nearwood.kernels.tree.thresholds import search_in_order
 from nearwood.registry import CRITERIA
@@ -18,10 +18,9 @@ from nearwood.runtime.threads import run_all, spans
 from nearwood.table.amounts import Amounts
 from nearwood.table.categories import MISSING
 from nearwood.table.holdout import Examples
-from nearwood.table.outline import Outline, quantile_places
-from nearwood.tree.best_first import best_first_turns
-from nearwood.tree.class_totals import ClassTotals
-from nearwood.tree.nodes import Tree
+from nearwood.table.sketch import Sketch, quantile_places
+from nearwood.tree.nodes import ClassTotals, Tree
+from nearwood.tree.pruning import best_first_turns
 from nearwood.tree.settings import TreeSettings
 
 _CELLS_WORTH_THREADS = 1 << 16
@@ -33,7 +32,7 @@ _CHI_SQUARE_PER_LEVEL = 4 / math.pi
 _NO_CANDIDATE = np.array((np.inf, -1, 0, 0, False), arrays.CANDIDATE)
 
 
-def grow(examples: Examples, weights: np.ndarray | None, settings: TreeSettings, threads: int) -> tuple[Tree, Outline]:
+def grow(examples: Examples, weights: np.ndarray | None, settings: TreeSettings, threads: int) -> tuple[Tree, Sketch]:
     """`weights` are positive, one for each row."""
     with Progress("Growing the tree", settings.max_depth) as progress:
         grower = _Grower(examples, weights, settings, threads)
@@ -41,7 +40,7 @@ def grow(examples: Examples, weights: np.ndarray | None, settings: TreeSettings,
             grower.deepen()
             progress.advance()
     tree = grower.tree()
-    return tree if settings.max_leaf_nodes is None else tree.cut_to(settings.max_leaf_nodes), grower.outline
+    return tree if settings.max_leaf_nodes is None else tree.cut_to(settings.max_leaf_nodes), grower.sketch
 
 
 class _Grower:
@@ -65,7 +64,7 @@ class _Grower:
         self.entries = np.empty((width, rows), np.int64)
         label_codes = np.array(examples.target.slots, np.int32)
         run_all(lambda column: self._sort(column, label_codes), range(width), self.threads)
-        self.outline = self._outline()
+        self.sketch = self._sketch()
 
         # Each task is a range of columns, those of them that split in order, and those that split into sets.
         by_subset, every = self.is_categorical & (not self.rules.equality), np.arange(width)
@@ -86,12 +85,12 @@ class _Grower:
         self.nodes = np.zeros(0 if self.values is None else rows, np.int64)
         self._take_stock()
 
-    def _outline(self) -> Outline:
+    def _sketch(self) -> Sketch:
         table, packing = self.table, self.packing
         (numeric,) = self.is_numeric.nonzero()
         ranked = self.entries[numeric[:, None], quantile_places(len(table))] & ((1 << packing.label_shift) - 1)
         filled = [self.entries[at].searchsorted(packing.gap_rank << packing.rank_shift) for at in numeric]
-        return Outline.of_ranked(table, table.numbers[ranked, np.arange(len(ranked))[:, None]], filled)
+        return Sketch.of_ranked(table, table.numbers[ranked, np.arange(len(ranked))[:, None]], filled)
 
     def _take_stock(self) -> None:
         """Record the new frontier's totals, and for numbers its moments."""

@@ -1,22 +1,83 @@
 """A fitted tree as flat arrays. Nothing here recurses, so depth is no obstacle."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from nearwood.kernels.arguments import for_kernel
+from nearwood.kernels import for_kernel
 from nearwood.kernels.tree.arrays import Branches
 from nearwood.runtime.threads import run_all, spans
 from nearwood.table.holdout import Examples
 from nearwood.table.scores import LOG_LOSS, Score, log_losses
 from nearwood.table.table import Table
 from nearwood.table.target import Prediction, Target
-from nearwood.tree.class_totals import ClassTotals
 
 _ROWS_PER_TASK = 1 << 15
 _CELLS_AT_ONCE = 1 << 20
 _ROWS_THAT_SHOW_A_SPREAD = 20
+
+
+class ClassTotals(NamedTuple):
+    """Each node's weight in each class, stored only where it is not 0, so that many classes cost little."""
+
+    cells: np.ndarray  # int64, ascending: the node times the number of classes, plus the class
+    weights: np.ndarray  # positive
+    classes: int
+
+    @classmethod
+    def of(cls, dense: np.ndarray, first_node: int = 0) -> Self:
+        flat, classes = dense.ravel(), dense.shape[1]
+        (cells,) = flat.nonzero()
+        return cls(cells + first_node * classes, flat[cells], classes)
+
+    @classmethod
+    def joined(cls, parts: Sequence["ClassTotals"]) -> Self:
+        cells, weights, classes = zip(*parts, strict=True)
+        return cls(np.concatenate(cells), np.concatenate(weights), classes[0])
+
+    @property
+    def nodes(self) -> np.ndarray:
+        """The node of each stored weight."""
+        return self.cells // self.classes
+
+    def by_node(self, combine: np.ufunc, values: np.ndarray | None = None) -> np.ndarray:
+        """Combining each node's weights, or `values` that stand in their places."""
+        starts = np.flatnonzero(np.diff(self.nodes, prepend=-1))
+        return combine.reduceat(self.weights if values is None else values, starts)
+
+    def impurities(self, criterion: str) -> np.ndarray:
+        """Entropy is in bits."""
+        shares = self.weights / self.by_node(np.add)[self.nodes]
+        if criterion == "entropy":
+            return -self.by_node(np.add, shares * np.log2(np.maximum(shares, 1e-300)))
+        return 1 - (self.by_node(np.add, shares**2) if criterion == "gini" else self.by_node(np.maximum, shares))
+
+    def dense(self, nodes: np.ndarray) -> np.ndarray:
+        """Those nodes by classes."""
+        starts, ends = self.cells.searchsorted([nodes * np.int64(self.classes), (nodes + 1) * np.int64(self.classes)])
+        rows = np.repeat(np.arange(len(nodes)), ends - starts)
+        stored = np.arange(len(rows)) + (ends - np.cumsum(ends - starts))[rows]
+        found = np.zeros((len(nodes), self.classes))
+        found[rows, self.cells[stored] % self.classes] = self.weights[stored]
+        return found
+
+    def at(self, nodes: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        """The weight of each node in the class beside it. A class that training lacked has none."""
+        cells = nodes * np.int64(self.classes) + classes
+        stored = np.minimum(self.cells.searchsorted(cells), len(self.cells) - 1)
+        return self.weights[stored] * ((self.cells[stored] == cells) & (classes < self.classes))
+
+    def among(self, kept: np.ndarray) -> "ClassTotals":
+        """Of the marked nodes, numbered afresh."""
+        nodes, classes = np.divmod(self.cells[stored := kept[self.nodes]], self.classes)
+        return ClassTotals((np.cumsum(kept) - 1)[nodes] * self.classes + classes, self.weights[stored], self.classes)
+
+    def is_sound(self, nodes: int) -> bool:
+        are_weights = ((self.weights > 0) & (self.weights < 1e300)).all() and (np.diff(self.cells) > 0).all()
+        return bool(are_weights and np.array_equal(np.unique(self.nodes), np.arange(nodes)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,20 +128,20 @@ class Tree:
     def estimates(self, nodes: np.ndarray) -> Prediction:
         """Those nodes' predictions, in detail."""
         if self.moments is not None:
-            return Prediction(self.predictions[nodes], None, self._doubts[nodes])
+            return Prediction(self.predictions[nodes], None, self._difficulties[nodes])
         if len(nodes) > len(self):
             return self.estimates(np.arange(len(self))).take(nodes)
         return self.target.estimate(self.totals.dense(nodes), True)
 
     @cached_property
-    def _doubts(self) -> np.ndarray:
+    def _difficulties(self) -> np.ndarray:
         """A few rows say little of their spread, so they take their parent's."""
         assert self.moments is not None
-        doubts = np.column_stack([self.moments[:, 1], np.zeros(len(self))])
+        difficulties = np.column_stack([self.moments[:, 1], np.zeros(len(self))])
         for layer in self.layers[1:]:
             small = layer.start + np.flatnonzero(self.sizes[layer] < _ROWS_THAT_SHOW_A_SPREAD)
-            doubts[small] = doubts[self.parents[small]]
-        return doubts
+            difficulties[small] = difficulties[self.parents[small]]
+        return difficulties
 
     @cached_property
     def layers(self) -> list[slice]:

@@ -1,4 +1,7 @@
-"""Minimal cost-complexity pruning (Breiman and others, 1984): a tree costs its impurity plus alpha for each leaf."""
+"""Which splits a tree keeps: by minimal cost-complexity pruning (Breiman and others, 1984), or by a budget of leaves.
+
+In the first, a tree costs its impurity plus alpha for each leaf.
+"""
 
 import heapq
 
@@ -40,3 +43,20 @@ def _weakest_links(tree: Tree, criterion: str) -> tuple[np.ndarray, list[tuple[f
         heapq.heappush(heap, (-gain / leaves, gain, leaves))
         steps[node] = heap
     return alphas, steps.get(0, [])
+
+
+def best_first_turns(lefts: np.ndarray, gains: np.ndarray, splits: int) -> np.ndarray:
+    """When each node would be split if the leaf that gains most always went next. Infinite past so many `splits`.
+
+    Deeper nodes that are found later can only put a node's turn off, so one that has missed out never gets one.
+    """
+    turns, children, own = np.full(len(lefts), np.inf), lefts.tolist(), gains.tolist()
+    waiting = [(-own[0], 0)] if children[0] else []
+    for turn in range(min(splits, len(children))):
+        if not waiting:
+            break
+        turns[node := heapq.heappop(waiting)[1]] = turn
+        for child in (children[node], children[node] + 1):
+            if children[child]:
+                heapq.heappush(waiting, (-own[child], child))
+    return turns

@@ -21,8 +21,7 @@ from nearwood.table.schema import Schema
 from nearwood.table.scores import plain_score, proper_score
 from nearwood.table.table import Table
 from nearwood.table.target import Prediction, Target, are_weights
-from nearwood.tree.class_totals import ClassTotals
-from nearwood.tree.nodes import Tree
+from nearwood.tree.nodes import ClassTotals, Tree
 from nearwood.tree.pruning import pruned
 from nearwood.tree.questions import steps_to_leaf
 from nearwood.tree.settings import TreeSettings
@@ -64,10 +63,10 @@ class TreeModel(Model):
             path = cls.path(examples, splits, sweep, class_weight=class_weight, n_jobs=threads, **rules)
             rules[sweep.parameter.name] = path.best(sweep.parameter)
             settings = TreeSettings(**rules)
-        tree, outline = grow(examples, weights, settings, threads)
+        tree, sketch = grow(examples, weights, settings, threads)
         tree = pruned(tree, settings.criterion, settings.ccp_alpha)
         tree = tree if class_weights is None else replace(tree, class_weights=class_weights)
-        model = cls(examples.schema, tree.target, tree, settings).with_outline(outline)
+        model = cls(examples.schema, tree.target, tree, settings).with_sketch(sketch)
         if isinstance(tree.target, Amounts):
             owned = examples.table.owned(), examples.target.mapped(np.array)
             model._examples = Examples(*owned, examples.groups, examples.times)
@@ -117,7 +116,7 @@ class TreeModel(Model):
     def cut_to(self, leaves: int) -> Self:
         """Of a tree that has just been grown best first: the model that a smaller budget would have made."""
         model = replace(self, tree=self.tree.cut_to(leaves), settings=replace(self.settings, max_leaf_nodes=leaves))
-        model._outline = self._outline
+        model._sketch = self._sketch
         return model
 
     def predict(self, table: Table, n_jobs: int | None = None, detailed: bool = False) -> Prediction:
@@ -158,8 +157,8 @@ class TreeModel(Model):
         return f"tree of depth {self.tree.depth} with {counted(*self.size)}, by {criterion}"
 
     def columns_with_gaps(self) -> set[str]:
-        """In training. Without an outline, any may have had some."""
-        return set(self.schema.names) if (outline := self.outline()) is None else outline.columns_with_gaps(self.schema)
+        """In training. Without a sketch, any may have had some."""
+        return set(self.schema.names) if (sketch := self.sketch()) is None else sketch.columns_with_gaps(self.schema)
 
     def importances(self, n_jobs: int | None = None) -> np.ndarray:
         """Each column's share of the fall in impurity; all 0 where nothing fell."""

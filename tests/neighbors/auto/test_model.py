@@ -95,7 +95,7 @@ def test_the_plain_distance_is_kept_where_the_learned_one_is_clearly_worse(monke
 
 
 def test_a_large_table_keeps_a_pattern_too_fine_for_its_sample(monkeypatch):
-    monkeypatch.setattr(fitting, "MOST_ROWS", 1000)
+    monkeypatch.setattr(fitting, "MOST_LEARNED_ROWS", 1000)
     numbers = np.random.default_rng(0).random((31_000, 2))
     labels = (numbers * 50).astype(int).sum(axis=1) % 2
     train, test = (numbers[1000:], labels[1000:]), (numbers[:1000], labels[:1000])
@@ -152,7 +152,7 @@ def test_a_file_pasted_in_twice_gives_like_probabilities(model):
 
 
 def test_a_large_table_is_learned_from_a_sample_but_all_of_it_votes(monkeypatch):
-    monkeypatch.setattr(fitting, "MOST_ROWS", 600)
+    monkeypatch.setattr(fitting, "MOST_LEARNED_ROWS", 600)
     monkeypatch.setattr(fitting, "_ROWS_FOR_RANGES", 600)
     model = fitted(*customers(4000))
     assert len(model.searcher) == 4000

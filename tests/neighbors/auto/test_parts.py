@@ -9,8 +9,8 @@ from nearwood.kernels.boosting.oblivious import add_trees, choose_questions
 from nearwood.neighbors.auto.appraisal import Appraisal, Comparables
 from nearwood.neighbors.auto.basis import column_bases
 from nearwood.neighbors.auto.encoding import Lookup
+from nearwood.neighbors.auto.link import Link
 from nearwood.neighbors.auto.metric import MetricLearner
-from nearwood.neighbors.auto.scoring import Scoring
 from nearwood.neighbors.auto.trend import fit_trend
 from nearwood.neighbors.distance import Distance
 from nearwood.neighbors.vote import Voting
@@ -47,11 +47,11 @@ def test_every_gradient_is_the_slope_of_the_loss(classes):
     cells = np.column_stack([np.where(numbers > 1.5, np.nan, numbers), random.integers(3, size=200)])
     target = as_labels(np.digitize(y, [0, 1][: classes - 1])) if classes else as_amounts(y)
     sample, folds = Examples(as_table(cells, [3]), target.weighted(random.integers(1, 4, 200) / 2)), np.arange(200) % 4
-    bases, scoring = (
+    bases, link = (
         column_bases(sample.table, Distance.measure(sample, "manhattan", "standard", 1)),
-        Scoring.of(target),
+        Link.of(target),
     )
-    learner = MetricLearner(sample, bases, scoring, fit_trend(sample, bases, scoring, folds, 1), folds, 1)
+    learner = MetricLearner(sample, bases, link, fit_trend(sample, bases, link, folds, 1), folds, 1)
     rows = learner.nearest(np.arange(50), 9)
     for parameters, gradient in learner.gradients(rows)[1]:
         nudge, losses = random.normal(size=parameters.values.shape) * 2e-3, []

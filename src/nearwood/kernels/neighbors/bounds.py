@@ -32,7 +32,7 @@ def column_bound(index: Index, node: int, column: int, value: float) -> float:
     low, high, numeric = index.boxes[node, LOW, column], index.boxes[node, HIGH, column], index.rows.numbers.shape[1]
     gap = value - smaller(larger(value, low), high)
     if signed(column) < numeric:
-        return _term(index.metric.euclidean, gap * index.estimator.reciprocals[column])
+        return _term(index.metric.euclidean, gap * index.screen.reciprocals[column])
     return (gap != 0) * index.metric.mismatch_costs[signed(column) - numeric]
 
 
@@ -47,7 +47,7 @@ def box_bound(index: Index, node: int, queries: Rows, query: int) -> float:
     total = 0.0
     for column in range(len(wanted)):
         gap = wanted[column] - smaller(larger(wanted[column], low[column]), high[column])
-        total = loose_add(total, _term(index.metric.euclidean, gap * index.estimator.reciprocals[column]))
+        total = loose_add(total, _term(index.metric.euclidean, gap * index.screen.reciprocals[column]))
     for column in range(len(levels)):
         absent = (levels[column] < low[len(wanted) + column]) | (levels[column] > high[len(wanted) + column])
         total += absent * index.metric.mismatch_costs[column]
@@ -59,7 +59,7 @@ def row_bound(index: Index, row: int, queries: Rows, query: int) -> float:
     """The numeric part of the distance, without its divisions and its fixed order."""
     total, values, wanted = 0.0, index.rows.numbers[row], queries.numbers[query]
     for column in range(len(values)):
-        gap = (values[column] - wanted[column]) * index.estimator.reciprocals[column]
+        gap = (values[column] - wanted[column]) * index.screen.reciprocals[column]
         total = loose_add(total, _term(index.metric.euclidean, gap))
     return total
 
@@ -67,7 +67,7 @@ def row_bound(index: Index, row: int, queries: Rows, query: int) -> float:
 @step
 def place_manhattan(index: Index, leaf: int, wanted: np.ndarray, lane: Lane, query_bytes: np.ndarray) -> None:
     low, high, centre = index.boxes[leaf, LOW], index.boxes[leaf, HIGH], index.boxes[leaf, CENTRE]
-    reciprocals, steps, edge = index.estimator.reciprocals, index.nodes[leaf].steps, grid_edge(bool(0), len(wanted))
+    reciprocals, steps, edge = index.screen.reciprocals, index.nodes[leaf].steps, grid_edge(bool(0), len(wanted))
     outside = error = 0.0
     for column in range(len(wanted)):
         inside = smaller(larger(wanted[column], low[column]), high[column])
@@ -85,7 +85,7 @@ def place_euclidean(
 ) -> None:
     """Clipping a far query would lose most of what tells the rows apart, so its bytes take longer steps instead."""
     low, high, centre = index.boxes[leaf, LOW], index.boxes[leaf, HIGH], index.boxes[leaf, CENTRE]
-    reciprocals, steps, edge = index.estimator.reciprocals, index.nodes[leaf].steps, grid_edge(bool(1), len(wanted))
+    reciprocals, steps, edge = index.screen.reciprocals, index.nodes[leaf].steps, grid_edge(bool(1), len(wanted))
     far = edge * np.floor(WIDEST * 64**2 / ((edge + 1) * (edge + 1) * larger(len(wanted), 1)))
     outside, furthest = 0.0, np.int32(0)
     for column in range(len(wanted)):
@@ -125,8 +125,8 @@ def mismatch_penalty(index: Index, leaf: int) -> tuple[int, int]:
 
     It is held low enough that all units together fit in 30 bits.
     """
-    penalty = _term(index.metric.euclidean, index.nodes[leaf].steps) * index.estimator.unit_cost
-    penalty = smaller(penalty, 2**30 / larger(index.estimator.most_units * len(index.metric.mismatch_costs), 255))
+    penalty = _term(index.metric.euclidean, index.nodes[leaf].steps) * index.screen.unit_cost
+    penalty = smaller(penalty, 2**30 / larger(index.screen.most_units * len(index.metric.mismatch_costs), 255))
     return (int(penalty * 256), 8) if penalty < 2**15 else (int(penalty), 0)
 
 

@@ -58,7 +58,7 @@ def _measure_box(index: Index, leaf: int, members: np.ndarray) -> None:
 @step
 def _place_grid(index: Index, leaf: int, members: np.ndarray) -> float:
     """Centre the grid on the bulk of the rows, and return its half-width. Outliers must not stretch it."""
-    numbers, reciprocals = index.rows.numbers, index.estimator.reciprocals
+    numbers, reciprocals = index.rows.numbers, index.screen.reciprocals
     low, high, centre = index.boxes[leaf, LOW], index.boxes[leaf, HIGH], index.boxes[leaf, CENTRE]
     a, b, c = numbers[members[0]], numbers[members[len(members) // 2]], numbers[members[len(members) - 1]]
     whole = 0.0
@@ -75,7 +75,7 @@ def _place_grid(index: Index, leaf: int, members: np.ndarray) -> float:
     half = smaller(whole, 2 * third) if third > 0 else whole
 
     # A grid much finer than a category's mismatch would push the penalty for one past an int32.
-    mismatch = index.estimator.unit_cost * index.estimator.most_units
+    mismatch = index.screen.unit_cost * index.screen.most_units
     half = larger(larger(half, (math.sqrt(mismatch) if index.metric.euclidean else mismatch) / 32), _NARROWEST)
     for column in range(len(reciprocals)):
         if (high[column] - low[column]) * reciprocals[column] <= 2 * half:
@@ -89,7 +89,7 @@ def _place_grid(index: Index, leaf: int, members: np.ndarray) -> float:
 @kernel
 def encode_leaves(index: Index, leaves: np.ndarray, row_bytes: np.ndarray) -> None:
     nodes, (numbers, codes) = index.nodes, index.rows
-    euclidean, reciprocals = index.metric.euclidean, index.estimator.reciprocals
+    euclidean, reciprocals = index.metric.euclidean, index.screen.reciprocals
     edge = grid_edge(euclidean, len(reciprocals))
     groups, quads = len(row_bytes) // GROUP_COLUMNS, row_bytes.view(np.uint32)
     block_quads = index.blocks.view(np.uint32)

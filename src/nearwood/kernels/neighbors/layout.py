@@ -26,7 +26,7 @@ class Metric(NamedTuple):
     mismatch_costs: np.ndarray
 
 
-class Estimator(NamedTuple):
+class Screen(NamedTuple):
     """Cheaper stand-ins for a metric's terms, which never overstate them by more than rounding."""
 
     reciprocals: np.ndarray  # of the scales
@@ -84,7 +84,7 @@ class Index(NamedTuple):
     statistics: Statistics
     repeats: Repeats
     metric: Metric
-    estimator: Estimator
+    screen: Screen
     order: np.ndarray  # uint32 row numbers
     nodes: np.ndarray
     boxes: np.ndarray  # nodes by 3 by columns: the LOW and HIGH corners around the rows, and the grid's CENTRE

@@ -49,10 +49,10 @@ def enter_lane(index: Index, leaf: int, at: int, queries: Rows, query: int, reac
 @step
 def score_leaf(index: Index, leaf: int, lanes: int, workspace: Workspace) -> None:
     """Score the leaf's rows for each lane, and list the blocks that have one within the lane's limit."""
-    node, units, euclidean = index.nodes[leaf], index.estimator.category_units, index.metric.euclidean
+    node, units, euclidean = index.nodes[leaf], index.screen.category_units, index.metric.euclidean
     numeric, stride, first = index.rows.numbers.shape[1], index.blocks.shape[1], node.first_block
     groups, early = (numeric + GROUP_COLUMNS - 1) // GROUP_COLUMNS, early_groups(numeric)
-    blocks, run = (signed(node.end - node.start) + BLOCK_ROWS - 1) // BLOCK_ROWS, index.estimator.categories_per_byte
+    blocks, run = (signed(node.end - node.start) + BLOCK_ROWS - 1) // BLOCK_ROWS, index.screen.categories_per_byte
     costs = units, len(units), run, (len(units) + run - 1) // run, mismatch_penalty(index, leaf)
     for at in range(lanes, (lanes + MOST_IN_REGISTERS - 1) & -MOST_IN_REGISTERS):
         idle = workspace.lanes[unsigned(at)]

@@ -13,7 +13,7 @@ import numpy as np
 
 from nearwood.kernels.learning.systems import LANES, Systems
 from nearwood.neighbors.auto.encoding import Encoding
-from nearwood.neighbors.auto.scoring import Scoring
+from nearwood.neighbors.auto.link import Link
 from nearwood.neighbors.distance import Points
 from nearwood.neighbors.neighborhood import Neighbors
 from nearwood.neighbors.searcher import Searcher
@@ -40,7 +40,7 @@ class Comparables(NamedTuple):
 
 
 def comparables_in(
-    searcher: Searcher, scoring: Scoring, queries: Table, found: Neighbors, threads: int
+    searcher: Searcher, link: Link, queries: Table, found: Neighbors, threads: int
 ) -> Callable[[slice], Comparables]:
     """For encoded queries and their neighbours, a function that makes the comparables of some of them."""
     (points, places), encoding = searcher.points_of(found.rows, threads), searcher.space
@@ -48,13 +48,13 @@ def comparables_in(
 
     def some(span: slice) -> Comparables:
         own = Points(*(array.take(places[span], axis=0) for array in points))
-        return _comparables(encoding, scoring, queries[span], found.take(span), own, found.k == len(searcher))
+        return _comparables(encoding, link, queries[span], found.take(span), own, found.k == len(searcher))
 
     return some
 
 
 def _comparables(
-    encoding: Encoding, scoring: Scoring, queries: Table, found: Neighbors, points: Points, are_all: bool
+    encoding: Encoding, link: Link, queries: Table, found: Neighbors, points: Points, are_all: bool
 ) -> Comparables:
     """Rows as far away as the last neighbour get no weight, unless the neighbours `are_all` the training rows.
 
@@ -62,7 +62,7 @@ def _comparables(
     neighbours are at that distance, they and the unlisted ties are pooled into one row.
     """
     target, distances, own = found.target, found.distances, Points(queries.numbers[:, None], queries.codes[:, None])
-    outcomes, weights, rows = scoring.outcomes(target), target.importance(None), found.rows.copy()
+    outcomes, weights, rows = link.outcomes(target), target.importance(None), found.rows.copy()
     # Tied rows are sorted by their contents, so that rounding does not depend on the rows' order.
     if len(tied := np.flatnonzero((distances[:, 1:] == distances[:, :-1]).any(axis=1))):
         hashes = row_hashes(*(array[tied].reshape(len(tied) * found.k, array.shape[2]) for array in points))
@@ -70,22 +70,22 @@ def _comparables(
         for array in (*points, outcomes, weights, rows):
             array[tied] = array[tied[:, None], order]
     numbers, codes = (np.concatenate(pair, axis=1) for pair in zip(points, own, strict=True))
-    expected = scoring.expected(numbers[..., -scoring.width :] / encoding.score_weight)
+    expected = link.expected(numbers[..., -link.width :] / encoding.score_weight)
     numbers -= own.numbers
     if not are_all:
         weights *= distances < distances[:, -1:]
         if len(pooled := np.flatnonzero(distances[:, 0] == distances[:, -1])):
             sums = target.sums_in(target[pooled].tallies() + found.unlisted[pooled])
             values, shares, _ = target.estimate(sums, True)
-            outcomes[pooled, 0] = scoring.outcomes(replace(target, values=values)) if shares is None else shares
+            outcomes[pooled, 0] = link.outcomes(replace(target, values=values)) if shares is None else shares
             weights[pooled, 0] = sums[:, : target.slot_count].sum(axis=1)
             numbers[pooled], codes[pooled], expected[pooled] = 0, codes[pooled, -1:], expected[pooled, -1:]
             numbers[pooled, 0, 0] = distances[pooled, 0]
     return Comparables(rows, numbers, codes, encoding.distance.mismatch_costs, outcomes, expected, weights)
 
 
-def queries_at_once(k: int, scoring: Scoring) -> int:
-    return LANES * int(np.clip(_CELLS_AT_ONCE // (LANES * k * (k + len(scoring.usual))), 1, 4))
+def queries_at_once(k: int, link: Link) -> int:
+    return LANES * int(np.clip(_CELLS_AT_ONCE // (LANES * k * (k + len(link.usual))), 1, 4))
 
 
 class Appraisal(NamedTuple):
@@ -131,27 +131,27 @@ class Appraisal(NamedTuple):
     def totals(self, rows: Comparables, weights: np.ndarray, residuals: np.ndarray) -> np.ndarray:
         return rows.expected[:, -1] + (weights[..., None] * residuals).sum(axis=1)
 
-    def floors(self, scoring: Scoring) -> np.ndarray:
-        return self.floor * np.minimum(scoring.usual, 0.25)
+    def floors(self, link: Link) -> np.ndarray:
+        return self.floor * np.minimum(link.usual, 0.25)
 
-    def positive(self, totals: np.ndarray, scoring: Scoring) -> np.ndarray:
-        floors = self.floors(scoring)
+    def positive(self, totals: np.ndarray, link: Link) -> np.ndarray:
+        floors = self.floors(link)
         return floors * np.logaddexp(0, totals / floors) + LEAST_SHARE
 
-    def probabilities(self, totals: np.ndarray, scoring: Scoring) -> np.ndarray:
-        odds = self.positive(totals, scoring) ** self.sharpness
+    def probabilities(self, totals: np.ndarray, link: Link) -> np.ndarray:
+        odds = self.positive(totals, link) ** self.sharpness
         return odds / odds.sum(axis=1, keepdims=True)
 
-    def predict(self, rows: Comparables, scoring: Scoring, class_weights: np.ndarray | None = None) -> Prediction:
+    def predict(self, rows: Comparables, link: Link, class_weights: np.ndarray | None = None) -> Prediction:
         systems = self.solved(rows)
         weights, residuals = self.weights(rows, systems), self.residuals(rows)
         totals = self.totals(rows, weights, residuals)
-        if scoring.has_classes:
-            shares = self.probabilities(totals, scoring)
+        if link.has_classes:
+            shares = self.probabilities(totals, link)
             if class_weights is not None:
                 shares = shares * class_weights / (shares * class_weights).sum(axis=1, keepdims=True)
             return Prediction(shares.argmax(axis=1), shares)
-        (mean, deviation), is_used = scoring.usual, rows.weights > 0
+        (mean, deviation), is_used = link.usual, rows.weights > 0
         # Mixed with uniform weights, because one dominant row alone would show no spread.
         mixed = np.abs(weights) + is_used / is_used.sum(axis=1, keepdims=True)
         errors = np.abs(residuals[..., 0] + rows.expected[:, -1] - totals)

@@ -9,9 +9,8 @@ import numpy as np
 from nearwood.model import State, checked_array, optional_array
 from nearwood.neighbors.auto.appraisal import Appraisal, comparables_in, queries_at_once
 from nearwood.neighbors.auto.encoding import Encoding
-from nearwood.neighbors.auto.fitting import Fitted, fit_auto
-from nearwood.neighbors.auto.plain_vote import smoothed
-from nearwood.neighbors.auto.scoring import Scoring
+from nearwood.neighbors.auto.fitting import Fitted, fit_auto, smoothed
+from nearwood.neighbors.auto.link import Link
 from nearwood.neighbors.distance import Distance
 from nearwood.neighbors.leave_out import LeftOut, most_besides_copies
 from nearwood.neighbors.neighbor_model import NeighborModel, require_enough_rows
@@ -43,7 +42,7 @@ class AutoModel(NeighborModel):
 
     kind = AUTO
 
-    scoring: Scoring = field(default_factory=lambda: Scoring(np.empty(0), np.empty(0, np.int64)))
+    link: Link = field(default_factory=lambda: Link(np.empty(0), np.empty(0, np.int64)))
     appraisal: Appraisal | None = None
     trust: float = 1.0
     held_out: tuple[Target, Prediction] | None = None
@@ -65,13 +64,11 @@ class AutoModel(NeighborModel):
 
     @classmethod
     def _of(cls, examples: Examples, found: Fitted, class_weights: np.ndarray | None) -> Self:
-        voting, scoring, weighing = Voting(class_weights=class_weights), found.scoring, found.weighing
-        model = cls(
-            examples.schema, examples.blank_target, found.searcher, found.k, voting, "standard", scoring=scoring
-        )
+        voting, link, weighing = Voting(class_weights=class_weights), found.link, found.weighing
+        model = cls(examples.schema, examples.blank_target, found.searcher, found.k, voting, "standard", link=link)
         model = model.related_as(examples)
         if isinstance(weighing, Appraisal):
-            return replace(model, appraisal=weighing, held_out=None if scoring.has_classes else found.held_out)
+            return replace(model, appraisal=weighing, held_out=None if link.has_classes else found.held_out)
         return replace(model, voting=replace(voting, weights=weighing.weights), trust=weighing.trust)
 
     @classmethod
@@ -148,18 +145,16 @@ class AutoModel(NeighborModel):
     def _likeliest(self, queries: Table, found: Neighbors, threads: int) -> Prediction:
         if (appraisal := self.appraisal) is None:
             return smoothed(self.voting.predict(found, True), self.trust, self._class_shares)
-        comparables = comparables_in(self.searcher, self.scoring, queries, found, threads)
+        comparables = comparables_in(self.searcher, self.link, queries, found, threads)
 
         def appraise(span: slice) -> Prediction:
-            return appraisal.predict(comparables(span), self.scoring, self.voting.class_weights)
+            return appraisal.predict(comparables(span), self.link, self.voting.class_weights)
 
-        return Prediction.joined(
-            run_all(appraise, spans(len(queries), queries_at_once(found.k, self.scoring)), threads)
-        )
+        return Prediction.joined(run_all(appraise, spans(len(queries), queries_at_once(found.k, self.link)), threads))
 
     @property
     def _class_shares(self) -> np.ndarray:
-        shares = self.scoring.usual * (1 if self.voting.class_weights is None else self.voting.class_weights)
+        shares = self.link.usual * (1 if self.voting.class_weights is None else self.voting.class_weights)
         return shares / (shares.sum() or 1)
 
     def explain(self, query: Table, prediction: Prediction, n_jobs: int | None) -> dict[str, Any]:
@@ -172,10 +167,10 @@ class AutoModel(NeighborModel):
             trend = float(self._class_shares[slot]) if self.trust < 1 else total
             return fields | {"balance": Balance(trend, 1 - self.trust, 0.0, total)}
         encoded, found = self._searched(query, self.checked_k(None), threads := thread_count(n_jobs))
-        rows = comparables_in(self.searcher, self.scoring, encoded, found, threads)(slice(None))
+        rows = comparables_in(self.searcher, self.link, encoded, found, threads)(slice(None))
         weights = self.appraisal.weights(rows, self.appraisal.solved(rows))
         appraised = self.appraisal.totals(rows, weights, self.appraisal.residuals(rows))[0, slot]
-        mean, unit = (0.0, 1.0) if self.scoring.has_classes else self.scoring.usual.tolist()
+        mean, unit = (0.0, 1.0) if self.link.has_classes else self.link.usual.tolist()
         calibration, trend = 0.0 if shares is None else float(total - appraised), float(rows.expected[0, -1, slot])
         balance = Balance(mean + unit * trend, float(1 - weights.sum()), calibration, total)
         fields = voters_of(query, found.nearest(self.k), self.searcher, Voting(), self.row_numbers)
@@ -248,8 +243,8 @@ class AutoModel(NeighborModel):
         """A plain model's state for the same rows, plus the encoding and how the neighbours are weighed."""
         settings, arrays = self.state_with(self.encoding.plain)
         arrays |= self.encoding.arrays(self.schema) | {
-            "usual_outcomes": self.scoring.usual,
-            "groups": self.scoring.groups,
+            "usual_outcomes": self.link.usual,
+            "groups": self.link.groups,
         }
         arrays |= {} if self.stated_importances is None else {"importances": self.stated_importances}
         if len(self.searcher) >= ROWS_WORTH_SAVING_POINTS:
@@ -267,16 +262,16 @@ class AutoModel(NeighborModel):
             return model
         classes = target.slot_count * isinstance(target, Labels)
         usual = checked_array(state, "usual_outcomes", np.float64, (None,))
-        scoring = Scoring(usual, checked_array(state, "groups", np.int64, (len(usual) * bool(classes),)))
+        link = Link(usual, checked_array(state, "groups", np.int64, (len(usual) * bool(classes),)))
         weighing = checked_array(
             state, "weighing", np.float64, (1 if forest is None else len(Appraisal._fields),)
         ).tolist()
         if forest is None:
-            model = replace(model, scoring=scoring, trust=weighing[0])
-            is_sound = model.trust == 1 or (0 < model.trust < 1 and scoring.is_sound(classes))
+            model = replace(model, link=link, trust=weighing[0])
+            is_sound = model.trust == 1 or (0 < model.trust < 1 and link.is_sound(classes))
         else:
-            model = replace(model, scoring=scoring, appraisal=(appraisal := Appraisal(*weighing)))
-            is_sound = appraisal.is_sound and scoring.is_sound(classes) and scoring.width == forest.values.shape[1]
+            model = replace(model, link=link, appraisal=(appraisal := Appraisal(*weighing)))
+            is_sound = appraisal.is_sound and link.is_sound(classes) and link.width == forest.values.shape[1]
         if not is_sound or (forest is not None and model.k > LARGEST_K):
             raise InputError("how it weighs its neighbours is out of range")
         return model

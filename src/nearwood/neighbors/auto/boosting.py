@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nearwood.kernels.boosting.oblivious import add_by_leaf, add_trees, choose_questions
-from nearwood.neighbors.auto.forest import DEPTH, MOST_BINS
-from nearwood.neighbors.auto.scoring import Scoring
+from nearwood.neighbors.auto.forest import FOREST_DEPTH, MOST_BINS
+from nearwood.neighbors.auto.link import Link
 from nearwood.runtime.threads import run_all
 
 _LEARNING_RATE = 0.12
@@ -24,7 +24,7 @@ class BoostingData(NamedTuple):
     bins: np.ndarray  # binnings by rows
     offered: np.ndarray  # folds by columns: the binnings that each may ask about
     chances: np.ndarray  # each column's relative probability of being sampled for a tree
-    scoring: Scoring
+    link: Link
     responses: np.ndarray  # rows by scores
     weights: np.ndarray
 
@@ -40,7 +40,7 @@ class _Booster:
         offered = data.offered[fold]
         self.columns = np.column_stack([offered, data.bins.max(axis=1)[offered].astype(np.int64) + 1])
         self.leaves = np.empty(len(is_out), np.uint8)
-        self.histograms = np.empty((2**DEPTH // 2 + 1, 2, MOST_BINS), np.float32)
+        self.histograms = np.empty((2**FOREST_DEPTH // 2 + 1, 2, MOST_BINS), np.float32)
         self.weights = data.weights.astype(np.float32)
         self.questions: list[np.ndarray] = []
         self.values: list[np.ndarray] = []
@@ -49,16 +49,16 @@ class _Booster:
         """Add this many trees, and return the held-out rows' summed loss."""
         for _ in range(trees):
             self._add_tree()
-        scoring, out = self.data.scoring, self.held_out
-        return float(scoring.losses(self.scores[:, out].T, self.data.responses[out]) @ self.data.weights[out])
+        link, out = self.data.link, self.held_out
+        return float(link.losses(self.scores[:, out].T, self.data.responses[out]) @ self.data.weights[out])
 
     def _add_tree(self) -> None:
-        bins, chances, scoring, count = self.data.bins, self.data.chances, self.data.scoring, len(self.scores)
+        bins, chances, link, count = self.data.bins, self.data.chances, self.data.link, len(self.scores)
         rows = self.training[self.random.random(len(self.training), np.float32) < _SHARE_OF_ROWS]
-        means, weights = scoring.inverse_link(self.scores.take(rows, axis=1), 0), self.weights.take(rows)
+        means, weights = link.inverse_link(self.scores.take(rows, axis=1), 0), self.weights.take(rows)
         derivatives = np.empty((len(rows), 2 * count), np.float32)  # negative gradients, then hessians
         derivatives[:, :count] = ((self.responses.take(rows, axis=1) - means) * weights).T
-        derivatives[:, count:] = (means * (1 - means) * weights).T if scoring.has_classes else weights[:, None]
+        derivatives[:, count:] = (means * (1 - means) * weights).T if link.has_classes else weights[:, None]
         for_splits = derivatives
         if count > 1:  # the questions are chosen to tell a random half of the classes from the others
             sides = self.random.choice(np.array([-1, 1], np.float32), count)
@@ -66,8 +66,8 @@ class _Booster:
                 [derivatives[:, :count] @ sides, np.maximum(1 - (sides @ means) ** 2, 0) * weights]
             )
         columns = self.columns[self.random.random(len(chances)) < chances * max(_SHARE_OF_COLUMNS, 4 / len(chances))]
-        penalty = np.float32(_L2_PENALTY * (0.2 if scoring.has_classes else 1.5))
-        questions, totals = np.empty((1, DEPTH, 2), np.int32), np.zeros((2**DEPTH, 2 * count), np.float32)
+        penalty = np.float32(_L2_PENALTY * (0.2 if link.has_classes else 1.5))
+        questions, totals = np.empty((1, FOREST_DEPTH, 2), np.int32), np.zeros((2**FOREST_DEPTH, 2 * count), np.float32)
         choose_questions(bins, columns, rows, for_splits, penalty, self.histograms, questions[0], self.leaves)
         add_by_leaf(self.leaves, rows, derivatives, totals)
         values = np.ascontiguousarray((_LEARNING_RATE * totals[:, :count] / (totals[:, count:] + penalty)).T[None])
@@ -85,7 +85,7 @@ def boosted(
     """
     boosters = [_Booster(data, folds == fold, scores, fold) for fold, scores in enumerate(initial_scores)]
     least, best, scores = np.inf, 0, initial_scores
-    for trees in range(_TREES_AT_ONCE, min(_MOST_TREES, _MOST_LEAF_VALUES // data.scoring.width) + 1, _TREES_AT_ONCE):
+    for trees in range(_TREES_AT_ONCE, min(_MOST_TREES, _MOST_LEAF_VALUES // data.link.width) + 1, _TREES_AT_ONCE):
         if (loss := sum(run_all(lambda booster: booster.grow(_TREES_AT_ONCE), boosters, threads))) < least:
             least, best, scores = loss, trees, np.array([booster.scores.T for booster in boosters])
         elif trees - best >= _PATIENCE:

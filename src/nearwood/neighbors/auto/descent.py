@@ -9,7 +9,7 @@ import numpy as np
 from nearwood.kernels.learning.kriging import backpropagate
 from nearwood.kernels.learning.systems import LANES
 from nearwood.neighbors.auto.appraisal import LEAST_SHARE, Appraisal, Comparables, into_lanes, out_of_lanes
-from nearwood.neighbors.auto.scoring import Scoring
+from nearwood.neighbors.auto.link import Link
 from nearwood.runtime.threads import spans
 from nearwood.table.target import Target
 
@@ -68,16 +68,16 @@ class Gradient(NamedTuple):
 
 
 def gradient_of(
-    appraisal: Appraisal, rows: Comparables, scoring: Scoring, truth: np.ndarray, importance: np.ndarray
+    appraisal: Appraisal, rows: Comparables, link: Link, truth: np.ndarray, importance: np.ndarray
 ) -> Gradient:
     """`truth` holds the queries' own outcomes, and `importance` their weights. `in_x` is the gradient in x."""
     systems, residuals = appraisal.solved(rows), appraisal.residuals(rows)
     shares = importance[:, None] / importance.sum()
     weights = appraisal.weights(rows, systems)
     totals, floor, sharpness = appraisal.totals(rows, weights, residuals), 0.0, 0.0
-    if scoring.has_classes:
-        floors, positive = appraisal.floors(scoring), appraisal.positive(totals, scoring)
-        found = appraisal.probabilities(totals, scoring)
+    if link.has_classes:
+        floors, positive = appraisal.floors(link), appraisal.positive(totals, link)
+        found = appraisal.probabilities(totals, link)
         loss, errors = -(shares * truth * np.log(found)).sum(), shares * (found - truth)
         in_positive = errors * appraisal.sharpness / positive
         in_totals = in_positive / (1 + np.exp(np.minimum(-totals / floors, 60)))
@@ -110,16 +110,14 @@ def rate_decay(step: int, steps: int) -> float:
     return min(1, 2 * (1 - step / steps))
 
 
-def retuned(
-    raw: np.ndarray, comparables: Callable[[slice], Comparables], scoring: Scoring, truth: Target
-) -> np.ndarray:
+def retuned(raw: np.ndarray, comparables: Callable[[slice], Comparables], link: Link, truth: Target) -> np.ndarray:
     """Train the appraisal again on comparables from all of a large table, which lie closer than the sample's."""
     batches = spans(len(truth) // 2, BATCH)
-    rows, outcomes, importance = list(map(comparables, batches)), scoring.outcomes(truth), truth.importance(None)
+    rows, outcomes, importance = list(map(comparables, batches)), link.outcomes(truth), truth.importance(None)
 
     def gradient(values: np.ndarray, at: int) -> tuple[float, np.ndarray]:
         appraisal, slopes = appraisal_at(values)
-        found = gradient_of(appraisal, rows[at], scoring, outcomes[batches[at]], importance[batches[at]])
+        found = gradient_of(appraisal, rows[at], link, outcomes[batches[at]], importance[batches[at]])
         return found.loss, found.appraisal * slopes
 
     starts = [raw, *(np.append(raw[0] + step / 2, np.zeros(len(raw) - 1)) for step in range(5))]

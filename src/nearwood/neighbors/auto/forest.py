@@ -10,16 +10,16 @@ from nearwood.table.categories import UNSEEN
 from nearwood.table.schema import Column, Schema
 from nearwood.table.table import Table
 
-DEPTH = 6
+FOREST_DEPTH = 6
 MOST_BINS = 96
-FOLDS = 4
+CROSS_FITS = 4
 
 
 class Forest(NamedTuple):
     """A number's bin counts the edges below it, and a gap's is 0. A category has a bin for each code from UNSEEN up."""
 
     binnings: tuple[np.ndarray, ...]  # for each of `binned_columns`, its edges or its codes' bins
-    questions: np.ndarray  # int32, trees by DEPTH by (binning, bin)
+    questions: np.ndarray  # int32, trees by FOREST_DEPTH by (binning, bin)
     values: np.ndarray  # float32, trees by scores by leaves
 
     def scores(self, table: Table, schema: Schema) -> np.ndarray:
@@ -40,8 +40,8 @@ class Forest(NamedTuple):
     def from_state(cls, schema: Schema, state: State) -> Self:
         sizes = checked_array(state, "binning_sizes", np.int64, (len(binned_columns(schema)),))
         joined = checked_array(state, "binnings", np.float64, (sum(sizes.tolist()),))
-        questions = checked_array(state, "questions", np.int32, (None, DEPTH, 2))
-        values = checked_array(state, "leaf_values", np.float32, (len(questions), None, 2**DEPTH))
+        questions = checked_array(state, "questions", np.int32, (None, FOREST_DEPTH, 2))
+        values = checked_array(state, "leaf_values", np.float32, (len(questions), None, 2**FOREST_DEPTH))
         binnings = tuple(np.split(joined, np.cumsum(sizes)[:-1]))
         if not (
             ((questions >= 0) & (questions < [len(sizes), 256])).all()
@@ -59,7 +59,7 @@ class Forest(NamedTuple):
 
 def binned_columns(schema: Schema) -> tuple[Column, ...]:
     """A category is binned once for each fold, because its levels are ordered by effects fitted without that fold."""
-    return schema.numeric + schema.categorical * FOLDS
+    return schema.numeric + schema.categorical * CROSS_FITS
 
 
 def binned(table: Table, schema: Schema, binnings: tuple[np.ndarray, ...]) -> np.ndarray:

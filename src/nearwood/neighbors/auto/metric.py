@@ -21,7 +21,7 @@ from nearwood.neighbors.auto.descent import (
     raw_appraisal_parameters,
 )
 from nearwood.neighbors.auto.encoding import OWN_COORDINATES, Encoding
-from nearwood.neighbors.auto.scoring import Scoring
+from nearwood.neighbors.auto.link import Link
 from nearwood.neighbors.auto.trend import Trend
 from nearwood.neighbors.distance import Distance, Points
 from nearwood.neighbors.leave_out import most_apart, neighbors_apart
@@ -49,9 +49,9 @@ class MetricLearner:
     """
 
     def __init__(
-        self, sample: Examples, bases: list[Basis], scoring: Scoring, trend: Trend, folds: np.ndarray, threads: int
+        self, sample: Examples, bases: list[Basis], link: Link, trend: Trend, folds: np.ndarray, threads: int
     ) -> None:
-        self.sample, self.bases, self.scoring = sample, bases, scoring
+        self.sample, self.bases, self.link = sample, bases, link
         self.trend, self.folds, self.threads = trend, folds, threads
         table, self.random, self.numeric = sample.table, np.random.default_rng(0), len(sample.schema.numeric)
         sizes = np.array([len(basis.positions) for basis in bases])
@@ -102,7 +102,7 @@ class MetricLearner:
 
     @cached_property
     def _score_spread(self) -> float:
-        return float(np.sqrt(self.scores.var(axis=0).sum() + (1 if self.scoring.has_classes else 0.1)))
+        return float(np.sqrt(self.scores.var(axis=0).sum() + (1 if self.link.has_classes else 0.1)))
 
     @property
     def costs(self) -> np.ndarray:
@@ -134,9 +134,9 @@ class MetricLearner:
         return np.where(self.is_level[:, None], in_values[:-1], onward - totals[self.owners] * self.below_mean)
 
     def points(self, values: np.ndarray, rows: np.ndarray, scores: np.ndarray) -> Points:
-        numbers = np.zeros((*rows.shape, SHARED_COORDINATES + self.numeric + self.scoring.width), np.float32)
+        numbers = np.zeros((*rows.shape, SHARED_COORDINATES + self.numeric + self.link.width), np.float32)
         add_coordinates(self.places, values, rows.ravel(), numbers.reshape(rows.size, -1))
-        numbers[..., -self.scoring.width :] = scores * self.score_weight
+        numbers[..., -self.link.width :] = scores * self.score_weight
         return Points(numbers, self.codes.take(rows, axis=0))
 
     def nearest(self, queries: np.ndarray, k: int) -> np.ndarray:
@@ -160,8 +160,8 @@ class MetricLearner:
             numbers,
             codes,
             self.costs,
-            self.scoring.outcomes(target),
-            self.scoring.expected(scores),
+            self.link.outcomes(target),
+            self.link.expected(scores),
             target.importance(None) / self.mean_weight,
         )
 
@@ -185,10 +185,10 @@ class MetricLearner:
         appraisal, slopes = appraisal_at(self.raw_appraisal.values)
         ramps, truth = self._ramps(), self.sample.target[rows[:, -1]]
         comparables = self.comparables(rows, values := self._values(ramps))
-        found = gradient_of(appraisal, comparables, self.scoring, self.scoring.outcomes(truth), truth.importance(None))
+        found = gradient_of(appraisal, comparables, self.link, self.link.outcomes(truth), truth.importance(None))
         in_values = np.zeros_like(values)
         add_value_gradients(self.places, in_values, rows.ravel(), found.numbers.reshape(rows.size, -1))
-        in_ramps, last = self._in_ramps(in_values), slice(-self.scoring.width, None)
+        in_ramps, last = self._in_ramps(in_values), slice(-self.link.width, None)
         in_bends, in_shared = in_ramps[:, -1] * ramps[:, -1], in_ramps[:, :-1] * self.relevance[self.owners, None]
         in_slopes = np.add.reduceat(in_shared * self.rises[:, None], self.starts)
         return found.loss, [

@@ -14,8 +14,8 @@ import numpy as np
 from nearwood.neighbors.auto.additive import Moments, likeliest_ridge
 from nearwood.neighbors.auto.basis import Basis, TermKind
 from nearwood.neighbors.auto.boosting import BoostingData, boosted
-from nearwood.neighbors.auto.forest import FOLDS, Forest, binned, level_bins, number_edges
-from nearwood.neighbors.auto.scoring import Scoring
+from nearwood.neighbors.auto.forest import CROSS_FITS, Forest, binned, level_bins, number_edges
+from nearwood.neighbors.auto.link import Link
 from nearwood.table.categories import UNSEEN
 from nearwood.table.holdout import Examples
 
@@ -41,32 +41,32 @@ class Trend(NamedTuple):
     irrelevance: np.ndarray  # for each column, from 0 to 1: how much it looks like noise
 
 
-def fit_trend(sample: Examples, bases: list[Basis], scoring: Scoring, folds: np.ndarray, threads: int) -> Trend:
-    table, responses, rows = sample.table, scoring.responses(sample.target), np.arange(len(sample))
+def fit_trend(sample: Examples, bases: list[Basis], link: Link, folds: np.ndarray, threads: int) -> Trend:
+    table, responses, rows = sample.table, link.responses(sample.target), np.arange(len(sample))
     weights = sample.target.importance(None)
     weights = weights / weights.mean()
     intercept = np.average(responses, 0, weights)
-    if scoring.has_classes:
-        intercept = np.log(intercept / (1 - intercept) if scoring.width == 1 else intercept)
+    if link.has_classes:
+        intercept = np.log(intercept / (1 - intercept) if link.width == 1 else intercept)
     effects, fold_effects, additive, irrelevance = _additive(sample, bases, responses, weights, folds)
 
     def loss(scores: np.ndarray) -> float:
         """Minus the log likelihood, of the first rows."""
-        losses = scoring.losses(intercept + scores[:_BLENDING_ROWS], responses[:_BLENDING_ROWS])
+        losses = link.losses(intercept + scores[:_BLENDING_ROWS], responses[:_BLENDING_ROWS])
         mean = np.average(losses, weights=weights[:_BLENDING_ROWS])
-        return float(len(losses) * (mean if scoring.has_classes else np.log(mean + 1e-12) / 2))
+        return float(len(losses) * (mean if link.has_classes else np.log(mean + 1e-12) / 2))
 
     # Least squares gives the direction of the log odds, but not their size.
-    slope = min(_SLOPES, key=lambda each: loss(each * additive[folds, rows])) if scoring.has_classes else 1.0
+    slope = min(_SLOPES, key=lambda each: loss(each * additive[folds, rows])) if link.has_classes else 1.0
     numeric, categories = len(table.schema.numeric), len(table.schema.categorical)
     binnings = tuple(map(number_edges, table.numbers.T)) + tuple(
         level_bins(basis.terms.with_values(effect[fold % len(effect)]).at(np.arange(UNSEEN, len(column.levels))))
-        for fold in range(FOLDS)
+        for fold in range(CROSS_FITS)
         for column, basis, effect in zip(table.schema.categorical, bases[numeric:], fold_effects[numeric:], strict=True)
     )
-    offered = np.arange(len(bases)) + np.arange(FOLDS)[:, None] * categories * (np.arange(len(bases)) >= numeric)
+    offered = np.arange(len(bases)) + np.arange(CROSS_FITS)[:, None] * categories * (np.arange(len(bases)) >= numeric)
     data = BoostingData(
-        binned(table, table.schema, binnings), offered, 1 - _NOISE_DISCOUNT * irrelevance, scoring, responses, weights
+        binned(table, table.schema, binnings), offered, 1 - _NOISE_DISCOUNT * irrelevance, link, responses, weights
     )
     questions, values, scores = boosted(data, folds, intercept + _INITIAL_SHARE * slope * additive, threads)
     additive, scores = slope * additive, scores - intercept

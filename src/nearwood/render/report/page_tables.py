@@ -14,7 +14,7 @@ from nearwood.render.terminal import and_more, percent
 
 MOST_MATRIX_CLASSES = 12
 MOST_LISTED = 10
-MOST_COLUMNS = 500
+MOST_LISTED_COLUMNS = 500
 MOST_LEAVES = 16
 BARS = 20
 
@@ -27,7 +27,7 @@ class Matrix(NamedTuple):
 class ColumnLine(NamedTuple):
     summary: ColumnSummary
     text: str
-    outline: str  # an SVG path of bars in a box of 100 by 10
+    sparkline: str  # an SVG path of bars in a box of 100 by 10
 
 
 def matrix(evaluation: Evaluation) -> Matrix | None:
@@ -43,7 +43,7 @@ def matrix(evaluation: Evaluation) -> Matrix | None:
 
 
 def column_lines(summary: Summary, histograms: Mapping[str, np.ndarray]) -> list[ColumnLine]:
-    return [_column_line(column, histograms.get(column.name)) for column in summary.columns[:MOST_COLUMNS]]
+    return [_column_line(column, histograms.get(column.name)) for column in summary.columns[:MOST_LISTED_COLUMNS]]
 
 
 def _column_line(column: ColumnSummary, counts: np.ndarray | None) -> ColumnLine:
@@ -53,7 +53,7 @@ def _column_line(column: ColumnSummary, counts: np.ndarray | None) -> ColumnLine
             for level, rows in column.categories[:3]
         ]
         text = and_more(shown, len(column.categories))
-        return ColumnLine(column, text, _outline([rows for _, rows in column.categories[:BARS]]))
+        return ColumnLine(column, text, _sparkline([rows for _, rows in column.categories[:BARS]]))
     if (numbers := column.numbers) is None or counts is None:
         return ColumnLine(column, "no values", "")
     values = [numbers.min, numbers.median, numbers.max, numbers.mean]
@@ -61,10 +61,10 @@ def _column_line(column: ColumnSummary, counts: np.ndarray | None) -> ColumnLine
         values = [round(value, max(0, 2 - math.floor(math.log10(width)))) for value in values]
     low, median, high, mean = (number_text(value, column.kind) for value in values)
     text = f"{low} to {high}, median {median}" + (f", mean {mean}" if column.kind == "number" else "")
-    return ColumnLine(column, text, _outline(counts.tolist()))
+    return ColumnLine(column, text, _sparkline(counts.tolist()))
 
 
-def _outline(counts: list[int]) -> str:
+def _sparkline(counts: list[int]) -> str:
     width, tallest = 100 / len(counts), max(counts)
     bars = ((at * width, max(0.4, 10 * count / tallest)) for at, count in enumerate(counts) if count)
     return "".join(f"M{left:.1f} 10v-{height:.1f}h{width - 1:.1f}V10z" for left, height in bars)

@@ -40,9 +40,9 @@ def largest_number(column: Column) -> float | None:
 
 def grouped_columns(model: TreeModel) -> set[str]:
     """The whole-number columns in which a point may group thousands. Loaded as it stands, 1.234 would be a fraction."""
-    if (outline := model.outline()) is None:
+    if (sketch := model.sketch()) is None:
         return set()
-    columns = zip(model.schema.numeric, outline.quantiles, strict=True)
+    columns = zip(model.schema.numeric, sketch.quantiles, strict=True)
     return {c.name for c, own in columns if c.notation == "," and c.largest >= 1000 and not (own % 1 > 0).any()}
 
 

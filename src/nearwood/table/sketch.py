@@ -24,7 +24,7 @@ def level_counts(table: Table) -> list[np.ndarray]:
     return [np.bincount(codes - UNSEEN, minlength=len(column.levels) - UNSEEN) for column, codes in columns]
 
 
-class Outline(NamedTuple):
+class Sketch(NamedTuple):
     quantiles: np.ndarray  # numeric columns by QUANTILES, ascending, with NaN last for the gaps' share
     gaps: np.ndarray  # in each numeric column
     counts: np.ndarray  # the number of rows, and then each column's `level_counts`

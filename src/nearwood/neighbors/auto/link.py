@@ -11,7 +11,7 @@ from nearwood.table.target import Target
 MOST_GROUPS = 32
 
 
-class Scoring(NamedTuple):
+class Link(NamedTuple):
     """An outcome is a row's standardised number or its one-hot class. A group is the classes that share a score."""
 
     usual: np.ndarray  # the mean and the standard deviation, or each class's share of the rows
