@@ -31,6 +31,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b"))
 # Libraries print one number, interval or moment with more or fewer zeros: 1.0, (0.0, 5.0], 2024-02-01 00:00:00.
 _PRINTED_VALUE = re.compile(r"-?\d+\.0+|[(\[].*[)\]]|\d{4}-\d\d-\d\d .*")
 _IDLE_ZEROS = re.compile(r" 00:00:00(\.0+)?$|(?<=\d)\.0+(?!\d)")
+_TIDY_WORDS = re.compile(r"[A-Za-z][!-~]*+(?: [!-~]++)*+(?<![.])")
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -74,7 +75,7 @@ def folded(value: Level) -> str:
 
 def category_key(value: Level) -> str:
     """What the spellings of one category share: `Red `, `red.` and `RED`, or `1` and `1.0`."""
-    if isinstance(value, str) and value.isalnum() and value.isascii():
+    if isinstance(value, str) and value.isascii() and (value.isalnum() or _TIDY_WORDS.fullmatch(value)):
         return value.lower()
     key = folded(unicodedata.normalize("NFKC", cleaned(value)) if isinstance(value, str) else value)
     return _IDLE_ZEROS.sub("", key) if _PRINTED_VALUE.fullmatch(key) else key.rstrip(".") or key
@@ -178,14 +179,16 @@ class LevelIndex:
             return MISSING
         if (key := category_key(value)) in self._by_key:
             return self._by_key[key]
-        return MISSING if may_be_gap(value) else self._by_number.get(_number(_TRUTH.get(key, key)), UNSEEN)
+        if may_be_gap(value):
+            return MISSING
+        return UNSEEN if (number := _number(_TRUTH.get(key, key))) is None else self._by_number.get(number, UNSEEN)
 
     @cached_property
     def _by_key(self) -> dict[str, int]:
         return {category_key(level): code for level, code in reversed(self._exact.items())}
 
     @cached_property
-    def _by_number(self) -> dict[float | None, int]:
+    def _by_number(self) -> dict[float, int]:
         """A spreadsheet turns 007 into 7 and true into 1. The number decides where only one level has it."""
         numbers = [_number(_TRUTH.get(key, key)) for key in map(category_key, self._levels)]
         holders = Counter(numbers)

@@ -29,7 +29,8 @@ from nearwood.kernels.neighbors.scalars import bit_count, lowest_bit, prefetch
 
 # Of blocks that stay in the first-level cache while every lane scores them.
 _TILE_BYTES = 12_000
-# In a wider table, a bound without divisions first thins out the survivors.
+# In a wider table, a bound without divisions first thins out the survivors. In one of over 8 columns it does so too
+# while few of them prove to be near, as on a coarse grid.
 _WIDEST_MEASURED_AT_ONCE = 24
 
 
@@ -93,14 +94,14 @@ def _score_of_best(scores: np.ndarray, blocks: int, k: int, least: np.ndarray) -
 
 
 @step
-def _measure(index: Index, count: int, queries: Rows, ranking: Ranking, workspace: Workspace) -> None:
-    """Offer the first `count` survivors. All are measured first, so that the work overlaps."""
+def _measure(index: Index, count: int, thins: bool, queries: Rows, ranking: Ranking, workspace: Workspace) -> int:
+    """Offer the first `count` survivors, and count the near ones. All are measured first, so that the work overlaps."""
     survivors, reaches, repeats = workspace.survivors, workspace.reaches, index.repeats
     for at in range(count):
         survivors[at].row = row = index.order[survivors[at].row]
         prefetch(index.rows.numbers[row])
         prefetch(index.rows.codes[row])
-    if queries.numbers.shape[1] > _WIDEST_MEASURED_AT_ONCE:
+    if thins:
         kept = unsigned(0)
         for at in range(count):
             query, row = survivors[at].query, survivors[at].row
@@ -111,9 +112,11 @@ def _measure(index: Index, count: int, queries: Rows, ranking: Ranking, workspac
         survivors[at].distance = exact_distance(
             index.metric, index.rows, survivors[at].row, queries, survivors[at].query
         )
+    near = 0
     for at in range(count):
         query, distance, last = unsigned(survivors[at].query), survivors[at].distance, unsigned(ranking.k - 1)
         link = signed(survivors[at].row) if distance <= ranking.distances[query, last] else -1
+        near += link >= 0
         while link >= 0:
             remaining = repeats.remaining[link] if len(repeats.remaining) else 1
             listed = offer(ranking, index.statistics, query, distance, link, remaining)
@@ -122,6 +125,7 @@ def _measure(index: Index, count: int, queries: Rows, ranking: Ranking, workspac
                 cut_back(ranking, index.statistics, query)
             reaches[query] = reach_of(index.metric.euclidean, ranking.distances[query, last])
             link = repeats.following[link] if listed and remaining > 1 else -1
+    return near
 
 
 @step
@@ -148,6 +152,7 @@ def measure_survivors(
     A lane whose first cut fell short of its limit keeps its hits, for a second round over the lanes.
     """
     start, count, at, hit, cut, is_unfinished = signed(index.nodes[leaf].start), unsigned(0), unsigned(0), 0, 0, False
+    width, near = queries.numbers.shape[1], SURVIVORS_AT_ONCE
     while at < unsigned(lanes):
         lane = workspace.lanes[at]
         if hit or (lane.hits and lane.done > -HIGHEST_SCORE):
@@ -169,7 +174,7 @@ def measure_survivors(
             lane.hits, lane.done = hits * (cut < lane.limit), cut
             at, hit, is_unfinished = at + unsigned(1), 0, is_unfinished or lane.hits > 0
         if count >= SURVIVORS_AT_ONCE or at == unsigned(lanes):
-            _measure(index, count, queries, ranking, workspace)
-            count = unsigned(0)
+            thins = width > (GROUP_COLUMNS if near < SURVIVORS_AT_ONCE // 4 else _WIDEST_MEASURED_AT_ONCE)
+            near, count = _measure(index, count, thins, queries, ranking, workspace), unsigned(0)
         if at == unsigned(lanes) and is_unfinished:
             at, is_unfinished = unsigned(0), False
