@@ -2,9 +2,12 @@ import pickle
 import random
 from datetime import datetime, timedelta
 
+import numpy as np
+import pandas as pd
 import pytest
 from file_reading import saved, values
 
+import nearwood
 from nearwood import InputError
 from nearwood.io.reading import read_dataset, training_source
 from nearwood.table.inference import plan_for
@@ -157,3 +160,29 @@ def test_the_profiles_of_parts_decide_as_the_whole_file_does(tmp_path):
         ["a", "b"],
     )
     assert [column.notation for column in plan.schema.columns] == ["", "", ",", "dmy"]
+
+
+@pytest.mark.parametrize("level", ["shop 12", "a.b c", "St. Ives", "x (1.0)", "A/B 2.0"])
+def test_every_untidy_spelling_finds_a_tidy_level(level):
+    spellings = [
+        level.upper(),
+        f" {level}",
+        f"{level}.",
+        f"{level} ",
+        level.replace(" ", "  "),
+        level.replace(" ", "\t"),
+    ]
+    model = nearwood.KNNClassifier(1).fit([[level], ["other"], ["other"]], ["found", "lost", "lost"])
+    assert model.kneighbors([[each] for each in spellings])[0].ravel().tolist() == [0] * len(spellings)
+    assert model.kneighbors([[level.replace(" ", "")]])[0].item() == 1
+
+
+@pytest.mark.parametrize("rows", [1, 500])
+def test_short_and_long_object_columns_are_read_alike(rows):
+    cells = ["oak", None, np.nan, pd.NA, 7, 7.0, "OAK ", "fir", pd.NaT]
+    model = nearwood.KNNClassifier(1).fit(pd.DataFrame({"x": ["oak", None, 7]}), ["oak", "gap", "seven"])
+    found = [model.kneighbors(pd.DataFrame({"x": pd.Series([cell] * rows, dtype=object)})) for cell in cells]
+    assert [(distances[0, 0], nearest[0, 0]) for distances, nearest in found] == [
+        *[(0, 0), (0, 1), (0, 1), (0, 1), (0, 2), (0, 2), (0, 0)],
+        *[(1, 0), (0, 1)],
+    ]

@@ -20,7 +20,7 @@ from nearwood.runtime.threads import thread_count
 from nearwood.table.categories import as_level
 from nearwood.table.dataset import Dataset
 from nearwood.table.decisions import DecisionOptions
-from nearwood.table.frames import Features, as_queries, as_table, for_each_batch, row_count, source_of
+from nearwood.table.frames import Features, as_queries, as_table, for_each_batch, row_count, rows_per_batch, source_of
 from nearwood.table.holdout import Examples
 from nearwood.table.labels import Labels, classes_of
 from nearwood.table.options import DEFAULTS
@@ -83,7 +83,9 @@ class TableEstimator(BaseTableEstimator, Generic[FittedModel]):
 
     def _prediction(self, X: Any, detailed: bool) -> Prediction:
         model = self._fitted_model()
-        whole = model.target.empty_prediction(row_count(X), detailed)
+        if (rows := row_count(X)) <= rows_per_batch(model.schema):
+            return model.predict(as_queries(X, model.schema, type(self).__name__), self.n_jobs, detailed)
+        whole = model.target.empty_prediction(rows, detailed)
 
         def fill(rows: slice, queries: Table) -> None:
             whole.put(rows, model.predict(queries, self.n_jobs, detailed))
@@ -152,7 +154,7 @@ class TableClassifier(ClassifierMixin, TableEstimator[FittedModel]):
     def predict(self, X: Any) -> np.ndarray:
         """The class of each row of `X`."""
         values = self._prediction(X, False).values
-        return self.classes_[np.argsort(self._order)][values]
+        return self._model_classes[values]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Rows by classes, in the order of `classes_`."""
@@ -172,8 +174,9 @@ class TableClassifier(ClassifierMixin, TableEstimator[FittedModel]):
         return labels
 
     def _adopt(self, model: Any, y: Any = None) -> Self:
-        self._order = sorted_order(classes_of(model.target))
-        self.classes_ = _as_given(classes_of(model.target), y)[self._order]
+        classes = classes_of(model.target)
+        self._order, self._model_classes = sorted_order(classes), _as_given(classes, y)
+        self.classes_ = self._model_classes[self._order]
         return super()._adopt(model)
 
 

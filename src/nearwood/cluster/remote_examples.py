@@ -141,7 +141,7 @@ class ClusterSearcher(Searcher):
         parts = list(map(sharded.workers.result, sharded.submit(sharded.shards, Shard.points, named, distinct)))
         return Points(*map(np.concatenate, zip(*parts, strict=True))), positions.reshape(rows.shape)
 
-    def search(self, queries: Table, k: int, threads: int, receive: Receiver) -> None:
+    def search(self, queries: Table, k: int, n_jobs: int | None, receive: Receiver) -> None:
         workers, done = self._examples.sharded.workers, 0
         for found in map(workers.result, self.answers(Queries.sent(workers, queries), k, unchanged)):
             receive(np.arange(done, done + len(found.rows)), found)

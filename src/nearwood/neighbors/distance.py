@@ -82,12 +82,14 @@ class Distance:
         by_name = dict(zip((column.name for column in schema.numeric + schema.categorical), terms, strict=True))
         return np.column_stack([by_name[name] for name in schema.names])
 
-    def points(self, table: Table, threads: int = 1) -> Points:
-        """A float64 copy of the table's rows, with the gaps filled."""
-        return self.points_and_gaps(table, threads, narrow=False)[0]
+    def points(self, table: Table) -> Points:
+        """A float64 copy of a batch of rows, with the gaps filled."""
+        numbers = np.array(table.stored, np.float64, order="C")
+        np.copyto(numbers, self.means, where=np.isnan(numbers))
+        return Points(numbers, np.array(table.codes, order="C"))
 
     def points_and_gaps(self, table: Table, threads: int, narrow: bool = True) -> tuple[Points, np.ndarray | None]:
-        """Also where the gaps were, if anywhere, as a packed bit for each number. `narrow` rows may stay float32."""
+        """Of a whole table, with a packed bit for each gap, if there is any. `narrow` rows may stay float32."""
         stored = table.stored
         numbers = np.empty(stored.shape, stored.dtype if narrow else np.float64)
         bits = np.zeros((len(numbers), (len(self.means) + 7) // 8), np.uint8)

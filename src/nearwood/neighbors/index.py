@@ -146,22 +146,26 @@ _LARGEST_TASK = 1 << 34
 
 def search_index(index: Index, queries: Points, k: int, tally_width: int, threads: int, deliver: Delivery) -> None:
     """Queries are taken in the order of their leaves, so that those of one task need the same rows."""
-    count, stop = len(queries.numbers), np.zeros(1, np.uint8)
+    (numbers, codes), count, stop = queries, len(queries.numbers), np.zeros(1, np.uint8)
     homes, order = np.zeros(count, np.int64), np.arange(count)
     if len(index.nodes) > 1:
-        run_all(lambda at: find_homes(index.nodes, Rows(*queries.take(at)), homes[at]), spans(count, 1 << 16), threads)
+        run_all(
+            lambda at: find_homes(index.nodes, Rows(numbers[at], codes[at]), homes[at]), spans(count, 1 << 16), threads
+        )
         order = np.sort(homes << 32 | order) & 0xFFFFFFFF if count > 1 else order
 
     def run(span: slice) -> None:
         chosen = order[span]
         ranking = _empty_ranking(len(chosen), k, tally_width)
-        batch = Rows(queries.numbers.take(chosen, axis=0), queries.codes.take(chosen, axis=0))
+        batch = Rows(numbers.take(chosen, axis=0), codes.take(chosen, axis=0))
         search(index, batch, homes[chosen], ranking, _workspace(index, len(chosen), stop))
         if not stop[0]:
             if k > _LONGEST_SORTED:
                 sort_longer_lists(ranking, index.statistics, np.empty(k, np.int64))
-            ranking.unlisted[ranking.unlisted_distances != ranking.distances[:, k - 1]] = 0
-            deliver(chosen, ranking.distances[:, :k], ranking.rows[:, :k], ranking.unlisted)
+            distances, rows = ranking.distances[:, :k], ranking.rows[:, :k]
+            if np.count_nonzero(ranking.unlisted):
+                ranking.unlisted[ranking.unlisted_distances != distances[:, -1]] = 0
+            deliver(chosen, distances, rows, ranking.unlisted)
 
     work = index.blocks.size + 2000 * k
     size = max(-(-count // threads) if count < 256 * threads else count // (4 * threads), _SMALLEST_TASK // work)
@@ -172,14 +176,10 @@ def search_index(index: Index, queries: Points, k: int, tally_width: int, thread
 
 
 def _empty_ranking(queries: int, k: int, tally_width: int) -> Ranking:
+    """The search clears it."""
     shape, unlisted = (queries, k if k <= _LONGEST_SORTED else k + k // 2), np.zeros((queries, tally_width), np.int64)
     return Ranking(
-        k,
-        np.full(shape, np.inf),
-        np.full(shape, layout.NO_ROW),
-        unlisted,
-        np.full(queries, -1.0),
-        np.zeros(queries, np.int64),
+        k, np.empty(shape), np.empty(shape, np.int64), unlisted, np.empty(queries), np.zeros(queries, np.int64)
     )
 
 
@@ -188,7 +188,7 @@ def _workspace(index: Index, queries: int, stop: np.ndarray) -> Workspace:
     lanes = min(layout.LANES, -(-queries // layout.MOST_IN_REGISTERS) * layout.MOST_IN_REGISTERS)
     return Workspace(
         stack=np.empty((layout.DEEPEST + layout.MOST_QUERIES_TOGETHER, 2), np.int64),
-        reaches=np.full(queries, np.inf),
+        reaches=np.empty(queries),
         extent=np.empty((numeric + categorical, 2)),
         positions=np.empty(numeric),
         lanes=np.zeros(lanes, layout.LANE),

@@ -141,7 +141,7 @@ class NeighborModel(Model):
         def vote(at: np.ndarray, found: Neighbors) -> None:
             whole.put(at, self.voting.predict(found, detailed))
 
-        self.searcher.search(table, self.checked_k(None), thread_count(n_jobs), vote)
+        self.searcher.search(table, self.checked_k(None), n_jobs, vote)
         return whole
 
     def explain(self, query: Table, prediction: Prediction, n_jobs: int | None) -> dict[str, Any]:

@@ -48,8 +48,9 @@ class Neighbors(NamedTuple):
 
     def in_order_of_value(self) -> "Neighbors":
         """Equally distant rows by value and weight, so that a sum of floats over them does not depend on row order."""
-        is_tied = self.target.limb_count > 0 and (self.distances[:, 1:] == self.distances[:, :-1]).any(axis=1)
-        if not len(queries := np.flatnonzero(is_tied)):
+        if not self.target.limb_count:
+            return self
+        if not len(queries := np.flatnonzero((self.distances[:, 1:] == self.distances[:, :-1]).any(axis=1))):
             return self
         tied, whole = self.take(queries), self.mapped(np.array, self.unlisted.copy())
         keys = [key for key in (tied.target.weights, tied.target.values, tied.distances) if key is not None]

@@ -13,7 +13,7 @@ from nearwood.neighbors.distance import Distance, Points, Space
 from nearwood.neighbors.neighborhood import Delivery, Neighbors, Receiver, merged
 from nearwood.runtime.errors import RowError
 from nearwood.runtime.progress import Progress
-from nearwood.runtime.threads import run_all, spans
+from nearwood.runtime.threads import run_all, spans, thread_count
 from nearwood.table.holdout import Examples
 from nearwood.table.table import Table, are_finite
 from nearwood.table.target import Target
@@ -25,6 +25,7 @@ _BATCH_CELLS = 1 << 22
 _PAIRS_AT_ONCE = 1 << 16
 _BLOCK_CELLS = 1 << 19
 _FEW_QUERIES = 64
+_TERMS_WORTH_THREADS = 1 << 18
 
 
 class Searcher(ABC):
@@ -37,7 +38,7 @@ class Searcher(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def search(self, queries: Table, k: int, threads: int, receive: Receiver) -> None:
+    def search(self, queries: Table, k: int, n_jobs: int | None, receive: Receiver) -> None:
         """Find each query's k nearest rows, a batch at a time, so that memory does not grow with the queries."""
 
     @abstractmethod
@@ -117,26 +118,29 @@ class LocalSearcher(Searcher):
     def points_of(self, rows: np.ndarray, threads: int) -> tuple[Points, np.ndarray]:
         return self.points(threads), rows
 
-    def search(self, queries: Table, k: int, threads: int, receive: Receiver) -> None:
-        distance, index = self.space.distance, None
-        width = len(distance.scales) + len(distance.mismatches)
-        if not plain_budget.affords(len(queries) * len(self), width):
-            index = self._index_for(len(queries), width, threads)
+    def search(self, queries: Table, k: int, n_jobs: int | None, receive: Receiver) -> None:
+        distance, index, count = self.space.distance, None, len(queries)
+        width, pairs = len(distance.scales) + len(distance.mismatches), count * len(self)
+        # Counting the cores would be a good part of a job that is too small to share.
+        is_small = pairs * width < _TERMS_WORTH_THREADS or (count == 1 and self._indexes.get(True) is not None)
+        threads = 1 if is_small and n_jobs is None else thread_count(n_jobs)
+        if not plain_budget.affords(pairs, width):
+            index = self._index_for(count, width, threads)
 
         def deliver(
             start: int, at: np.ndarray, distances: np.ndarray, nearest: np.ndarray, unlisted: np.ndarray
         ) -> None:
-            if (worst := distances[:, -1]).max() == np.inf:
+            if distances[worst := distances[:, -1].argmax(), -1] == np.inf:
                 problem = " is too far from the training rows for a float64; scale its values down"
-                raise RowError(start + at[worst.argmax()], problem)
-            receive(
-                start + at, Neighbors(distances, nearest, self.target.mapped(lambda own: own.take(nearest)), unlisted)
-            )
+                raise RowError(start + at[worst], problem)
+            # Every row is in range by now, and NumPy gathers three times as fast in this mode.
+            target = self.target.mapped(lambda own: own.take(nearest, mode="wrap"))
+            receive(start + at if start else at, Neighbors(distances, nearest, target, unlisted))
             progress.advance(len(at))
 
-        with Progress("Finding neighbours", len(queries)) as progress:
-            for span in spans(len(queries), _BATCH_CELLS // (width + 4)):
-                points = distance.points(self.space.encoded(queries[span], threads))
+        with Progress("Finding neighbours", count) as progress:
+            for span in spans(count, size := _BATCH_CELLS // (width + 4)):
+                points = distance.points(self.space.encoded(queries if count <= size else queries[span], threads))
                 if index is None:
                     self._search_plainly(points, k, threads, partial(deliver, span.start))
                 else:

@@ -88,7 +88,7 @@ class Voting:
         if found.target.weights_are_counts:
             return self._weighted_by_class(self._shared_votes(found))
         votes = found.target.sums_by_query(None if self.weights == "uniform" else self.strengths(found.distances))
-        if found.unlisted.any():
+        if np.count_nonzero(found.unlisted):
             shared = np.flatnonzero(found.unlisted.any(axis=1))
             votes[shared] = self._shared_votes(found.take(shared))
         return self._weighted_by_class(votes)

@@ -15,6 +15,7 @@ Level = str | int | float | bool
 # Category codes other than a level's position.
 MISSING = -1
 UNSEEN = -2
+_OTHER_CODES = np.array([UNSEEN, MISSING])
 
 # These are gaps in any column.
 _GAPS = frozenset({"", "?", "nan", "-nan", "null", "\\n", "<na>", "nat", "<null>", "(null)", "(blank)", "#n/a n/a"})
@@ -57,7 +58,7 @@ def in_class_order(values: Collection[Level]) -> list[Level]:
 
 def recoded(codes: np.ndarray, new_codes: np.ndarray) -> np.ndarray:
     """`new_codes[codes]`, with MISSING and UNSEEN left as they are."""
-    return np.append(new_codes, [UNSEEN, MISSING]).astype(np.int32).take(codes)
+    return np.concatenate([new_codes, _OTHER_CODES], dtype=np.int32, casting="unsafe").take(codes)
 
 
 def cleaned(text: str) -> str:

@@ -50,6 +50,8 @@ def query_table(
     written = [
         c for c in schema.numeric if c.unit == "%" or not _are_finite_quantities(source.cells(names[c.name]), c.kind)
     ]
+    if not (written or source.marks):
+        return Converted(_table(source, schema, names, {}, missing), dict(earlier or {}))
     found = {column.name: evidence_of(source, names[column.name], column.kind, missing) for column in written}
     shown = {c.name: Evidence("number").showing(source.marks.get(names[c.name], "")) for c in schema.numeric} | found
     usual = common_notations(shown.values())
@@ -84,7 +86,7 @@ def matrix_table(source: Source, schema: Schema, threads: int = 1) -> Table:
 
 
 def _are_finite_quantities(cells: Cells, kind: str) -> bool:
-    return cells.stored == kind and not any(np.isinf(piece).any() for piece in cells.pieces)
+    return cells.stored == kind and not any(np.count_nonzero(np.isinf(piece)) for piece in cells.pieces)
 
 
 def _require_unit(source: Source, name: str, column: Column, evidence: Evidence, missing: tuple[str, ...]) -> None:

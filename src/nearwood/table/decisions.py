@@ -41,7 +41,7 @@ class DecisionOptions(NamedTuple):
         if self.threshold is None and self.costs is None:
             own, threshold, costs = target.decision
             if positive == own or threshold is None:
-                return target.decision._replace(positive=positive)
+                return Decision(positive, threshold, costs)
             if target.slot_count > 2:
                 raise InputError("the model's threshold is for another class; give --threshold or --cost too")
             return Decision(positive, float(np.nextafter(1 - threshold, 1)), costs and costs[::-1])
@@ -78,7 +78,7 @@ class DecisionOptions(NamedTuple):
 
 def rarer_class(counts: np.ndarray) -> int | None:
     """The rarer class if exactly two have rows, else None. A tie goes to the second."""
-    present = np.flatnonzero(counts)
+    (present,) = counts.nonzero()
     return int(present[int(counts[present[1]] <= counts[present[0]])]) if len(present) == 2 else None
 
 

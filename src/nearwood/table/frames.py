@@ -23,12 +23,13 @@ from nearwood.table.options import DEFAULTS, ReadOptions
 from nearwood.table.profiles import profile_of
 from nearwood.table.schema import MICROSECONDS_A_DAY, Column, Schema, require_distinct
 from nearwood.table.source import Cells, Source, Stored, named_column
-from nearwood.table.table import Table
+from nearwood.table.table import Table, are_finite
 
 # Columns by name, by position or by a mask.
 Features = Sequence[str | int | bool] | np.ndarray | None
 
 _BATCH_CELLS = 1 << 21
+_ROWS_WORTH_FACTORIZE = 100
 _EXACT_INTEGERS = 2**53
 _ALL = slice(None)
 
@@ -76,12 +77,20 @@ def as_queries(data: Any, schema: Schema, model_name: str = "the model", rows: s
     """`data` in a model's columns: by name where both sides have names, else by position."""
     if isinstance(data, Table) and data.schema == schema and data.schema.reading.missing == schema.reading.missing:
         return Table(schema, data.stored[rows], data.codes[rows])
+    # The commonest case, which has nothing to match or interpret.
+    is_array = type(data) is np.ndarray and data.dtype == np.float64 and data.shape[1:] == (len(schema.columns),)
+    if is_array and schema.is_plain and not schema.named and are_finite(numbers := data[rows]):
+        return Table(schema, numbers, np.empty((len(numbers), 0), np.int32))
     return query_table(source_of(data, rows), schema, model_name=model_name).table
+
+
+def rows_per_batch(schema: Schema) -> int:
+    return _BATCH_CELLS // len(schema.columns)
 
 
 def for_each_batch(data: Any, schema: Schema, model_name: str, use: Callable[[slice, Table], None]) -> None:
     """Convert and use a large input a slice at a time, so that no second copy of it is held."""
-    batches = spans(row_count(data), _BATCH_CELLS // len(schema.columns))
+    batches = spans(row_count(data), rows_per_batch(schema))
     if len(batches) <= 1:
         use(_ALL, as_queries(data, schema, model_name))
         return
@@ -259,14 +268,13 @@ def _nested_cells(rows: int) -> Cells:
 
 
 def _pandas_cells(series: Any) -> Cells:
-    dtype, values = series.dtype, series.array
-    if dtype.name == "category":
+    if isinstance(dtype := series.dtype, np.dtype) and (dtype.kind != "O" or len(series) < _ROWS_WORTH_FACTORIZE):
+        return array_cells(series.values)
+    if (values := series.array).dtype.name == "category":
         cells = _value_cells(dtype.categories.tolist(), values.codes.astype(np.int32), "category")
         return cells.in_order(cells.factorized[0] if dtype.ordered else ())
     if hasattr(dtype, "pyarrow_dtype"):
         return arrow_cells(sys.modules["pyarrow"].array(values, dtype.pyarrow_dtype))
-    if isinstance(dtype, np.dtype) and dtype.kind != "O":
-        return array_cells(series.to_numpy())
     if dtype.kind in "iuf":
         numbers = series.to_numpy(np.float64, na_value=np.nan) if series.hasnans else series.to_numpy()
         return _number_cells([numbers], dtype.kind != "f", series.tolist)

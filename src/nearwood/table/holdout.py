@@ -5,7 +5,6 @@ Folds and samples follow the rows' values, not their positions, so the same rows
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from copy import copy
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
@@ -120,12 +119,11 @@ class Examples:
         return self
 
     def with_decision(self, decision_options: DecisionOptions, class_weight: ClassWeight = None) -> Self:
-        """These rows, with the target's decision set from `decision_options`. A model fitted to them keeps it."""
+        """Set the target's decision from `decision_options`. A model that is fitted to these rows keeps it."""
         target = self.require_rows().blank_target
         counts = self.target_sums() if isinstance(target, Labels) else None
-        decided = copy(self)
-        decided._set_decision(decision_options.decision(target, counts, self.class_weights(class_weight)))
-        return decided
+        self._set_decision(decision_options.decision(target, counts, self.class_weights(class_weight)))
+        return self
 
     def _set_decision(self, decision: Decision) -> None:
         self._target = self.target.with_decision(decision)

@@ -15,7 +15,7 @@ QUANTILES = 51
 
 def quantile_places(rows: int) -> np.ndarray:
     """The positions of the quantiles among sorted rows: the middle of each of `QUANTILES` equal runs."""
-    return (2 * np.arange(QUANTILES) + 1) * rows // (2 * QUANTILES)
+    return np.arange(1, 2 * QUANTILES, 2) * rows // (2 * QUANTILES)
 
 
 def level_counts(table: Table) -> list[np.ndarray]:

@@ -156,6 +156,8 @@ class Table:
 
 def are_finite(numbers: np.ndarray, threads: int = 1) -> bool:
     """Whether there is no gap and no infinity."""
+    if numbers.size <= _CELLS_PER_TASK:
+        return np.count_nonzero(np.isfinite(numbers)) == numbers.size
     cuts = spans(len(numbers), _CELLS_PER_TASK // max(1, numbers.shape[1]))
     return all(run_all(lambda cut: np.isfinite(numbers[cut]).all(), cuts, threads))
 

@@ -125,12 +125,16 @@ class Target(ABC):
     def mapped(self, change: Callable[..., np.ndarray], *others: "Target") -> Self:
         """With `change` applied to each per-row array, and to its like in the `others`. Values keep their meaning."""
         weights = None if self.weights is None else change(self.weights, *(other.weights for other in others))
+        values = change(self.values, *(each.values for each in others)) if others else change(self.values)
+        return self._with(values=values, weights=weights)
+
+    def _with(self, **fields: Any) -> Self:
         changed = object.__new__(type(self))  # `replace` would take longer than most changes
-        vars(changed).update(vars(self), values=change(self.values, *(each.values for each in others)), weights=weights)
+        vars(changed).update(vars(self), **fields)
         return changed
 
     def with_decision(self, decision: Decision) -> Self:
-        return self if decision == self.decision else replace(self, decision=decision)
+        return self._with(decision=decision)
 
     def weighted(self, weights: np.ndarray) -> Self:
         """Rows that weigh 0 must be left out before a model sees them."""

@@ -7,7 +7,7 @@ import numpy as np
 from nearwood.kernels.tree import arrays
 from nearwood.kernels.tree.arrays import Branches, Frontier, Growth, Packing, SplitRules, SplitWorkspace
 from nearwood.kernels.tree.children import make_children, merge_candidates
-from nearwood.kernels.tree.entries import follow_splits, make_sort_keys, pack_entries
+from nearwood.kernels.tree.entries import make_sort_keys, pack_entries
 from nearwood.kernels.tree.rounding import descend, round_amounts
 from nearwood.kernels.tree.subsets import search_subsets
 from nearwood.kernels.tree.thresholds import search_in_order
@@ -29,6 +29,7 @@ _WEIGHT_BITS = 52
 _MANY_LEVELS = arrays.MOST_LEVELS_TRIED_EXHAUSTIVELY
 # The best division of m levels that say nothing has a chi-square near 2m / pi, and loses as much again on new rows.
 _CHI_SQUARE_PER_LEVEL = 4 / math.pi
+_NO_CHARGES = np.empty(0)
 _NO_CANDIDATE = np.array((np.inf, -1, 0, 0, False), arrays.CANDIDATE)
 
 
@@ -58,19 +59,20 @@ class _Grower:
         self.is_ordered = np.array([bool(column.ranks) and not self.rules.equality for column in columns])
         self.is_numeric = np.array([not column.is_categorical for column in columns])
         self.is_categorical = ~(self.is_numeric | self.is_ordered)
-        self.has_many_levels = self.is_categorical & [len(column.levels) > _MANY_LEVELS for column in columns]
-        self.is_priced = settings.max_leaf_nodes is not None or self.has_many_levels.any()
-        self.most_levels = min(rows, 1 + max(len(column.levels) for column in table.schema.columns))
+        levels = [len(column.levels) for column in columns]
+        self.has_many_levels = self.is_categorical & [count > _MANY_LEVELS for count in levels]
+        self.is_priced = settings.max_leaf_nodes is not None or bool(np.count_nonzero(self.has_many_levels))
+        self.most_levels = min(rows, 1 + max(levels))
         self.entries = np.empty((width, rows), np.int64)
         label_codes = np.array(examples.target.slots, np.int32)
         run_all(lambda column: self._sort(column, label_codes), range(width), self.threads)
         self.sketch = self._sketch()
 
-        # Each task is a range of columns, those of them that split in order, and those that split into sets.
+        # Each task has some of the columns: those that split in order, and those that split into sets.
         by_subset, every = self.is_categorical & (not self.rules.equality), np.arange(width)
         shares = spans(width, math.ceil(width / (1 if self.threads == 1 else 2 * self.threads)))
-        self.tasks = [(at, every[at][~by_subset[at]], every[at][by_subset[at]], self._workspace()) for at in shares]
-        self.goes_left = np.empty(rows, bool)
+        self.tasks = [(every[at][~by_subset[at]], every[at][by_subset[at]], self._workspace()) for at in shares]
+        self.goes_left, self.spare = np.empty(rows, bool), self.tasks[0][-1].spare
         self.level_rows = [np.empty(0, np.int64)]
 
         self.growth = _empty_growth(min(2 * rows + 1, 1024))
@@ -166,11 +168,13 @@ class _Grower:
 
     def deepen(self) -> None:
         (first, end), budget = self.frontier, self.settings.max_leaf_nodes
-        charges = np.zeros(end - first)
+        charges = _NO_CHARGES
         if self.is_priced:
             bases, units, chances = self._prices()
-            charges = np.divide(_CHI_SQUARE_PER_LEVEL * self.unevenness * chances, units, out=charges, where=units > 0)
-        self.open = Frontier(first, self.totals, charges)
+            charges = np.divide(
+                _CHI_SQUARE_PER_LEVEL * self.unevenness * chances, units, out=np.zeros(end - first), where=units > 0
+            )
+        self.open = Frontier(first, self.totals, charges, self.parents[0], self.goes_left)
         is_large = self.open_rows * len(self.entries) >= _CELLS_WORTH_THREADS
         best, *others = run_all(self._search, self.tasks, self.threads) if is_large else map(self._search, self.tasks)
         for other in others:
@@ -180,7 +184,6 @@ class _Grower:
             for new, old in zip(larger, self.growth, strict=True):
                 new[:end] = old[:end]
             self.growth = larger
-        level_rows = np.empty(min(self.open_rows, (end - first) * self.most_levels), np.int64)
         totals = np.zeros((2 * (end - first), self.classes), np.int64)
         count, listed, self.open_rows = make_children(
             self.rules,
@@ -192,10 +195,10 @@ class _Grower:
             best,
             totals,
             self.goes_left,
-            level_rows,
+            self.spare,
         )
         if listed:
-            self.level_rows.append(level_rows[:listed].copy())
+            self.level_rows.append(self.spare[:listed].copy())
         self.totals = totals[: count - end]
         self.parents, self.frontier, self.depth = self.frontier, (end, count), self.depth + 1
         self._take_stock()
@@ -214,10 +217,8 @@ class _Grower:
             growth.splittable[first:end] &= np.repeat(self._turns(budget)[parents] < budget - 2, 2)
             self.open_rows = int((growth.ends - growth.starts)[first:end][growth.splittable[first:end]].sum())
 
-    def _search(self, task: tuple[slice, np.ndarray, np.ndarray, SplitWorkspace]) -> np.ndarray:
-        share, in_order, by_subset, workspace = task
-        follow_splits(self.packing, self.entries[share], self.growth, self.parents, self.goes_left, workspace.spare)
-        first, end = self.frontier
+    def _search(self, task: tuple[np.ndarray, np.ndarray, SplitWorkspace]) -> np.ndarray:
+        (in_order, by_subset, workspace), (first, end) = task, self.frontier
         best = _NO_CANDIDATE.repeat(end - first)
         shared = self.rules, self.packing, self.entries
         if len(in_order):
@@ -227,7 +228,7 @@ class _Grower:
         return best
 
     def tree(self) -> Tree:
-        del self.entries, self.tasks
+        del self.entries, self.tasks, self.spare
         if self.recent:
             self._pack_totals()
         growth = Growth(*(array[: self.frontier[1]] for array in self.growth))
@@ -287,8 +288,10 @@ def _midpoints(below: np.ndarray, above: np.ndarray) -> np.ndarray:
     """Infinite where only gaps lie above."""
     with np.errstate(over="ignore"):
         middle = (below + above) / 2
-    middle = np.where(np.isinf(middle), below / 2 + above / 2, middle)
-    return np.where(np.isnan(above), np.inf, np.where(middle < above, middle, below)) + 0.0
+    if np.count_nonzero(is_vast := np.isinf(middle)):
+        middle[is_vast] = (below / 2 + above / 2)[is_vast]
+    np.copyto(middle, below, where=middle >= above)
+    return np.fmin(middle, np.inf) + 0.0
 
 
 def _packing(rows: int, classes: int) -> Packing:

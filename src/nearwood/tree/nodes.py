@@ -34,7 +34,9 @@ class ClassTotals(NamedTuple):
         return cls(cells + first_node * classes, flat[cells], classes)
 
     @classmethod
-    def joined(cls, parts: Sequence["ClassTotals"]) -> Self:
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
         cells, weights, classes = zip(*parts, strict=True)
         return cls(np.concatenate(cells), np.concatenate(weights), classes[0])
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from nearwood.kernels.jit import kernel, signed, step, unsigned
 from nearwood.kernels.neighbors.bounds import box_bound, column_bound
-from nearwood.kernels.neighbors.layout import LOW, MOST_QUERIES_TOGETHER, Index, Ranking, Rows, Workspace
+from nearwood.kernels.neighbors.layout import LOW, MOST_QUERIES_TOGETHER, NO_ROW, Index, Ranking, Rows, Workspace
 from nearwood.kernels.neighbors.leaf import enter_lane, measure_survivors, score_leaf
 from nearwood.kernels.neighbors.partition import cell
 from nearwood.kernels.neighbors.scalars import larger, lowest_bit, smaller
@@ -43,6 +43,9 @@ def search(index: Index, queries: Rows, homes: np.ndarray, ranking: Ranking, wor
         count, pending, everyone = min(MOST_QUERIES_TOGETHER, len(homes) - first), 0, 0
         for member in range(count):
             query = unsigned(first + member)
+            reaches[query], ranking.unlisted_distances[query] = np.inf, -1.0
+            for place in range(unsigned(ranking.rows.shape[1])):
+                ranking.distances[query, place], ranking.rows[query, place] = np.inf, NO_ROW
             if not (pending and stack[pending - 1, 0] == homes[query]):
                 stack[pending, 0], stack[pending, 1] = homes[query], 0
                 pending += 1

@@ -37,7 +37,9 @@ class Frontier(NamedTuple):
 
     first: int
     totals: np.ndarray  # nodes by classes; for numbers, the node's weight and the sum of its amounts
-    charges: np.ndarray  # what each of a column's many levels adds to the score of a split
+    charges: np.ndarray  # what each of a column's many levels adds to the score of a split, if any has many
+    first_parent: int
+    goes_left: np.ndarray  # per row, at its parent
 
 
 class Growth(NamedTuple):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearwood.kernels.jit import kernel, signed, step, unsigned
-from nearwood.kernels.tree.arrays import Growth, Packing
+from nearwood.kernels.tree.arrays import Frontier, Growth, Packing
 
 
 @step
@@ -60,25 +60,16 @@ def pack_entries(packing: Packing, values: np.ndarray, entries: np.ndarray) -> b
     return True
 
 
-@kernel
-def follow_splits(
-    packing: Packing,
-    table: np.ndarray,
-    growth: Growth,
-    parents: tuple[int, int],
-    goes_left: np.ndarray,
-    spare: np.ndarray,
-) -> None:
-    """In each column of `table`, move every parent's left rows ahead of its right ones, keeping their order."""
-    sides = goes_left.view(np.uint8)
-    for column in range(len(table)):
-        entries = table[column]
-        for parent in range(parents[0], parents[1]):
-            child = growth.lefts[parent]
-            if child and (growth.splittable[child] or growth.splittable[child + 1]):
-                lefts, end = unsigned(growth.starts[parent]), unsigned(growth.ends[parent])
-                for at in range(lefts, end):
-                    entries[lefts] = spare[at - lefts] = entry = entries[at]
-                    lefts += sides[row_of(packing, entry)]
-                for at in range(end - lefts):
-                    entries[lefts + at] = spare[at]
+@step
+def follow_splits(packing: Packing, entries: np.ndarray, growth: Growth, frontier: Frontier, spare: np.ndarray) -> None:
+    """In one column's entries, move every parent's left rows ahead of its right ones, keeping their order."""
+    sides = frontier.goes_left.view(np.uint8)
+    for parent in range(frontier.first_parent, frontier.first):
+        child = growth.lefts[parent]
+        if child and (growth.splittable[child] or growth.splittable[child + 1]):
+            lefts, end = unsigned(growth.starts[parent]), unsigned(growth.ends[parent])
+            for at in range(lefts, end):
+                entries[lefts] = spare[at - lefts] = entry = entries[at]
+                lefts += sides[row_of(packing, entry)]
+            for at in range(end - lefts):
+                entries[lefts + at] = spare[at]

@@ -12,7 +12,7 @@ from nearwood.kernels.tree.arrays import (
     SplitRules,
     SplitWorkspace,
 )
-from nearwood.kernels.tree.entries import label_of, rank_of
+from nearwood.kernels.tree.entries import follow_splits, label_of, rank_of
 from nearwood.kernels.tree.impurity import all_on_the_right, amount_of, moved_left, score, tolerance, weight_of
 from nearwood.kernels.tree.thresholds import best_cut, propose
 
@@ -134,6 +134,7 @@ def search_subsets(
     With more classes or a least leaf size, few levels are tried exhaustively; many are ordered by each heavy class.
     """
     for column in columns:
+        follow_splits(packing, table[column], growth, frontier, workspace.spare)
         for slot in range(len(best)):
             node = frontier.first + slot
             entries, totals = table[column, growth.starts[node] : growth.ends[node]], frontier.totals[slot]
@@ -164,5 +165,5 @@ def search_subsets(
                     for at in range(len(entries)):
                         entries[at] = arranged[at]
                     _find_runs(packing, entries, workspace.run_starts)
-                    charge = frontier.charges[slot] * (runs - 2) * has_many_levels[column]
+                    charge = frontier.charges[slot] * (runs - 2) if has_many_levels[column] else 0.0
                     propose(best, slot, margin, column, (cut[0] + charge, cut[1], cut[2]), False)

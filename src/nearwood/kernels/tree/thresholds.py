@@ -4,7 +4,7 @@ import numpy as np
 
 from nearwood.kernels.jit import kernel, signed, step, unsigned
 from nearwood.kernels.tree.arrays import ENTROPY, SQUARED_ERROR, Frontier, Growth, Packing, SplitRules, SplitWorkspace
-from nearwood.kernels.tree.entries import rank_of
+from nearwood.kernels.tree.entries import follow_splits, rank_of
 from nearwood.kernels.tree.impurity import all_on_the_right, least_entropy, moved_left, score, tolerance, with_entry
 
 _RUN = 32  # rows that one bound can rule out
@@ -96,6 +96,7 @@ def search_in_order(
         SplitRules(signed(SQUARED_ERROR), bool(0), *rest),
     )
     for column in columns:
+        follow_splits(packing, table[column], growth, frontier, workspace.spare)
         for slot in range(len(best)):
             node = frontier.first + slot
             entries, totals = table[column, growth.starts[node] : growth.ends[node]], frontier.totals[slot]
