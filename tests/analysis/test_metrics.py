@@ -5,7 +5,9 @@ import pytest
 from internals import scored
 from scipy.stats import binomtest
 from sklearn import metrics as reference
+from threadpoolctl import threadpool_limits
 
+from nearwood.analysis.amount_metrics import intervals_of
 from nearwood.analysis.metrics import score_predictions, wilson_interval
 from nearwood.table.frames import as_labels
 
@@ -54,3 +56,12 @@ def test_classes_that_training_lacked_are_mistakes():
     assert (found.accuracy, found.balanced_accuracy) == (0.4, 0.5)
     assert [each.seen_in_training for each in found.per_class] == [True, True, False, False]
     assert found.per_class[0].precision == 1 / 3
+
+
+def test_intervals_do_not_depend_on_the_threads_of_blas():
+    truth, predicted = np.random.default_rng(0).normal(size=(2, 300))
+    found = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            found.append([intervals_of(truth * size, predicted) for size in range(1, 6)])
+    assert found[0] == found[1]

@@ -10,6 +10,7 @@ import numpy as np
 from nearwood.analysis.drift import Drift
 from nearwood.analysis.histograms import bulk_of, spread_rows
 from nearwood.model import Model
+from nearwood.runtime.threads import single_threaded_blas
 from nearwood.table.amounts import amounts_in
 from nearwood.table.holdout import Examples
 from nearwood.table.target import Prediction, Target
@@ -132,9 +133,9 @@ def intervals_of(
     rng, count = np.random.default_rng(0), min(len(truth), _BLOCKS)
     blocks = rng.permutation(len(truth)) % count
     totals = np.column_stack([np.bincount(blocks, term) for term in _terms(truth, predicted).T])
-    rmse, mae, r2 = map(
-        _percentile_interval, _figures(rng.multinomial(count, np.full(count, 1 / count), _DRAWS) @ totals)
-    )
+    with single_threaded_blas():
+        drawn = rng.multinomial(count, np.full(count, 1 / count), _DRAWS) @ totals
+    rmse, mae, r2 = map(_percentile_interval, _figures(drawn))
     shares = np.sort(_relative_errors(truth, predicted))
     outside = max(0, math.floor(len(shares) / 2 - 0.98 * math.sqrt(len(shares)) - 0.5))
     return rmse, mae, r2, (float(shares[outside]), float(shares[-1 - outside])) if len(shares) > 1 else None

@@ -10,6 +10,7 @@ from statistics import NormalDist
 import numpy as np
 
 from nearwood.analysis.metrics import wilson_interval
+from nearwood.runtime.threads import single_threaded_blas
 from nearwood.table.scores import ACCURACY, Score
 
 # Strict, since four models each get a try and scores from folds that share training rows vary more than they seem.
@@ -54,6 +55,7 @@ def leads(losses: np.ndarray, other: np.ndarray, units: np.ndarray) -> bool:
     return _is_ahead(losses, other, units, _CHANCE_OF_FALSE_LEAD)
 
 
+@single_threaded_blas()
 def selection_bias(losses: np.ndarray, units: np.ndarray, judged: np.ndarray | None = None) -> float:
     """How much lower the best mean loss is for being picked as the best. `losses` is models by rows.
 
