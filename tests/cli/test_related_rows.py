@@ -85,6 +85,7 @@ def test_a_class_without_weight_leaves_the_groups_whole(visits):
     [
         ("tune visits.csv -t y -k 3 --validation visits.csv --in-order", "two ways to hold rows out"),
         ("plot learning visits.csv -t y -k 3 --validation visits.csv --in-order -o a.svg", "two ways to hold rows out"),
+        ("plot roc visits.csv visits.csv -t y -k 1 --group patient -o a.svg", "two ways to hold rows out"),
         ("plot roc one.csv -t y -k 1 --group site -o a.svg", "every row is in the same group"),
         ("plot learning one.csv -t y -k 1 --time site -o a.svg", "every row has the same time"),
         ("tune one.csv -t y --group site", "every row is in the same group"),
@@ -109,3 +110,48 @@ def test_a_plain_models_ranges_are_measured_with_the_groups_apart_even_after_pic
 def test_a_score_is_taken_in_any_spelling(nearwood, visits):
     tuning = json.loads(nearwood("tune visits.csv -t y -k 3 --group patient --score Log_Loss --json").out)
     assert tuning["score"] == "log_loss"
+
+
+@pytest.mark.parametrize("use", [nw.tune, nw.plot_learning, lambda model, X, y, **given: model.fit(X, y, **given)])
+def test_a_relation_in_the_wrong_form_is_explained(visits, use):
+    X, y = visits
+    for given in ({"group": X.patient}, {"time": X.visit.to_numpy()}):
+        with pytest.raises(nw.InputError, match="name of a column, not its values"):
+            use(nw.KNNClassifier(), X, y, **given)
+    with pytest.raises(nw.InputError, match="True or False"):
+        use(nw.KNNClassifier(), X, y, in_order="visit")
+
+
+@pytest.mark.parametrize(
+    "model", [nw.AutoKNNRegressor(), nw.TreeRegressor(max_leaf_nodes="auto"), nw.KNNRegressor("auto")]
+)
+@pytest.mark.parametrize("relation", ["group", "time"])
+def test_rows_of_one_group_or_moment_are_fitted_as_unrelated_ones(model, relation):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)), columns=list("abc"))
+    y, new = X.pop("c") + 3 * X.a, X.assign(site=7) / 2
+    unrelated = model.fit(X.assign(site=7)[["a", "b"]], y).predict_interval(new)
+    assert np.array_equal(model.fit(X.assign(site=7), y, **{relation: "site"}).predict_interval(new), unrelated)
+
+
+def test_the_learned_models_ranges_hold_for_new_groups():
+    def rows(groups):
+        group, own = np.repeat(np.arange(groups), 15), random.normal(size=(groups, 7))
+        X = pd.DataFrame(own[group, :6], columns=list("abcdef")).assign(x=random.normal(size=len(group)), site=group)
+        return X, X.x + X.a + own[group, 6] + random.normal(size=len(group)) / 10
+
+    random, held = np.random.default_rng(0), []
+    for _ in range(4):
+        (X, y), (new, truth) = rows(50), rows(100)
+        low, high = nw.AutoKNNRegressor().fit(X, y, group="site").predict_interval(new)
+        held.append(np.mean((low <= truth) & (truth <= high)))
+    assert 0.8 < np.mean(held) < 0.97  # 50 groups pin a share down only so far; errors within seen groups give 0.5
+
+
+def test_python_weighs_rows_as_the_command_does(nearwood, drawn, visits, tmp_path):
+    (X, y), weights = visits, np.linspace(0.5, 3, 600).round(3)
+    (X := X[["a", "b", "c"]]).assign(y=y, w=weights).to_csv(tmp_path / "weighted.csv", index=False)
+    tuning = nw.tune(nw.KNNClassifier(), X, y, largest=9, sample_weight=weights)
+    assert json.loads(nearwood("tune weighted.csv -t y -k 9 --weight w --json").out) == tuning.to_dict()
+    own = nw.plot_learning(nw.KNNClassifier(), X, y, sample_weight=weights)
+    assert list(curve(drawn("learning weighted.csv -t y -k 5 --weight w"))) == list(curve(own))
+    assert own.get_ylabel().endswith("weighted")

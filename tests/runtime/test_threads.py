@@ -166,3 +166,22 @@ note()
     if not threadpoolctl.ThreadpoolController().select(internal_api="openblas").info():
         pytest.skip("NumPy uses another BLAS")
     assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60).split() == list("1212")
+
+
+@pytest.mark.skipif(
+    (3, 12) <= sys.version_info < (3, 12, 3), reason="these start no thread once the main one has ended"
+)
+def test_blas_can_be_limited_on_a_thread_that_outlives_the_main_one():
+    script = """
+import threading
+from nearwood.runtime.threads import single_threaded_blas
+
+def late():
+    threading.main_thread().join()
+    with single_threaded_blas():
+        print("limited")
+
+with single_threaded_blas():
+    threading.Thread(target=late).start()
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60) == "limited\n"

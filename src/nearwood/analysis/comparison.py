@@ -24,6 +24,7 @@ from nearwood.analysis.trials import (
 from nearwood.kernels.budget import plain_budget
 from nearwood.model import Model
 from nearwood.neighbors.neighbor_model import NeighborModel
+from nearwood.ranges import Ranges
 from nearwood.registry import AUTO, KINDS, Kind
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
@@ -32,7 +33,7 @@ from nearwood.table.holdout import Examples, Split, hold_out, renumbered
 from nearwood.table.labels import Labels, classes_of
 from nearwood.table.scores import ACCURACY, RMSE, Score, proper_score
 from nearwood.table.table import Table
-from nearwood.table.target import Target
+from nearwood.table.target import Prediction, Target
 
 # Condensing noisy rows takes time that grows with their square, so a larger table is compared on a sample.
 MOST_COMPARED_ROWS, _MOST_CELLS, _ROWS_OF_ANY_WIDTH = 400_000, 10_000_000, 20_000
@@ -144,12 +145,24 @@ class Comparison:
         """For numbers: the best model's errors in all, and then by the size of its prediction."""
         if self.has_classes:
             return []
-        ends = []
-        for trial in self.best.trials:
-            if trial.model is not None and (ranges := trial.model.ranges(self.threads)).can_cover(RANGE_COVERAGE):
-                ends.append(ranges.around(trial.prediction, RANGE_COVERAGE, trial.model.target))
-        have_ranges = len(ends) == len(self.best.trials)
+        ends, trials = [], self.best.trials
+        for at, trial in enumerate(trials):
+            if (ranges := self._ranges_for(at)).can_cover(RANGE_COVERAGE):
+                ends.append(ranges.around(trial.prediction, RANGE_COVERAGE, self.examples.blank_target))
+        have_ranges = len(ends) == len(trials)
         return bands_of(self.truth.values, self.best.values, np.hstack(ends) if have_ranges else None)
+
+    def _ranges_for(self, fold: int) -> Ranges:
+        """Of the best model on one split. With groups, the other splits' errors serve, which spares more fits."""
+        trials = self.best.trials
+        if self.examples.groups is None or len(trials) == 1:
+            model = trials[fold].model
+            assert model is not None
+            return model.ranges(self.threads)
+        is_other = np.repeat(np.arange(len(trials)) != fold, [len(split.scored) for split in self.splits])
+        return Ranges.measured(
+            self.truth[is_other], Prediction.joined([trial.prediction for trial in trials]).take(is_other)
+        )
 
     @property
     def error_sample(self) -> ErrorSample:

@@ -27,6 +27,8 @@ class LearningCurves:
     scores: np.ndarray  # curves by sizes by draws: the score, or NaN where the rows are fewer than k
     rows: int  # held-out rows scored in a draw, on average
     score: str = "accuracy"  # a `Score.key`
+    method: str = ""  # how related rows were held out, in words
+    weighted: bool = False
 
     @property
     def repeats(self) -> int:
@@ -76,7 +78,12 @@ def learning_curves(
     )
     scored = round(sum(len(split.scored) for split in splits) / repeats)
     names = tuple(f"k = {k}" for k in ks) or (kind.name,)
-    return LearningCurves(names, sizes, np.stack(scores, axis=2), scored, plain_score(examples.target).key)
+    method, weighted = (
+        "" if examples.are_independent else examples.hold_out_method,
+        splits[0].pool.target.weights is not None,
+    )
+    score = plain_score(examples.target).key
+    return LearningCurves(names, sizes, np.stack(scores, axis=2), scored, score, method, weighted)
 
 
 def scores_by_size(

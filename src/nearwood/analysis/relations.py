@@ -51,6 +51,8 @@ class Relations(NamedTuple):
         """The group and time columns, checked. No model sees them, since new rows have new groups and later times."""
         if not all(isinstance(name, str | None) for name in (self.group, self.time)):
             raise InputError("group and time each take the name of a column, not its values")
+        if isinstance(self.in_order, str) or isinstance(self.near_copies, str):
+            raise InputError("in_order and near_copies are True or False; time and group take a column's name")
         if target is not None and target in (self.group, self.time):
             raise InputError(f"{target!r} is the target, so it cannot also split the rows by group or time")
         if self.time is not None and self.in_order:

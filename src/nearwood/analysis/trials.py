@@ -48,9 +48,7 @@ def fit_tuned(kind: Kind, examples: Examples, score: Score, threads: int, with_c
     given, tuning = Examples(examples.table, examples.target, examples.groups, examples.times), None
     if kind.is_tuned == "always":
         name = (kind.size or kind.parameter).name
-        if not examples.can_hold_out:  # one group or one moment is left, within which rows are as good as independent
-            examples = Examples(examples.table, examples.target)
-        if examples.can_hold_out:
+        if (examples := examples.separable()).can_hold_out:
             request = settings | {"n_jobs": threads, name: "auto"}
             tuning = tune_model(kind, examples, request, score=score.name, with_training=with_curve)
         settings[name] = 1 if tuning is None else tuning.best

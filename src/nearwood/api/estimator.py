@@ -107,7 +107,7 @@ class TableEstimator(BaseTableEstimator, Generic[FittedModel]):
         target = self._target(y, is_training=True)
         target = target if target.name == (name := name_of(y)) else replace(target, name=name)
         threads = threads or thread_count(self.n_jobs)
-        if relations == UNRELATED:
+        if not relations.given:
             table = as_table(X, self.categorical_features, self.numeric_features, threads)
             return Examples(table, weighted(target, sample_weight)).usable()
         table = as_table(X, self.categorical_features, self.numeric_features, threads, ignored=relations.columns())
@@ -126,7 +126,7 @@ class TableEstimator(BaseTableEstimator, Generic[FittedModel]):
 
     def _with_decision_options(self, examples: AnyExamples) -> AnyExamples:
         asked = DecisionOptions(*(getattr(self, name, None) for name in DecisionOptions._fields))
-        return examples.with_decision(asked, getattr(self, "class_weight", None))
+        return examples.set_decision(asked, getattr(self, "class_weight", None))
 
     def _adopt(self, model: Any, y: Any = None) -> Self:
         """Set the fitted attributes from a model that was just fitted or loaded."""

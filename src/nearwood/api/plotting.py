@@ -58,6 +58,7 @@ def plot_learning(
     steps: int = 10,
     repeats: int = 5,
     validation: tuple[Any, Any] | None = None,
+    sample_weight: Any = None,
     group: str | None = None,
     near_copies: bool = False,
     time: str | None = None,
@@ -74,11 +75,11 @@ def plot_learning(
         How many sizes to try, and how many stratified draws of each. The band spans the draws.
     validation : (X, y) or None
         Rows to score on. Without them, each draw holds out a fifth of the rows.
-    group, near_copies, time, in_order
-        As in `fit`. Whole groups are then held out, or the latest rows.
+    sample_weight, group, near_copies, time, in_order
+        As in `fit`. With related rows, whole groups are held out, or the latest rows.
     """
     require_estimator(estimator)
-    examples, _ = estimator._training(X, y, relations=Relations(group, near_copies, time, in_order))
+    examples, _ = estimator._training(X, y, sample_weight, Relations(group, near_copies, time, in_order))
     held_out, settings = validation_rows(estimator, validation, examples.schema), estimator._model_settings()
     curves = learning_curves(
         estimator.kind, examples, settings, ks=ks, steps=steps, repeats=repeats, validation=held_out

@@ -115,7 +115,7 @@ def report_on(
         origin = replace(origin, relations=with_relations_found(dataset, given, copies, threads), given=given)
     examples = origin.relations.among(dataset, threads)
     examples = Examples(examples.table, examples.target, examples.groups, examples.times, copies)
-    examples = examples.with_decision(origin.decision_options, "balanced" if wanted == BALANCED else None)
+    examples.set_decision(origin.decision_options, "balanced" if wanted == BALANCED else None)
     held_out = in_test_groups = test_groups = None
     if test is not None:
         if given.group is not None and test.has(given.group):

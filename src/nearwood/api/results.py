@@ -154,6 +154,7 @@ def tune(
     validation: tuple[Any, Any] | None = None,
     folds: int | None = None,
     score: str | None = None,
+    sample_weight: Any = None,
     group: str | None = None,
     near_copies: bool = False,
     time: str | None = None,
@@ -175,8 +176,8 @@ def tune(
         plain kNN leaves out one row at a time, and the others take five folds.
     score : "accuracy", "balanced", "log-loss", "rmse", "mae" or None
         None is accuracy or RMSE.
-    group, near_copies, time, in_order
-        As in `fit`. Whole groups are then held out, or the latest rows.
+    sample_weight, group, near_copies, time, in_order
+        As in `fit`. With related rows, whole groups are held out, or the latest rows.
 
     Examples
     --------
@@ -185,7 +186,7 @@ def tune(
     1
     """
     require_estimator(estimator)
-    examples, _ = estimator._training(X, y, relations=Relations(group, near_copies, time, in_order))
+    examples, _ = estimator._training(X, y, sample_weight, Relations(group, near_copies, time, in_order))
     held_out, settings = validation_rows(estimator, validation, examples.schema), estimator._model_settings()
     found = tune_model(
         estimator.kind, examples, settings, largest=largest, validation=held_out, folds=folds, score=score

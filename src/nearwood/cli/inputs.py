@@ -91,9 +91,7 @@ def fit_model(arguments: argparse.Namespace, examples: "Examples") -> "Model":
 
     kind, settings = chosen_model(arguments, examples.blank_target)
     compile_ahead([kind], arguments.threads)
-    model = kind.model.fit(
-        examples.with_decision(decision_options(arguments), settings.get("class_weight")), **settings
-    )
+    model = kind.model.fit(examples.set_decision(decision_options(arguments), settings.get("class_weight")), **settings)
     model.require_usable()
     note(f"Model: {model.description}.")
     positive, threshold, _ = model.target.decision

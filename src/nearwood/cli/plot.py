@@ -165,6 +165,10 @@ def _scored(arguments: argparse.Namespace) -> tuple["Target", "Target", "Predict
     from nearwood.table.holdout import out_of_fold
 
     saved, threads = _saved_model(arguments), arguments.threads
+    if arguments.data is not None and options.relations_of(arguments).given:
+        raise InputError(
+            "TEST and related rows are two ways to hold rows out; drop one, or use `nearwood report --test`"
+        )
     if saved is not None or arguments.data is not None:
         model, test = _model_and_rows(arguments, saved)
         with naming_rows(test):

@@ -57,9 +57,12 @@ def tuning_of(arguments: argparse.Namespace, examples: "Examples") -> "Tuning":
     kind, settings = chosen_model(arguments, examples.blank_target)
     largest, validation = settings.get(kind.tuned(settings).name), read_validation(arguments, examples)
     largest = None if largest == "auto" else largest
-    return tune_model(
+    tuning = tune_model(
         kind, examples, settings, largest=largest, validation=validation, folds=arguments.folds, score=arguments.score
     )
+    if arguments.score == "auc":
+        note("AUC is no sum over rows, so log loss stands in for it here.")
+    return tuning
 
 
 def check_held_out_rows(arguments: argparse.Namespace) -> None:

@@ -88,7 +88,7 @@ class ClusterExamples(RemoteExamples):
     def to_hold_out(self) -> "ClusterExamples":
         return self if len(self) <= MOST_GATHERED_ROWS else ClusterExamples(self.sharded.thinned(MOST_GATHERED_ROWS))
 
-    def _set_decision(self, decision: Decision) -> None:
+    def _store_decision(self, decision: Decision) -> None:
         self.sharded.target, self._searcher = self.sharded.target.with_decision(decision), None
 
     def sketch(self, threads: int) -> Sketch:

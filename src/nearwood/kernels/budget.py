@@ -1,4 +1,4 @@
-"""Whether a job is worth loading Numba for, and who hears that it compiles. This module does not load it."""
+"""Whether a job is worth loading Numba for, and what to call at the first compile. This module does not load it."""
 
 from collections.abc import Callable
 from functools import cache

@@ -31,7 +31,7 @@ class Filler:
     k: int
     distance: Distance
     relevance: np.ndarray  # columns by columns, from 0 to 1
-    _first_pass: Table | None = None  # over the training rows
+    _filled_rows: Table | None = None  # the training rows after the first pass
 
     @classmethod
     def fit(cls, table: Table, k: int, threads: int) -> Self:
@@ -43,8 +43,8 @@ class Filler:
         """A column that training left empty keeps its gaps."""
         if not any(gaps_in(queries, name).any() for name in queries.schema.names):
             return queries
-        if (donors := self._first_pass) is None:
-            donors = self._first_pass = self._pass(self.table, self.table, self.table, threads)
+        if (donors := self._filled_rows) is None:
+            donors = self._filled_rows = self._pass(self.table, self.table, self.table, threads)
         rough = donors if queries is self.table else self._pass(queries, queries, self.table, threads)
         return self._pass(queries, rough, donors, threads)
 

@@ -176,7 +176,7 @@ def search_index(index: Index, queries: Points, k: int, tally_width: int, thread
 
 
 def _empty_ranking(queries: int, k: int, tally_width: int) -> Ranking:
-    """The search clears it."""
+    """Its lists are not initialised: the search does that."""
     shape, unlisted = (queries, k if k <= _LONGEST_SORTED else k + k // 2), np.zeros((queries, tally_width), np.int64)
     return Ranking(
         k, np.empty(shape), np.empty(shape, np.int64), unlisted, np.empty(queries), np.zeros(queries, np.int64)

@@ -38,17 +38,18 @@ class KNNModel(NeighborModel):
             require_whole_number("k (n_neighbors)", n_neighbors, 1)
         voting, threads = Voting(**rules, class_weights=examples.class_weights(class_weight)), thread_count(n_jobs)
         distance = Distance.measure(examples, metric, scale, threads)
+        examples = examples.separable()
         model = cls.over(examples, distance, 1 if n_neighbors == "auto" else int(n_neighbors), voting, scale, threads)
         if n_neighbors == "auto":
             sweep = Sweep(K, plain_score(model.target), with_training=False)
-            if not examples.are_independent and (splits := examples.enough_splits()):
+            if not examples.are_independent:
                 settings = {"metric": metric, "scale": scale, "class_weight": class_weight, "n_jobs": threads}
-                path = cls.path(examples, splits, sweep, **settings, **rules)
+                path = cls.path(examples, examples.enough_splits(), sweep, **settings, **rules)
             else:
                 rows, searcher = model.searcher.to_hold_out(threads)
                 path = leave_one_out_path(searcher, rows, voting, sweep, threads)
             model = replace(model, k=path.best(K))
-        return model.related_as(examples)
+        return model.keep_relations(examples)
 
     @property
     def title(self) -> str:

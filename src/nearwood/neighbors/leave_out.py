@@ -58,14 +58,14 @@ class LeftOut(NamedTuple):
         return found
 
 
-def most_besides_copies(examples: Examples) -> int:
+def largest_k_without_copies(examples: Examples) -> int:
     """The largest k at which every row can be left out with its copies."""
     return len(examples) - int(np.bincount(examples.copies).max())
 
 
 def leave_one_out_path(searcher: Searcher, examples: Examples, voting: Voting, sweep: Sweep, threads: int) -> LossPath:
     """Each row is left out with its copies. The path stops short of `largest` where there are too few rows."""
-    largest = min(sweep.largest or LARGEST_AUTO_K, most_besides_copies(examples))
+    largest = min(sweep.largest or LARGEST_AUTO_K, largest_k_without_copies(examples))
     rows, sizes = examples.sample(), np.bincount(examples.copies)
     members, starts = np.argsort(examples.copies, kind="stable"), np.cumsum(sizes) - sizes
     truth, losses = examples.target[rows], np.zeros((2, largest, len(rows)))
@@ -88,7 +88,7 @@ def leave_one_out_path(searcher: Searcher, examples: Examples, voting: Voting, s
     return LossPath((losses * weights).sum(axis=2), np.full(2, weights.sum()), len(rows))
 
 
-def most_apart(sample: Examples, folds: np.ndarray) -> int:
+def largest_k_across_folds(sample: Examples, folds: np.ndarray) -> int:
     """The largest k for which `neighbors_apart` can find every row its neighbours."""
     return max(0, len(sample) - 1 - (0 if sample.are_independent else int(np.bincount(folds).max())))
 

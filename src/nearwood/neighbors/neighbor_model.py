@@ -19,7 +19,7 @@ from nearwood.model import (
     stored_array,
 )
 from nearwood.neighbors.distance import Distance, Points, Space
-from nearwood.neighbors.leave_out import LARGEST_AUTO_K, LeftOut, leave_one_out_path, most_besides_copies
+from nearwood.neighbors.leave_out import LARGEST_AUTO_K, LeftOut, largest_k_without_copies, leave_one_out_path
 from nearwood.neighbors.neighborhood import Neighbors
 from nearwood.neighbors.searcher import LocalSearcher, Searcher, searcher_for
 from nearwood.neighbors.vote import Voting
@@ -95,11 +95,21 @@ class NeighborModel(Model):
         model.kept = rows if self.kept is None else rows[self.kept]
         return model
 
-    def related_as(self, examples: Examples) -> Self:
-        """Ranges are measured later, and must then hold related rows out together."""
+    def keep_relations(self, examples: Examples) -> Self:
+        """Store the groups and times, for measuring ranges later."""
         if isinstance(self.target, Amounts):
             self.groups, self.times = examples.groups, None if examples.times is None else examples.times.copy()
         return self
+
+    @property
+    def has_relations(self) -> bool:
+        return self.groups is not None or self.times is not None
+
+    def refitted(self, training: Examples, threads: int) -> Self:
+        """A model like this one, of some of its rows."""
+        return replace(
+            self, searcher=searcher_for(training, self.searcher.space, threads), k=min(self.k, len(training))
+        )
 
     @property
     def rows_spanned(self) -> int:
@@ -158,17 +168,13 @@ class NeighborModel(Model):
     def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:
         """Related rows are held out by splits. Otherwise each row of a sample is left out in turn, with its copies."""
         examples, searcher = self.searcher.to_hold_out(threads)
-
-        def predict(training: Examples, held_out: Table) -> Prediction:
-            own = searcher_for(training, searcher.space, threads)
-            return replace(self, searcher=own, k=min(self.k, len(training))).predict(held_out, threads, True)
-
-        if self.groups is not None or self.times is not None:
-            related = Examples(examples.table, examples.target, self.groups, self.times)
-            if splits := related.enough_splits():
-                rows, prediction = out_of_fold(splits, predict)
-                return examples.target[rows], prediction
-        k = min(self.k, most_besides_copies(examples))
+        if self.has_relations:
+            splits = Examples(examples.table, examples.target, self.groups, self.times).enough_splits()
+            rows, prediction = out_of_fold(
+                splits, lambda own, out: self.refitted(own, threads).predict(out, threads, True)
+            )
+            return examples.target[rows], prediction
+        k = min(self.k, largest_k_without_copies(examples))
         rows = examples.sample()[: None if k else 0]
         whole = self.target.empty_prediction(len(rows), True)
 

@@ -76,10 +76,12 @@ def learning_chart(series: Sequence[Series], note: str, score: Score) -> Chart:
 
 
 def learning_curves_chart(curves: "LearningCurves") -> Chart:
-    draws, rows = counted(curves.repeats, "stratified draw"), counted(curves.rows, "row")
+    draws, rows = counted(curves.repeats, "draw" if curves.method else "stratified draw"), counted(curves.rows, "row")
     lines = zip(curves.names, curves.means, curves.lows, curves.highs, strict=True)
     series = [Series(name, curves.sizes, mean, (low, high)) for name, mean, low, high in lines]
-    return learning_chart(series, f"Mean and range of {draws}, each scored on {rows}", BY_KEY[curves.score])
+    note = f"Mean and range of {draws}, each scored on {rows}{f' by {curves.method}' * bool(curves.method)}"
+    chart = learning_chart(series, note, BY_KEY[curves.score])
+    return chart._replace(y_label=f"{chart.y_label}, weighted") if curves.weighted else chart
 
 
 def roc_chart(

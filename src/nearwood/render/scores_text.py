@@ -104,5 +104,7 @@ def tuning_text(tuning: Tuning) -> str:
     verdict = (
         f"Best {tuning.parameter} for the {tuning.kind.name} model: {best}, with {written(tuning.best_score)} "
         f"{'weighted ' * tuning.weighted}{name} ({tuning.method}, {counted(tuning.rows, 'row')})."
+        + " It is the fewest within one standard error of the best score."
+        * tuning.tuned.is_size
     )
     return paragraphs([table([tuning.parameter, "training", "held out", ""], rows), wrapped(verdict, screen_width())])

@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from numbers import Integral
+from operator import call
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -129,7 +130,7 @@ def single_threaded_blas() -> Iterator[None]:
     """Matrix products round differently on different numbers of threads.
 
     Some libraries limit the calling thread. Others limit the whole process, so that limit holds until the last of the
-    callers that overlap has left. threadpoolctl lets only one living thread set it, so a brief one does that.
+    callers that overlap has left. threadpoolctl lets only one living thread set it, so a short-lived one does.
     """
     limit = partial(_thread_pools().limit, limits=1, user_api="blas")
     with _blas_lock:
@@ -145,8 +146,7 @@ def single_threaded_blas() -> Iterator[None]:
 
 
 def _on_brief_thread(work: Callable[[], Result]) -> Result:
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(work).result()
+    return run_all(call, [work], 1, cancel=lambda: None)[0]
 
 
 @cache

@@ -118,14 +118,14 @@ class Examples:
         """The rows that tuning draws from."""
         return self
 
-    def with_decision(self, decision_options: DecisionOptions, class_weight: ClassWeight = None) -> Self:
+    def set_decision(self, decision_options: DecisionOptions, class_weight: ClassWeight = None) -> Self:
         """Set the target's decision from `decision_options`. A model that is fitted to these rows keeps it."""
         target = self.require_rows().blank_target
         counts = self.target_sums() if isinstance(target, Labels) else None
-        self._set_decision(decision_options.decision(target, counts, self.class_weights(class_weight)))
+        self._store_decision(decision_options.decision(target, counts, self.class_weights(class_weight)))
         return self
 
-    def _set_decision(self, decision: Decision) -> None:
+    def _store_decision(self, decision: Decision) -> None:
         self._target = self.target.with_decision(decision)
 
     def sketch(self, threads: int) -> Sketch:
@@ -188,6 +188,12 @@ class Examples:
     def can_hold_out(self) -> bool:
         return bool(self.copies.any() if self.are_independent else self.splits())
 
+    def separable(self) -> "Examples":
+        """Without the relations that leave nothing to hold out. Rows of one group or moment are independent."""
+        if self.are_independent or self.can_hold_out:
+            return self
+        return Examples(self.table, self.target, times=None if self.groups is None else self.times).separable()
+
     def require_hold_out(self, purpose: str) -> Self:
         """Refuse rows that have no splits, and say why."""
         if self.require_rows().can_hold_out:
@@ -222,7 +228,7 @@ class Examples:
         return Split(self, np.ones(len(self), bool), pool, np.arange(len(pool)), is_narrowed=True)
 
     def validated_on(self, validation: "Examples") -> "Split":
-        """Like `against`, for a caller that does not separate related rows, and so must not seem to."""
+        """Like `against`, but it refuses rows that have groups or times, which it would not separate."""
         if not self.are_independent:
             raise InputError("validation rows and related rows are two ways to hold rows out; drop one of them")
         return self.against(validation)
@@ -271,7 +277,7 @@ def hold_out(
         progress.advance()
         return result
 
-    # From this thread, which may be the only one that can limit BLAS.
+    # Limit BLAS here, since threadpoolctl may ignore the other threads.
     with (
         Progress(description, len(splits) * len(measures)) as progress,
         single_threaded_blas() if threads > 1 else nullcontext(),

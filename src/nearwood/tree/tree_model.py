@@ -56,6 +56,7 @@ class TreeModel(Model):
         require_choice("criterion", settings.criterion, criteria)
         class_weights = examples.class_weights(class_weight)
         examples, weights = weighted_rows(examples, class_weights)
+        examples = examples.separable()
         if tuned and (splits := examples.enough_splits() if tuned[-1] == LEAVES else examples.splits()):
             # Accuracy would leave a rare class a single leaf.
             score = (proper_score if tuned[-1] == LEAVES else plain_score)(examples.target)

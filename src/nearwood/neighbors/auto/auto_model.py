@@ -12,7 +12,7 @@ from nearwood.neighbors.auto.encoding import Encoding
 from nearwood.neighbors.auto.fitting import Fitted, fit_auto, smoothed
 from nearwood.neighbors.auto.link import Link
 from nearwood.neighbors.distance import Distance
-from nearwood.neighbors.leave_out import LeftOut, most_besides_copies
+from nearwood.neighbors.leave_out import LeftOut, largest_k_without_copies
 from nearwood.neighbors.neighbor_model import NeighborModel, require_enough_rows
 from nearwood.neighbors.neighborhood import Neighbors
 from nearwood.neighbors.vote import Voting
@@ -66,7 +66,7 @@ class AutoModel(NeighborModel):
     def _of(cls, examples: Examples, found: Fitted, class_weights: np.ndarray | None) -> Self:
         voting, link, weighing = Voting(class_weights=class_weights), found.link, found.weighing
         model = cls(examples.schema, examples.blank_target, found.searcher, found.k, voting, "standard", link=link)
-        model = model.related_as(examples)
+        model = model.keep_relations(examples.separable())
         if isinstance(weighing, Appraisal):
             return replace(model, appraisal=weighing, held_out=None if link.has_classes else found.held_out)
         return replace(model, voting=replace(voting, weights=weighing.weights), trust=weighing.trust)
@@ -86,7 +86,7 @@ class AutoModel(NeighborModel):
 
     def _leave_one_out(self, examples: Examples, rows: np.ndarray, changed: Table | None, threads: int) -> Prediction:
         """For some of the searcher's own `examples`, or for `changed` versions of them, with their copies left out."""
-        k, distance = min(self._listed(self.k), most_besides_copies(examples)), self.distance
+        k, distance = min(self._listed(self.k), largest_k_without_copies(examples)), self.distance
         whole = self.target.empty_prediction(len(rows), True)
         with Progress("Checking the rows", len(rows)) as progress:
             for span in spans(len(rows), _QUERIES_PER_SEARCH):
@@ -228,12 +228,20 @@ class AutoModel(NeighborModel):
         return (self._predicted(queries, found.nearest(self._listed(k)), threads) for k in ks)
 
     def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:
-        return self.held_out or super().held_out_predictions(threads)
+        return super().held_out_predictions(threads) if self.has_relations or not self.held_out else self.held_out
+
+    def refitted(self, training: Examples, threads: int) -> Self:
+        """The distance is learned afresh. One that has seen a group errs far less on it than on a new one."""
+        return self.fit(training, n_neighbors=min(self.k, len(training)), n_jobs=threads)
 
     def measured_ranges(self, threads: int) -> Ranges:
         """The distance was learned from the rows whose errors are measured, which flatters those of a small table."""
         ranges, rows = super().measured_ranges(threads), len(self.searcher)
-        return ranges if self.appraisal is None else ranges._replace(ratios=ranges.ratios * (1 + rows**-0.5))
+        return (
+            ranges
+            if self.appraisal is None or self.has_relations
+            else ranges._replace(ratios=ranges.ratios * (1 + rows**-0.5))
+        )
 
     @property
     def title(self) -> str:

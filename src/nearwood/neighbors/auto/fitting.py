@@ -11,7 +11,7 @@ from nearwood.neighbors.auto.encoding import Encoding
 from nearwood.neighbors.auto.forest import CROSS_FITS
 from nearwood.neighbors.auto.link import Link
 from nearwood.neighbors.distance import Distance
-from nearwood.neighbors.leave_out import LeftOut, most_apart, neighbors_apart
+from nearwood.neighbors.leave_out import LeftOut, largest_k_across_folds, neighbors_apart
 from nearwood.neighbors.neighborhood import Neighbors
 from nearwood.neighbors.searcher import Searcher, searcher_for
 from nearwood.neighbors.vote import Voting
@@ -55,7 +55,7 @@ class Fitted(NamedTuple):
 
 def fit_auto(examples: Examples, fixed_k: int | None, threads: int) -> Fitted:
     """The learned model, unless the best plain kNN beats it on held-out rows by more than a standard error."""
-    fitting = _Fitting(examples, fixed_k, threads)
+    fitting = _Fitting(examples.separable(), fixed_k, threads)
     vote, learned = fitting.plain_vote(), fitting.learned()
     if learned is not None and learned.held_out is not None:
         (truth, prediction), own = learned.held_out, slice(len(vote.losses))
@@ -97,7 +97,7 @@ class _Fitting:
             searcher = searcher_for(self.pool, self.plain, self.threads)
             found = LeftOut.of(self.pool, rows, self.copies).neighbors(searcher, ladder[-1], self.threads)
             return best_plain_vote(found, self.pool.target[rows], link, ladder)
-        if not (most := most_apart(self.sample, self.folds)):
+        if not (most := largest_k_across_folds(self.sample, self.folds)):
             return PlainVote(1, "uniform", 0.99, np.zeros(len(rows)))
         if self.fixed_k:
             ladder = (max(1, min(self.fixed_k // self.repeats, most)),)
@@ -113,7 +113,7 @@ class _Fitting:
     def learned(self) -> Fitted | None:
         """None where there are too few rows, or the target is constant."""
         sample, link, threads = self.sample, self.link, self.threads
-        if most_apart(sample, self.folds) < _FEWEST_ROWS or not np.ptp(sample.target.values):
+        if largest_k_across_folds(sample, self.folds) < _FEWEST_ROWS or not np.ptp(sample.target.values):
             return None
         from nearwood.neighbors.auto.descent import appraisal_at, retuned
         from nearwood.neighbors.auto.metric import MetricLearner
@@ -127,7 +127,7 @@ class _Fitting:
         encoding, raw = learner.encoding(self.plain), learner.raw_appraisal.values
         searcher = searcher_for(self.examples, encoding, threads)
         k = self.fixed_k or min(_USUAL_COMPARABLES * min(self.repeats, 4), len(self.examples))
-        sample_raw, sample_k = raw.copy(), max(1, min(k // self.repeats, most_apart(sample, self.folds)))
+        sample_raw, sample_k = raw.copy(), max(1, min(k // self.repeats, largest_k_across_folds(sample, self.folds)))
         sample_raw[Appraisal._fields.index("trust")] -= _optimism(_effective_rows(sample), trend.irrelevance.sum())
 
         def predicted(values: np.ndarray, rows: int, comparables: Callable[[slice], Comparables]) -> Prediction:

@@ -24,7 +24,7 @@ from nearwood.neighbors.auto.encoding import OWN_COORDINATES, Encoding
 from nearwood.neighbors.auto.link import Link
 from nearwood.neighbors.auto.trend import Trend
 from nearwood.neighbors.distance import Distance, Points
-from nearwood.neighbors.leave_out import most_apart, neighbors_apart
+from nearwood.neighbors.leave_out import largest_k_across_folds, neighbors_apart
 from nearwood.runtime.progress import Progress
 from nearwood.table.holdout import Examples
 
@@ -173,7 +173,7 @@ class MetricLearner:
         with Progress("Learning the distance", steps) as progress:
             for search, queries in enumerate(passes[: steps * size].reshape(searches, -1)):
                 distinct, order = np.unique(queries, return_inverse=True)
-                found = self.nearest(distinct, min(_NEIGHBORS, most_apart(self.sample, self.folds)))[order]
+                found = self.nearest(distinct, min(_NEIGHBORS, largest_k_across_folds(self.sample, self.folds)))[order]
                 for at, rows in enumerate(np.split(found, _STEPS_PER_SEARCH)):
                     decay = rate_decay(search * _STEPS_PER_SEARCH + at, steps)
                     for parameters, gradient in self.gradients(rows)[1]:
