@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from nearwood.kernels import for_kernel
-from nearwood.ranges import Ranges
+from nearwood.ranges import HeldOutRows, Ranges
 from nearwood.registry import Kind, Parameter
 from nearwood.runtime.errors import InputError
 from nearwood.runtime.threads import thread_count
@@ -152,8 +152,7 @@ class Model(ABC):
         self._ranges = ranges
 
     @abstractmethod
-    def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:
-        """The truth and the detailed prediction for some training rows, each made without that row."""
+    def held_out_predictions(self, threads: int) -> HeldOutRows: ...
 
     @property
     @abstractmethod

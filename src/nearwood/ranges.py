@@ -26,6 +26,14 @@ _ROUNDS = 30
 _FLOOR = 0.15  # of the mean: what is added to a spread or a distance, so that one of 0 promises no certainty
 
 
+class HeldOutRows(NamedTuple):
+    """Some training rows' numbers, and the detailed prediction for each that was made without it."""
+
+    truth: Target
+    prediction: Prediction
+    groups: np.ndarray | None = None
+
+
 class Ranges(NamedTuple):
     floors: np.ndarray  # of the spread and the distance
     powers: np.ndarray  # of the same
@@ -35,8 +43,8 @@ class Ranges(NamedTuple):
     shares: np.ndarray  # of new rows whose ratio will be at most each of those
 
     @classmethod
-    def measured(cls, truth: Target, prediction: Prediction) -> Self:
-        """From held-out rows, in any order."""
+    def measured(cls, truth: Target, prediction: Prediction, groups: np.ndarray | None = None) -> Self:
+        """From held-out rows, in any order. Those of one group err together, and so say less."""
         if not len(truth):
             return cls(np.ones(2), np.zeros(2), np.zeros(1), np.zeros(1), np.empty(0), np.empty(0))
         assert prediction.difficulties is not None
@@ -46,7 +54,7 @@ class Ranges(NamedTuple):
             truth.importance(None),
             *prediction.difficulties.T,
         )
-        rows = np.column_stack(columns)[np.lexsort(columns[::-1])]
+        rows = np.column_stack(columns)[by_value := np.lexsort(columns[::-1])]
         (values, errors, weights), difficulties = rows.T[:3], rows[:, 3:]
         weights, means = weights / weights.mean(), difficulties.mean(axis=0)
         knots = np.unique(values[np.linspace(0, len(values) - 1, 2 * KNOTS + 1).astype(int)[1::2]])
@@ -54,12 +62,14 @@ class Ranges(NamedTuple):
         hats = [np.interp(values, knots, own) for own in np.eye(len(knots))]
         # An error of exactly 0 has no logarithm, and any small one says the same of an upper quantile.
         logs = np.log(np.maximum(errors, 1e-3 * errors.mean() or 1.0))
-        fitted = _upper_quantile(np.log1p(difficulties / floors), np.column_stack(hats), logs, weights)
+        rows_per_draw = 1.0 if groups is None else _design_effect(logs, groups[by_value])
+        fitted = _upper_quantile(np.log1p(difficulties / floors), np.column_stack(hats), logs, weights / rows_per_draw)
         model = cls(floors, fitted[:2], knots, fitted[2:], np.empty(0), np.empty(0))
         ratios = errors / model.likely_errors(Prediction(values, None, difficulties))
         order = np.argsort(ratios, kind="stable")
-        # The new row itself is the one more in the divisor.
-        shares, kept = weights[order].cumsum() / (len(order) + 1), _thinned(len(order))
+        # The new row, or its group, is the one more in the divisor. The widest range still serves as it would for rows.
+        counts, kept = weights[order].cumsum(), _thinned(len(order))
+        shares = np.append(counts[:-1] / (len(order) + rows_per_draw), counts[-1] / (len(order) + 1))
         return model._replace(ratios=ratios[order][kept], shares=shares[kept])
 
     def likely_errors(self, prediction: Prediction) -> np.ndarray:
@@ -99,6 +109,12 @@ class Ranges(NamedTuple):
             and (self.shares < 1).all()
             and all((np.diff(array, prepend=0) >= 0).all() for array in (self.ratios, self.shares))
         )
+
+
+def _design_effect(values: np.ndarray, groups: np.ndarray) -> float:
+    """How many of these rows say as much about their mean as one independent row."""
+    offsets = values - values.mean()
+    return max(1.0, math.fsum(np.bincount(groups, offsets) ** 2) / (np.square(offsets).sum() or 1))
 
 
 def _thinned(count: int) -> np.ndarray:

@@ -144,7 +144,7 @@ def test_the_learned_models_ranges_hold_for_new_groups():
         (X, y), (new, truth) = rows(50), rows(100)
         low, high = nw.AutoKNNRegressor().fit(X, y, group="site").predict_interval(new)
         held.append(np.mean((low <= truth) & (truth <= high)))
-    assert 0.8 < np.mean(held) < 0.97  # 50 groups pin a share down only so far; errors within seen groups give 0.5
+    assert 0.84 < np.mean(held) < 0.97
 
 
 def test_python_weighs_rows_as_the_command_does(nearwood, drawn, visits, tmp_path):

@@ -160,9 +160,8 @@ class Comparison:
             assert model is not None
             return model.ranges(self.threads)
         is_other = np.repeat(np.arange(len(trials)) != fold, [len(split.scored) for split in self.splits])
-        return Ranges.measured(
-            self.truth[is_other], Prediction.joined([trial.prediction for trial in trials]).take(is_other)
-        )
+        prediction = Prediction.joined([trial.prediction for trial in trials]).take(is_other)
+        return Ranges.measured(self.truth[is_other], prediction, self.best.scored.units[is_other])
 
     @property
     def error_sample(self) -> ErrorSample:

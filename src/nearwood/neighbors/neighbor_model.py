@@ -24,6 +24,7 @@ from nearwood.neighbors.neighborhood import Neighbors
 from nearwood.neighbors.searcher import LocalSearcher, Searcher, searcher_for
 from nearwood.neighbors.vote import Voting
 from nearwood.neighbors.voters import voters_of
+from nearwood.ranges import HeldOutRows
 from nearwood.registry import METRICS, SCALES
 from nearwood.runtime.errors import InputError, counted, require_choice, require_whole_number
 from nearwood.runtime.threads import spans, thread_count
@@ -165,7 +166,7 @@ class NeighborModel(Model):
             self._sketch = self.searcher.to_hold_out(1)[0].sketch(thread_count(n_jobs))
         return self._sketch
 
-    def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:
+    def held_out_predictions(self, threads: int) -> HeldOutRows:
         """Related rows are held out by splits. Otherwise each row of a sample is left out in turn, with its copies."""
         examples, searcher = self.searcher.to_hold_out(threads)
         if self.has_relations:
@@ -173,7 +174,7 @@ class NeighborModel(Model):
             rows, prediction = out_of_fold(
                 splits, lambda own, out: self.refitted(own, threads).predict(out, threads, True)
             )
-            return examples.target[rows], prediction
+            return HeldOutRows(examples.target[rows], prediction, None if self.groups is None else self.groups[rows])
         k = min(self.k, largest_k_without_copies(examples))
         rows = examples.sample()[: None if k else 0]
         whole = self.target.empty_prediction(len(rows), True)
@@ -183,7 +184,7 @@ class NeighborModel(Model):
 
         if k:
             LeftOut.of(examples, rows).search(searcher, k, threads, vote)
-        return examples.target[rows], whole
+        return HeldOutRows(examples.target[rows], whole)
 
     @property
     def training_mean(self) -> float:

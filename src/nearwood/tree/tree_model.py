@@ -9,7 +9,7 @@ import numpy as np
 
 from nearwood.kernels.tree.arrays import Branches
 from nearwood.model import LossPath, Model, Scored, State, Sweep, checked_array, optional_array, pooled_path
-from nearwood.ranges import Ranges
+from nearwood.ranges import HeldOutRows, Ranges
 from nearwood.registry import CRITERIA, DEPTH, LEAVES, TREE
 from nearwood.runtime.errors import InputError, counted, require_choice
 from nearwood.runtime.threads import thread_count
@@ -81,18 +81,20 @@ class TreeModel(Model):
     def keep_ranges(self, ranges: Ranges) -> None:
         self._ranges, self._examples = ranges, None
 
-    def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:
+    def held_out_predictions(self, threads: int) -> HeldOutRows:
         examples = self._examples
         assert examples is not None
         # A tree of four fifths of a small table errs more than the whole one's, so that gets more folds.
         if not (splits := examples.enough_splits(int(np.clip(_ROWS_TIMES_FOLDS // len(examples), FOLDS, 4 * FOLDS)))):
-            return examples.blank_target, self.target.empty_prediction(0, True)
+            return HeldOutRows(examples.blank_target, self.target.empty_prediction(0, True))
 
         def predict(training: Examples, held_out: Table) -> Prediction:
             return self.fit(training, n_jobs=threads, **asdict(self.settings)).predict(held_out, threads, True)
 
         rows, prediction = out_of_fold(splits, predict)
-        return examples.target[rows], prediction
+        return HeldOutRows(
+            examples.target[rows], prediction, None if examples.groups is None else examples.groups[rows]
+        )
 
     @property
     def training_mean(self) -> float:

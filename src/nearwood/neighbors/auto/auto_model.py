@@ -17,7 +17,7 @@ from nearwood.neighbors.neighbor_model import NeighborModel, require_enough_rows
 from nearwood.neighbors.neighborhood import Neighbors
 from nearwood.neighbors.vote import Voting
 from nearwood.neighbors.voters import Balance, voters_of
-from nearwood.ranges import Ranges
+from nearwood.ranges import HeldOutRows, Ranges
 from nearwood.registry import AUTO
 from nearwood.runtime.errors import InputError, RowError, counted, require_whole_number
 from nearwood.runtime.progress import Progress
@@ -45,7 +45,7 @@ class AutoModel(NeighborModel):
     link: Link = field(default_factory=lambda: Link(np.empty(0), np.empty(0, np.int64)))
     appraisal: Appraisal | None = None
     trust: float = 1.0
-    held_out: tuple[Target, Prediction] | None = None
+    held_out: HeldOutRows | None = None
     stated_importances: np.ndarray | None = None  # those that a file of format 1 holds
     _importances: np.ndarray | None = field(default=None, init=False)
 
@@ -227,7 +227,7 @@ class AutoModel(NeighborModel):
         queries, found = self._searched(table, self.checked_k(ks[-1]), threads := thread_count(n_jobs))
         return (self._predicted(queries, found.nearest(self._listed(k)), threads) for k in ks)
 
-    def held_out_predictions(self, threads: int) -> tuple[Target, Prediction]:
+    def held_out_predictions(self, threads: int) -> HeldOutRows:
         return super().held_out_predictions(threads) if self.has_relations or not self.held_out else self.held_out
 
     def refitted(self, training: Examples, threads: int) -> Self:

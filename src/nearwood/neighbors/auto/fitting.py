@@ -15,6 +15,7 @@ from nearwood.neighbors.leave_out import LeftOut, largest_k_across_folds, neighb
 from nearwood.neighbors.neighborhood import Neighbors
 from nearwood.neighbors.searcher import Searcher, searcher_for
 from nearwood.neighbors.vote import Voting
+from nearwood.ranges import HeldOutRows
 from nearwood.runtime.threads import run_all, single_threaded_blas, spans
 from nearwood.table.holdout import Examples
 from nearwood.table.target import Prediction, Target
@@ -47,7 +48,7 @@ class Fitted(NamedTuple):
     k: int
     link: Link
     weighing: Appraisal | PlainVote
-    held_out: tuple[Target, Prediction] | None = None
+    held_out: HeldOutRows | None = None
     # The rows that the trend was fitted to, and a function from positions among them to out-of-fold predictions.
     sampled: np.ndarray = np.empty(0, np.intp)
     cross_fitted: Callable[[np.ndarray], Prediction] | None = None
@@ -58,7 +59,7 @@ def fit_auto(examples: Examples, fixed_k: int | None, threads: int) -> Fitted:
     fitting = _Fitting(examples.separable(), fixed_k, threads)
     vote, learned = fitting.plain_vote(), fitting.learned()
     if learned is not None and learned.held_out is not None:
-        (truth, prediction), own = learned.held_out, slice(len(vote.losses))
+        (truth, prediction, _), own = learned.held_out, slice(len(vote.losses))
         gains = (vote.losses - squared_errors(prediction.take(own), truth[own])) * truth.importance(None)[own]
         if gains.mean() >= -gains.std() / np.sqrt(len(gains)):
             return learned
@@ -150,12 +151,12 @@ class _Fitting:
                 return (rows := weighted(span))._replace(weights=rows.weights / mean_weight)
 
             raw = retuned(raw, comparables, link, self.pool.target[rows])
-            held_out = self.pool.target[rows], predicted(raw, len(rows), comparables)
+            held_out = HeldOutRows(self.pool.target[rows], predicted(raw, len(rows), comparables))
         else:
             raw, mean_weight, held_out = (
                 sample_raw,
                 mean_weight * self.repeats,
-                (sample.target[rows], cross_fitted(rows)),
+                HeldOutRows(sample.target[rows], cross_fitted(rows)),
             )
         appraisal = appraisal_at(raw)[0]
         return Fitted(
