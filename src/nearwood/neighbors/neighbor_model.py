@@ -23,7 +23,6 @@ from nearwood.neighbors.leave_out import LARGEST_AUTO_K, LeftOut, largest_k_with
 from nearwood.neighbors.neighborhood import Neighbors
 from nearwood.neighbors.searcher import LocalSearcher, Searcher, searcher_for
 from nearwood.neighbors.vote import Voting
-from nearwood.neighbors.voters import voters_of
 from nearwood.ranges import HeldOutRows
 from nearwood.registry import METRICS, SCALES
 from nearwood.runtime.errors import InputError, counted, require_choice, require_whole_number
@@ -156,6 +155,8 @@ class NeighborModel(Model):
         return whole
 
     def explain(self, query: Table, prediction: Prediction, n_jobs: int | None) -> dict[str, Any]:
+        from nearwood.neighbors.voters import voters_of
+
         return voters_of(query, self.neighbors(query, None, n_jobs), self.searcher, self.voting, self.row_numbers)
 
     def likely_reasons(self, table: Table, usual: Table) -> np.ndarray:

@@ -1,10 +1,10 @@
 """How every command ends: one message for a mistake, silence for a closed pipe, never a traceback."""
 
+import atexit
 import errno
+import gc
 import os
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -16,6 +16,7 @@ INTERRUPTED = 130
 
 def run_command(name: str, command: Callable[[], object]) -> int:
     """Run `command` and return the process's exit status."""
+    atexit.register(gc.freeze)  # or the collector would go through all the libraries' objects before the process ends
     try:
         command()
         sys.stdout.flush()
@@ -44,6 +45,9 @@ def run_command(name: str, command: Callable[[], object]) -> int:
 @contextmanager
 def unwinding_when_terminated() -> Iterator[None]:
     """SIGTERM and SIGHUP would end Python at once. Here they do so once the block has cleaned up after itself."""
+    import signal
+    import threading
+
     received: list[int] = []
 
     def unwind(number: int, _: object) -> None:

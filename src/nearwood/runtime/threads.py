@@ -9,7 +9,6 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from numbers import Integral
@@ -118,6 +117,8 @@ def run_all(
 
 def ahead(items: Iterator[Result]) -> Iterator[Result]:
     """The same items, none of which is None. Each is made on another thread while the one before is in use."""
+    from concurrent.futures import ThreadPoolExecutor  # on use: it loads logging, which slows every start
+
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)
         while (item := coming.result()) is not None:

@@ -283,7 +283,7 @@ def _pandas_cells(series: Any) -> Cells:
     if dtype.name.startswith("period"):
         return array_cells(values.to_timestamp().to_numpy())
     try:
-        codes, distinct = values.factorize()
+        codes, distinct = sys.modules["pandas"].factorize(series.values)
     except TypeError:
         return array_cells(series.to_numpy())  # which says what is wrong
     return _value_cells(np.asarray(distinct, object).tolist(), codes)

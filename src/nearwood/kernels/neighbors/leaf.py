@@ -100,7 +100,8 @@ def _measure(index: Index, count: int, thins: bool, queries: Rows, ranking: Rank
     for at in range(count):
         survivors[at].row = row = index.order[survivors[at].row]
         prefetch(index.rows.numbers[row])
-        prefetch(index.rows.codes[row])
+    for at in range(count if queries.codes.shape[1] else unsigned(0)):
+        prefetch(index.rows.codes[survivors[at].row])
     if thins:
         kept = unsigned(0)
         for at in range(count):

@@ -1,6 +1,5 @@
 """Figures as PDF, PNG or SVG. The same figure always gives the same bytes."""
 
-import hashlib
 import io
 import re
 from pathlib import Path
@@ -44,6 +43,8 @@ def plot_bytes(plot: "Axes | Figure", file_format: str, dpi: float = DOTS_PER_IN
 
 def _with_steady_ids(svg: bytes) -> bytes:
     """Matplotlib salts ids at random unless a global setting is changed. These follow the picture's content."""
+    import hashlib
+
     prefix = hashlib.sha256(_SALTED_ID.sub(b"", svg)).hexdigest()[:8].encode()
     numbers: dict[bytes, int] = {}
     return _SALTED_ID.sub(lambda found: b"n%s-%d" % (prefix, numbers.setdefault(found[0], len(numbers))), svg)
