@@ -103,9 +103,9 @@ class FileQueries:
             parts = [workers.submit(_query_part, path.absolute(), schema, options, keep, kept) for path in self._paths]
         tables, self._kept, tasks = ([workers.submit(getitem, part, at) for part in parts] for at in range(3))
         del parts  # or Dask would count their memory twice
-        tallies = workers.results("Reading the queries", tasks)
-        self.queries = Queries(tables, [counts.rows for counts in tallies])
-        self.note = sum(tallies, ReadingCounts()).query_note(source_name(source), schema)
+        counts = workers.results("Reading the queries", tasks)
+        self.queries = Queries(tables, [each.rows for each in counts])
+        self.note = sum(counts, ReadingCounts()).query_note(source_name(source), schema)
         self._fetched: tuple[int, Columns] | None = None
 
     def kept(self, rows: slice) -> Iterator[tuple[slice, Columns]]:
