@@ -9,7 +9,8 @@ import numpy as np
 from nearwood.runtime.errors import InputError, require_choice
 from nearwood.table.amounts import Amounts
 from nearwood.table.categories import MISSING
-from nearwood.table.frames import array_cells, as_amounts, as_labels
+from nearwood.table.column_cells import array_cells
+from nearwood.table.frames import as_amounts, as_labels
 from nearwood.table.inference import training_target
 from nearwood.table.labels import Labels, looks_continuous
 from nearwood.table.options import TASKS

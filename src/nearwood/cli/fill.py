@@ -67,8 +67,8 @@ def _filled(written: Any, column: "Column", table: "Table", filled: "Table", gai
     from nearwood.io.write_frames import with_cells
     from nearwood.neighbors.filling import gaps_in
     from nearwood.table.categories import may_be_gap
+    from nearwood.table.column_cells import polars_cells
     from nearwood.table.filled_cells import Spelling, cells_for, step_of
-    from nearwood.table.frames import polars_cells
 
     rows, values = np.flatnonzero(gaps_in(table, column.name) > gaps_in(filled, column.name)), table.column(column.name)
     is_text = written.dtype in (pl.String, pl.Categorical) and not column.is_categorical

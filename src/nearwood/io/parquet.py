@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from nearwood.io import limits
 from nearwood.io.column_names import Expected, distinct_names, headings_of
 from nearwood.runtime.errors import InputError
-from nearwood.table.frames import arrow_cells
+from nearwood.table.column_cells import arrow_cells
 from nearwood.table.options import ReadOptions
 from nearwood.table.source import Cells, Source, columns_among, matched_names
 

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from nearwood.io.limits import require_size
-from nearwood.table.frames import polars_cells
+from nearwood.table.column_cells import polars_cells
 from nearwood.table.source import Source
 
 
