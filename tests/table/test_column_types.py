@@ -186,3 +186,11 @@ def test_short_and_long_object_columns_are_read_alike(rows):
         *[(0, 0), (0, 1), (0, 1), (0, 1), (0, 2), (0, 2), (0, 0)],
         *[(1, 0), (0, 1)],
     ]
+
+
+@pytest.mark.parametrize("dtype", [object, "string[python]", "string[pyarrow]"])
+@pytest.mark.parametrize("repeats", [1, 200])
+def test_text_is_whole_past_a_nul_character(dtype, repeats):
+    frame = pd.DataFrame({"x": pd.Series(["oak", "oak\0red", "oak\0white"] * repeats, dtype=dtype)})
+    labels = ["plain", "red", "white"] * repeats
+    assert nearwood.KNNClassifier(1).fit(frame, labels).predict(frame).tolist() == labels

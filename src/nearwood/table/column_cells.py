@@ -109,11 +109,13 @@ def pandas_cells(series: Any) -> Cells:
         return array_cells(series.to_numpy("datetime64[us]"))
     if dtype.name.startswith("period"):
         return array_cells(values.to_timestamp().to_numpy())
+    # pandas' own table for Python strings ends each at a NUL character. One gap makes it take its general table.
+    is_python = isinstance(dtype, np.dtype) or getattr(dtype, "storage", None) == "python"
     try:
-        codes, distinct = sys.modules["pandas"].factorize(series.values)
+        codes, distinct = sys.modules["pandas"].factorize(np.append(values, [None]) if is_python else series.values)
     except TypeError:
         return array_cells(series.to_numpy())  # which says what is wrong
-    return _value_cells(np.asarray(distinct, object).tolist(), codes)
+    return _value_cells(np.asarray(distinct, object).tolist(), codes[: len(series)])
 
 
 def polars_cells(series: Any, typed_categories: bool = True) -> Cells:
