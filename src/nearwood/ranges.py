@@ -6,12 +6,15 @@ the coverage holds even where that model is wrong.
 """
 
 import math
+from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from nearwood.runtime.errors import InputError, counted
+from nearwood.table.holdout import Examples, Split, out_of_fold
+from nearwood.table.table import Table
 from nearwood.table.target import Prediction, Target
 
 KNOTS = 7
@@ -32,6 +35,13 @@ class HeldOutRows(NamedTuple):
     truth: Target
     prediction: Prediction
     groups: np.ndarray | None = None
+
+    @classmethod
+    def of_splits(
+        cls, examples: Examples, splits: Sequence[Split], predict: Callable[[Examples, Table], Prediction]
+    ) -> Self:
+        rows, prediction = out_of_fold(splits, predict)
+        return cls(examples.target[rows], prediction, None if examples.groups is None else examples.groups[rows])
 
 
 class Ranges(NamedTuple):

@@ -276,10 +276,8 @@ def _contenders(examples: Examples, splits: list[Split], scored: HeldOut, thread
 
 def _sample(examples: Examples) -> np.ndarray:
     """The ascending numbers of the rows that models are compared on: all, the latest, or a stratified sample."""
-    most, order = (
-        min(MOST_COMPARED_ROWS, max(_ROWS_OF_ANY_WIDTH, _MOST_CELLS // len(examples.schema.columns))),
-        examples.order(),
-    )
+    most = min(MOST_COMPARED_ROWS, max(_ROWS_OF_ANY_WIDTH, _MOST_CELLS // len(examples.schema.columns)))
+    order = examples.order()
     if examples.times is not None:
         order = order[np.argsort(-examples.times[order], kind="stable")]
     return np.sort(order[:most])

@@ -78,10 +78,8 @@ def learning_curves(
     )
     scored = round(sum(len(split.scored) for split in splits) / repeats)
     names = tuple(f"k = {k}" for k in ks) or (kind.name,)
-    method, weighted = (
-        "" if examples.are_independent else examples.hold_out_method,
-        splits[0].pool.target.weights is not None,
-    )
+    method = "" if examples.are_independent else examples.hold_out_method
+    weighted = splits[0].pool.target.weights is not None
     score = plain_score(examples.target).key
     return LearningCurves(names, sizes, np.stack(scores, axis=2), scored, score, method, weighted)
 

@@ -55,8 +55,9 @@ def _parsing(setting: Setting) -> dict[str, Any]:
     return {"type": parsed, "metavar": metavar, "help": setting.help}
 
 
-def add_setting(group: Any, name: str) -> None:
-    group.add_argument(SETTINGS[name].flag, dest=name, **_parsing(SETTINGS[name]))
+def add_setting(group: Any, name: str, text: str | None = None) -> None:
+    setting = SETTINGS[name]
+    group.add_argument(setting.flag, dest=name, **_parsing(setting._replace(help=text or setting.help)))
 
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -76,8 +77,7 @@ def add_model_options(parser: argparse.ArgumentParser, **helps: str) -> None:
         help=f"{default} (kNN that learns its distance and k; the default), {_either(others)}",
     )
     for name, setting in SETTINGS.items():
-        text = f"[{', '.join(_kinds_taking(name))}] {helps.get(name, setting.help)}"
-        group.add_argument(setting.flag, dest=name, **_parsing(setting._replace(help=text)))
+        add_setting(group, name, f"[{', '.join(_kinds_taking(name))}] {helps.get(name, setting.help)}")
 
 
 def chosen_model(arguments: argparse.Namespace, target: Any = None) -> tuple[Kind, dict[str, Any]]:

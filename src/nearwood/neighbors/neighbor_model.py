@@ -29,7 +29,7 @@ from nearwood.runtime.errors import InputError, counted, require_choice, require
 from nearwood.runtime.threads import spans, thread_count
 from nearwood.table.amounts import Amounts
 from nearwood.table.categories import MISSING
-from nearwood.table.holdout import Examples, Split, out_of_fold
+from nearwood.table.holdout import Examples, Split
 from nearwood.table.schema import Schema
 from nearwood.table.scores import Score
 from nearwood.table.sketch import Sketch
@@ -171,11 +171,12 @@ class NeighborModel(Model):
         """Related rows are held out by splits. Otherwise each row of a sample is left out in turn, with its copies."""
         examples, searcher = self.searcher.to_hold_out(threads)
         if self.has_relations:
-            splits = Examples(examples.table, examples.target, self.groups, self.times).enough_splits()
-            rows, prediction = out_of_fold(
-                splits, lambda own, out: self.refitted(own, threads).predict(out, threads, True)
+            related = Examples(examples.table, examples.target, self.groups, self.times)
+            return HeldOutRows.of_splits(
+                related,
+                related.enough_splits(),
+                lambda own, out: self.refitted(own, threads).predict(out, threads, True),
             )
-            return HeldOutRows(examples.target[rows], prediction, None if self.groups is None else self.groups[rows])
         k = min(self.k, largest_k_without_copies(examples))
         rows = examples.sample()[: None if k else 0]
         whole = self.target.empty_prediction(len(rows), True)

@@ -27,9 +27,7 @@ _TALLY_UNITS = 2.0**30
 class Prediction(NamedTuple):
     values: np.ndarray  # as in `Target.values`
     probabilities: np.ndarray | None = None  # rows by classes, if details were asked for
-    difficulties: np.ndarray | None = (
-        None  # for numbers instead: the spread of the rows behind each, and their distance
-    )
+    difficulties: np.ndarray | None = None  # for numbers instead: the spread and distance of the rows behind each
 
     def take(self, rows: slice | np.ndarray) -> "Prediction":
         return Prediction(*(None if array is None else array[rows] for array in self))  # type: ignore[arg-type]

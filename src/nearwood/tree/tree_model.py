@@ -15,7 +15,7 @@ from nearwood.runtime.errors import InputError, counted, require_choice
 from nearwood.runtime.threads import thread_count
 from nearwood.table.amounts import LARGEST_AMOUNT, Amounts
 from nearwood.table.categories import MISSING
-from nearwood.table.holdout import FOLDS, Examples, Split, out_of_fold
+from nearwood.table.holdout import FOLDS, Examples, Split
 from nearwood.table.labels import ClassWeight, classes_of
 from nearwood.table.schema import Schema
 from nearwood.table.scores import plain_score, proper_score
@@ -91,10 +91,7 @@ class TreeModel(Model):
         def predict(training: Examples, held_out: Table) -> Prediction:
             return self.fit(training, n_jobs=threads, **asdict(self.settings)).predict(held_out, threads, True)
 
-        rows, prediction = out_of_fold(splits, predict)
-        return HeldOutRows(
-            examples.target[rows], prediction, None if examples.groups is None else examples.groups[rows]
-        )
+        return HeldOutRows.of_splits(examples, splits, predict)
 
     @property
     def training_mean(self) -> float:
